@@ -1,0 +1,26 @@
+"""The tables that every format becomes."""
+
+from workbench.corpus.corpus import (
+    Corpus,
+    corpus_of,
+    derived,
+    read_image,
+    require_corpus,
+    run_record,
+    run_records,
+)
+from workbench.corpus.records import Label, Problem, Run, Step
+
+__all__ = [
+    "Corpus",
+    "Label",
+    "Problem",
+    "Run",
+    "Step",
+    "corpus_of",
+    "derived",
+    "read_image",
+    "require_corpus",
+    "run_record",
+    "run_records",
+]

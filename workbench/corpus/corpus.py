@@ -1,0 +1,205 @@
+"""The Corpus: runs, their steps, and what came with them."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from workbench.corpus import selection, summary
+from workbench.corpus.records import Label, Problem, Run
+from workbench.corpus.schema import LABELS, PROBLEMS, RUNS, STEPS, as_frame
+from workbench.corpus.step_source import MemorySteps, StepSource
+from workbench.corpus.tables import records_of, steps_table, table_of
+from workbench.errors import WorkbenchError
+from workbench.intervals import task_codes
+
+T = TypeVar("T")
+ImageLoader = Callable[[str], bytes]
+"""Gives the bytes behind an entry of ``steps.images``, or raises WorkbenchError."""
+
+
+class Corpus:
+    """Agent runs as tables. Get one from :func:`workbench.load`.
+
+    Attributes
+    ----------
+    runs : DataFrame
+        A row per attempt at a task.
+    problems : DataFrame
+        Input that was skipped, or read with a warning.
+    labels : DataFrame
+        The labels that came with the data.
+    name : str
+        What views call it.
+    """
+
+    def __init__(
+        self,
+        runs: pd.DataFrame,
+        steps: StepSource,
+        *,
+        problems: pd.DataFrame,
+        labels: pd.DataFrame,
+        name: str,
+        images: ImageLoader | None = None,
+    ) -> None:
+        self.runs = runs
+        self.problems = problems
+        self.labels = labels
+        self.name = name
+        self._step_source = steps
+        self._images = images
+        self._derived: dict[Hashable, Any] = {}
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        """A row per thing that happened, in order. This loads the steps of every run."""
+        return as_frame(self._read_steps())
+
+    def steps_of(self, run_id: str) -> pd.DataFrame:
+        """The steps of one run."""
+        self._position(run_id)
+        return as_frame(self._step_source.read([run_id]))
+
+    def batches(self, *, steps: int = 50_000) -> Iterator["Corpus"]:
+        """Split into corpora of about ``steps`` steps, each task's runs in the same one."""
+        tasks = task_codes(self.runs)
+        sizes = np.bincount(tasks, self.runs["n_steps"].to_numpy(dtype=float))
+        batch_of_run = ((np.cumsum(sizes) - sizes) // steps)[tasks]
+        batches = pd.Series(batch_of_run).groupby(batch_of_run).indices
+        for positions in batches.values():
+            yield self if len(batches) == 1 else self._with_runs(self.runs.iloc[positions])
+
+    def filter(self, which: str | Iterable[str] | Iterable[bool]) -> "Corpus":
+        """Keep some runs.
+
+        Parameters
+        ----------
+        which : str, boolean mask or run ids
+            A string is a pandas query over ``runs``, or one run id. Runs for which the query or
+            the mask is null are left out. Ids give the runs in that order.
+
+        Examples
+        --------
+        >>> corpus.filter("success == False and n_steps > 20")
+        """
+        return self._with_runs(self.runs.iloc[selection.positions_of(self.runs, which)])
+
+    def search(self, text: str, *, regex: bool = False, case: bool = False) -> pd.DataFrame:
+        """The steps whose text, tool, arguments or result contain ``text``.
+
+        Parameters
+        ----------
+        regex : bool
+            Read ``text`` as an RE2 regular expression.
+        case : bool
+            Match upper and lower case exactly.
+        """
+        found = [
+            selection.matching_steps(batch._read_steps(), text, regex=regex, case=case)
+            for batch in self.batches()
+        ]
+        return as_frame(pa.concat_tables([STEPS.empty_table(), *found]))
+
+    def with_columns(self, frame: pd.DataFrame) -> "Corpus":
+        """Add run columns of your own, to filter, colour and compare by.
+
+        ``frame`` is matched on its ``run_id`` or ``task_id`` (a column or the index), or else row for
+        row with ``runs``. Runs that it leaves out get nulls.
+        """
+        return self._with_runs(selection.joined(self.runs, frame))
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def __repr__(self) -> str:
+        return summary.as_text(self.name, self.runs, self.problems, self.labels)
+
+    def _repr_html_(self) -> str:
+        return summary.as_html(self.name, self.runs, self.problems, self.labels)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {run_id: position for position, run_id in enumerate(self.runs["run_id"].tolist())}
+
+    def _position(self, run_id: str) -> int:
+        if run_id not in self._positions:
+            raise selection.unknown_runs([run_id], list(self._positions))
+        return self._positions[run_id]
+
+    def _read_steps(self) -> pa.Table:
+        return self._step_source.read(self.runs["run_id"].tolist())
+
+    def _with_runs(self, runs: pd.DataFrame) -> "Corpus":
+        labels = self.labels
+        if len(labels):
+            labels = labels[labels["run_id"].isin(runs["run_id"])].reset_index(drop=True)
+        return Corpus(
+            runs.reset_index(drop=True),
+            self._step_source,
+            problems=self.problems,
+            labels=labels,
+            name=self.name,
+            images=self._images,
+        )
+
+
+# The functions below are for the library's own use, which is why they are not methods.
+
+
+def corpus_of(
+    runs: Sequence[Run],
+    *,
+    labels: Sequence[Label] = (),
+    problems: Sequence[Problem] = (),
+    name: str = "runs",
+    images: ImageLoader | None = None,
+) -> Corpus:
+    """Make a corpus in memory from records whose run ids are unique and whose steps are numbered."""
+    return Corpus(
+        as_frame(table_of(runs, RUNS)),
+        MemorySteps(steps_table(runs), [run.run_id for run in runs], [run.n_steps for run in runs]),
+        problems=as_frame(table_of(problems, PROBLEMS)),
+        labels=as_frame(table_of(labels, LABELS)),
+        name=name,
+        images=images,
+    )
+
+
+def run_records(batch: Corpus) -> list[Run]:
+    """Every run as a record. Call it on each of ``corpus.batches()``, so that memory stays bounded."""
+    return records_of(_runs_table(batch.runs), batch._read_steps())
+
+
+def run_record(corpus: Corpus, run_id: str) -> Run:
+    """One run as a record."""
+    row = corpus.runs.iloc[[corpus._position(run_id)]]
+    return records_of(_runs_table(row), corpus._step_source.read([run_id]))[0]
+
+
+def read_image(corpus: Corpus, reference: str) -> bytes:
+    """The bytes of a file that ``steps.images`` names."""
+    if corpus._images is None:
+        raise WorkbenchError(f"The image {reference} did not come with these runs.")
+    return corpus._images(reference)
+
+
+def derived(corpus: Corpus, key: Hashable, compute: Callable[[], T]) -> T:
+    """Compute something once for this corpus. Callers must not change the result."""
+    if key not in corpus._derived:
+        corpus._derived[key] = compute()
+    return corpus._derived[key]
+
+
+def require_corpus(value: object) -> Corpus:
+    """Refuse a path or a frame given where a corpus belongs, with the remedy."""
+    if not isinstance(value, Corpus):
+        raise WorkbenchError(f"Expected a Corpus, not {type(value).__name__}. Pass it to wb.load() first.")
+    return value
+
+
+def _runs_table(runs: pd.DataFrame) -> pa.Table:
+    return pa.table([pa.array(runs[column.name], column.type) for column in RUNS], schema=RUNS)

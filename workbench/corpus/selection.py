@@ -1,0 +1,102 @@
+"""Choosing runs and steps, and matching a user's columns to runs."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from workbench.corpus.schema import RUNS, TEXT
+from workbench.errors import WorkbenchError
+
+_SEARCHED = ("text", "tool", "args", "result")
+_COUNTED = {"n_steps", "n_tool_calls", "n_errors"}
+
+
+def positions_of(runs: pd.DataFrame, which: str | Iterable[Any]) -> NDArray[np.intp]:
+    """Row numbers of the runs chosen by a query, a mask or ids."""
+    if isinstance(which, str):
+        which = [which] if (runs["run_id"] == which).any() else _evaluated(runs, which)
+    chosen = which if isinstance(which, pd.Series) else pd.Series(list(which), dtype=object)
+    if pd.api.types.infer_dtype(chosen) == "boolean":
+        if len(chosen) != len(runs):
+            raise WorkbenchError(f"The mask has {len(chosen)} values, but there are {len(runs)} runs.")
+        if chosen.index.sort_values().equals(runs.index):
+            chosen = chosen.sort_index()
+        return np.flatnonzero(chosen.to_numpy(dtype=bool, na_value=False))
+    ids = chosen.drop_duplicates().tolist()
+    positions = pd.Index(runs["run_id"].tolist(), dtype=object).get_indexer(ids)
+    if (positions < 0).any():
+        raise unknown_runs([ids[i] for i in np.flatnonzero(positions < 0)], runs["run_id"].tolist())
+    return positions
+
+
+def unknown_runs(missing: Sequence[object], known: Sequence[str]) -> WorkbenchError:
+    """The error for ids that are not in a corpus."""
+    closest = difflib.get_close_matches(str(missing[0]), known[:5000], n=1)
+    others = f" (nor {len(missing) - 1} more of the ids given)" if len(missing) > 1 else ""
+    remedy = f"Did you mean {closest[0]!r}?" if closest else "The ids are in corpus.runs['run_id']."
+    return WorkbenchError(f"There is no run {missing[0]!r} in this corpus{others}. {remedy}")
+
+
+def matching_steps(steps: pa.Table, text: str, *, regex: bool, case: bool) -> pa.Table:
+    """The steps that contain ``text``. Arrow's RE2 cannot be made to hang by a pattern."""
+    match = pc.match_substring_regex if regex else pc.match_substring
+    try:
+        hits = [match(steps[column], text, ignore_case=not case) for column in _SEARCHED]
+    except pa.ArrowInvalid as error:
+        raise WorkbenchError(f"Cannot search for {text!r}. {error}") from error
+    return steps.filter(reduce(pc.or_kleene, hits))
+
+
+def joined(runs: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
+    """``runs`` with the columns of ``frame``, which replace any of the same name."""
+    frame = pd.DataFrame(frame)
+    if frame.index.name in ("run_id", "task_id"):
+        frame = frame.reset_index(drop=frame.index.name in frame)
+    key = next((name for name in ("run_id", "task_id") if name in frame), None)
+    if key:
+        frame = _matched_on(key, runs, frame)
+    elif not frame.index.sort_values().equals(runs.index):
+        raise WorkbenchError("The frame needs a run_id or task_id column, or the index of corpus.runs.")
+    if counted := sorted(_COUNTED.intersection(frame.columns)):
+        raise WorkbenchError(f"{counted[0]} is counted from the steps. Give your column another name.")
+    return runs.assign(**{str(name): _typed(frame[name]) for name in frame})
+
+
+def _evaluated(runs: pd.DataFrame, query: str) -> pd.Series:
+    try:
+        mask = runs.eval(query, local_dict={}, global_dict={}, engine="python")
+    except (SyntaxError, NameError, TypeError, ValueError, AttributeError, NotImplementedError) as error:
+        raise WorkbenchError(
+            f"Cannot filter by {query!r}: {error}. The columns are {', '.join(runs.columns)}."
+        ) from error
+    if not isinstance(mask, pd.Series) or not pd.api.types.is_bool_dtype(mask):
+        raise WorkbenchError(f"{query!r} is not true or false for each run. Try \"success == False\".")
+    return mask
+
+
+def _matched_on(key: str, runs: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
+    frame = frame.dropna(subset=key)
+    ids = frame[key].convert_dtypes().astype(str).astype(pd.ArrowDtype(TEXT))
+    if ids.duplicated().any():
+        raise WorkbenchError(f"The frame has {key} {ids[ids.duplicated()].iloc[0]!r} twice. Keep one row.")
+    if len(runs) and not ids.isin(runs[key]).any():
+        raise WorkbenchError(f"No {key} in the frame is in the corpus, whose first is {runs[key].iloc[0]!r}.")
+    values = frame.drop(columns=key).convert_dtypes(dtype_backend="pyarrow")
+    return values.set_axis(ids).reindex(runs[key]).set_axis(runs.index)
+
+
+def _typed(column: pd.Series) -> pd.Series:
+    if column.name not in RUNS.names:
+        return column.convert_dtypes(dtype_backend="pyarrow")
+    wanted = RUNS.field(column.name).type
+    try:
+        return column.astype(pd.ArrowDtype(wanted))
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise WorkbenchError(f"The column {column.name} must hold {wanted} values: {error}") from error

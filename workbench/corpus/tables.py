@@ -1,0 +1,72 @@
+"""Turning records into Arrow tables, and back."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import fields
+from operator import attrgetter
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.corpus.records import Run, Step
+from workbench.corpus.schema import STEPS, TIME
+
+_JSON_COLUMNS = ("reference", "meta")
+_RUN_FIELDS = [field.name for field in fields(Run) if field.name != "steps"]
+_STEP_FIELDS = [field.name for field in fields(Step)]
+_to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+def table_of(records: Sequence[Any], schema: pa.Schema) -> pa.Table:
+    """Build a table from records that have an attribute for each column of ``schema``."""
+    return pa.table([_array(list(map(attrgetter(f.name), records)), f) for f in schema], schema=schema)
+
+
+def steps_table(runs: Sequence[Run]) -> pa.Table:
+    """Build the steps table of ``runs``, each run's steps together."""
+    run_id = STEPS.field("run_id")
+    table = table_of([step for run in runs for step in run.steps], STEPS.remove(0))
+    return table.add_column(0, run_id, _array([run.run_id for run in runs for _ in run.steps], run_id))
+
+
+def records_of(runs: pa.Table, steps: pa.Table) -> list[Run]:
+    """Rebuild records from runs and their steps, both in the same run order."""
+    every_step = list(map(Step, *(_values(steps, name) for name in _STEP_FIELDS)))
+    records = list(map(Run, *(_values(runs, name) for name in _RUN_FIELDS)))
+    start = 0
+    for run, count in zip(records, runs["n_steps"].to_pylist(), strict=True):
+        run.steps = every_step[start : start + count]
+        start += count
+    return records
+
+
+def _array(values: list[Any], column: pa.Field) -> pa.Array:
+    if column.type == TIME:
+        values = [None if seconds is None else round(seconds * 1e6) for seconds in values]
+    elif column.name in _JSON_COLUMNS:
+        values = [_to_json(value) if value else None for value in values]
+    try:
+        return pa.array(values, column.type)
+    except UnicodeEncodeError:
+        return pa.array(list(map(_without_lone_surrogates, values)), column.type)
+
+
+def _without_lone_surrogates(value: Any) -> Any:
+    """JSON may hold half of a surrogate pair, which UTF-8, and so Arrow, cannot."""
+    if isinstance(value, list):
+        return list(map(_without_lone_surrogates, value))
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return value
+
+
+def _values(table: pa.Table, name: str) -> list[Any]:
+    column = table[name]
+    if column.null_count == len(column):
+        return [None] * len(column)
+    if column.type == TIME:
+        return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), 1e6).to_pylist()
+    if name in _JSON_COLUMNS:
+        return [text and json.loads(text) for text in column.to_pylist()]
+    return column.to_pylist()

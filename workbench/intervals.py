@@ -1,0 +1,56 @@
+"""95% intervals that treat the task, not the run, as the unit that was sampled."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+RESAMPLES = 1000
+_Z = 1.959964
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% interval; all NaN where there was nothing to measure."""
+
+    value: float
+    low: float
+    high: float
+
+
+def task_codes(runs: pd.DataFrame) -> NDArray[np.intp]:
+    """Number each run's task from 0. A run with no ``task_id`` is a task of its own."""
+    codes, known = pd.factorize(runs["task_id"])
+    unknown = codes < 0
+    codes[unknown] = len(known) + np.arange(unknown.sum())
+    return codes
+
+
+def mean_interval(values: ArrayLike, tasks: ArrayLike, *, seed: int = 0) -> Estimate:
+    """Mean of ``values``, with a percentile interval from resampling whole tasks."""
+    numbers = np.asarray(values, dtype=float)
+    if not len(numbers):
+        return Estimate(np.nan, np.nan, np.nan)
+    codes = pd.factorize(np.asarray(tasks))[0]
+    # Tasks with the same sum and size are interchangeable, so one draw per distinct pair is enough.
+    per_task = np.column_stack([np.bincount(codes, numbers), np.bincount(codes)])
+    distinct, counts = np.unique(per_task, axis=0, return_counts=True)
+    draws = np.random.default_rng(seed).multinomial(counts.sum(), counts / counts.sum(), size=RESAMPLES)
+    sums, sizes = (draws @ distinct).T
+    low, high = np.quantile(sums / sizes, [0.025, 0.975])
+    return Estimate(float(numbers.mean()), float(low), float(high))
+
+
+def share_interval(hits: ArrayLike, tasks: ArrayLike, *, seed: int = 0) -> Estimate:
+    """Share of true values, with an interval from resampling whole tasks.
+
+    Resampling gives 0 of 5 the interval 0 to 0, so the result is never narrower than Wilson's.
+    """
+    share, low, high = mean_interval(hits, tasks, seed=seed)
+    n = np.size(hits)
+    if not n:
+        return Estimate(share, low, high)
+    shrink = 1 + _Z**2 / n
+    centre = (share + _Z**2 / (2 * n)) / shrink
+    reach = _Z * np.sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2)) / shrink
+    return Estimate(share, max(0.0, min(low, centre - reach)), min(1.0, max(high, centre + reach)))
