@@ -1,0 +1,147 @@
+"""A line of a label file: one change by one annotator. docs/labels.md describes the format."""
+
+import json
+import unicodedata
+import uuid
+from collections.abc import Hashable
+from dataclasses import dataclass, fields
+from typing import Any
+
+from workbench.errors import WorkbenchError
+
+FORMAT = "workbench-labels"
+VERSION = 1
+
+STEP_KINDS = ("critical", "error", "symptom", "recovery")
+RUN_KINDS = ("clean", "unsure")
+KINDS = STEP_KINDS + RUN_KINDS
+DECISIONS = ("critical", "clean", "unsure")
+"""An annotator holds one of these per run."""
+ORIGINS = ("human", "model", "simulated")
+MODES = ("blind", "assisted", "adjudicated")
+STATUSES = ("done", "skipped", "open")
+
+_EVENTS = ("label", "remove", "mark", "verdict", "undo")
+_LAST_TIME = 253_402_300_799  # The end of the year 9999, past which no timestamp can be shown.
+_TEXT = (str, type(None))
+
+
+class NewerVersionError(WorkbenchError):
+    """A file was written by a later release."""
+
+    def __init__(self, source: object, version: object, supported: int) -> None:
+        super().__init__(
+            f"{source} has format version {version}, and this Trajectory Workbench reads up to version "
+            f"{supported}. Upgrade Trajectory Workbench to open it. Nothing was changed."
+        )
+
+
+@dataclass(slots=True)
+class Event:
+    """One change. A removal repeats the kind, mode and fingerprint of its label, to take its slot."""
+
+    event: str
+    id: str
+    annotator: str
+    run_id: str
+    created_at: float
+    step: int | None = None
+    kind: str | None = None
+    category: str | None = None
+    taxonomy: str | None = None
+    note: str | None = None
+    origin: str | None = None
+    mode: str | None = None
+    seconds: float | None = None
+    fingerprint: str | None = None
+    occurrence: int = 0
+    occurrences: int = 1
+    status: str | None = None
+    success: bool | None = None
+    supersedes: str | None = None
+
+    @property
+    def label_id(self) -> str:
+        return self.id
+
+    @property
+    def slot(self) -> Hashable:
+        """What the change is about. The latest change in a slot replaces the earlier ones."""
+        # An adjudicator who also annotated keeps their original beside the decision.
+        adjudicated = self.mode == "adjudicated"
+        if self.kind is None or self.kind in DECISIONS:
+            return (self.annotator, adjudicated, "decision" if self.kind else self.event)
+        return (self.annotator, adjudicated, self.kind, self.fingerprint, self.occurrence)
+
+
+_FIELDS = [field.name for field in fields(Event)]
+_KNOWN = frozenset(_FIELDS)
+
+
+def new_id() -> str:
+    # The letter keeps a spreadsheet from reading an id such as 12e345 as a number.
+    return "L" + uuid.uuid4().hex[:20]
+
+
+def annotator_name(name: object) -> str:
+    """The name as stored. Case counts; surrounding spaces and the way an accent was typed do not."""
+    if not isinstance(name, str) or not name.strip():
+        raise WorkbenchError(f"The annotator must be a name, such as annotator='ana', not {name!r}.")
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def encode(event: Event) -> bytes:
+    """The event as a line."""
+    record = {"format": FORMAT, "version": VERSION}
+    record |= {name: value for name in _FIELDS if (value := getattr(event, name)) is not None}
+    if event.fingerprint is None:
+        del record["occurrence"], record["occurrences"]
+    # Half of a surrogate pair, which a browser can send, becomes its JSON escape.
+    return json.dumps(record, ensure_ascii=False).encode("utf-8", "backslashreplace") + b"\n"
+
+
+def decode(line: bytes, source: str) -> Event:
+    """Read a line. Raises ValueError, with the cause, for one that is damaged or something else."""
+    try:
+        record: Any = json.loads(line)
+    except (ValueError, RecursionError):
+        raise ValueError("the line is cut short or is not JSON") from None
+    if type(record) is not dict or record.pop("format", None) != FORMAT:
+        raise ValueError("the line is not from a label store")
+    version = record.pop("version", None)
+    if version != VERSION:
+        if isinstance(version, int | float) and version > VERSION:
+            raise NewerVersionError(source, version, VERSION)
+        raise ValueError("the line has no valid version")
+    if not record.keys() <= _KNOWN:
+        record = {name: value for name, value in record.items() if name in _KNOWN}
+    try:
+        event = Event(**record)
+    except TypeError:
+        raise ValueError("the line lacks event, id, annotator, run_id or created_at") from None
+    if not _is_well_formed(event):
+        raise ValueError("a field of the line holds a value that it cannot have")
+    return event
+
+
+def _is_well_formed(e: Event) -> bool:
+    return (
+        e.event in _EVENTS
+        and type(e.id) is type(e.annotator) is type(e.run_id) is str
+        and type(e.created_at) in (float, int)
+        and 0 <= e.created_at < _LAST_TIME
+        and (e.kind in KINDS if e.event in ("label", "remove") else e.kind is None)
+        and (type(e.step) is int and 0 <= e.step < 2**53 if e.kind in STEP_KINDS else e.step is None)
+        and (e.event != "mark" or e.status in STATUSES)
+        and type(e.occurrence) is type(e.occurrences) is int
+        and 0 <= e.occurrence < e.occurrences
+        and (e.seconds is None or (type(e.seconds) in (float, int) and 0 <= e.seconds < _LAST_TIME))
+        and (e.success is None or type(e.success) is bool)
+        and (e.mode is None or e.mode in MODES)
+        and (e.origin is None or e.origin in ORIGINS)
+        and type(e.category) in _TEXT
+        and type(e.taxonomy) in _TEXT
+        and type(e.note) in _TEXT
+        and type(e.fingerprint) in _TEXT
+        and type(e.supersedes) in _TEXT
+    )

@@ -1,0 +1,1 @@
+"""Queues, agreement, adjudication, and scoring against labels."""
