@@ -1,0 +1,1 @@
+"""A simulated support desk, whose runs are the sample. No model is called: the agents are scripts."""

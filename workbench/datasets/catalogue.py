@@ -1,0 +1,83 @@
+"""Which datasets there are, and loading one."""
+
+import difflib
+from functools import cache
+
+import pandas as pd
+import pyarrow as pa
+import yaml
+
+from workbench import readers
+from workbench.assets import DATASETS
+from workbench.corpus import Corpus
+from workbench.corpus.schema import TEXT, as_frame
+from workbench.datasets.download import PublicCorpus
+from workbench.errors import WorkbenchError
+
+SAMPLE = DATASETS / "sample.jsonl.gz"
+_COLUMNS = pa.schema(
+    {
+        "name": TEXT,
+        "description": TEXT,
+        "runs": pa.int64(),
+        "megabytes": pa.float64(),
+        "licence": TEXT,
+        "credit": TEXT,
+        "url": TEXT,
+        "on_disk": pa.bool_(),
+    }
+)
+
+
+def load(name: str = "sample") -> Corpus:
+    """Load the simulated sample or a public corpus.
+
+    A public corpus is downloaded on first use, checked against its checksums, and kept in the folder
+    that the environment variable ``WORKBENCH_DATA`` names, or else in the user's cache folder.
+
+    Parameters
+    ----------
+    name : str
+        One of the names that :func:`available` lists.
+    """
+    if name == "sample":
+        corpus = readers.load(SAMPLE)
+        corpus.name = "support desk (simulated)"
+        return corpus
+    names = ["sample", *public_corpora()]
+    if not isinstance(name, str) or name not in names:
+        closest = difflib.get_close_matches(str(name).lower(), names, n=1)
+        remedy = f"Did you mean {closest[0]!r}?" if closest else "For logs of your own, use wb.load()."
+        raise WorkbenchError(f"There is no dataset {name!r}; there are {', '.join(names)}. {remedy}")
+    corpus = readers.load(public_corpora()[name].fetch())
+    corpus.name = name
+    return corpus
+
+
+def available() -> pd.DataFrame:
+    """List the datasets, without using the network.
+
+    Returns
+    -------
+    DataFrame
+        ``name``, ``description``, ``runs``, ``megabytes``, ``licence``, ``credit``, ``url``, ``on_disk``.
+    """
+    sample = {
+        "name": "sample",
+        "description": "A simulated support desk: two model versions, 30 tasks, 4 trials, planted faults",
+        "runs": 240,
+        "megabytes": round(SAMPLE.stat().st_size / 1e6, 1),
+        "licence": "MIT",
+        "credit": "Simulated by Trajectory Workbench",
+        "on_disk": True,
+    }
+    public = [
+        {column: getattr(each, column) for column in _COLUMNS.names} for each in public_corpora().values()
+    ]
+    return as_frame(pa.Table.from_pylist([sample, *public], _COLUMNS))
+
+
+@cache
+def public_corpora() -> dict[str, PublicCorpus]:
+    entries = yaml.safe_load((DATASETS / "public.yaml").read_bytes())
+    return {name: PublicCorpus(name=name, **entry) for name, entry in entries.items()}
