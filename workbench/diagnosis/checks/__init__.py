@@ -1,0 +1,40 @@
+"""The built-in checks. Each module names its checks and has functions from a trace to findings."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from workbench.diagnosis.checks import answer_key, claims, errors, grounding, loops, trials
+from workbench.diagnosis.checks.finding import Check, Finding
+from workbench.diagnosis.trace import Trace
+
+CHECKS = {
+    check.name: check
+    for module in (errors, loops, claims, grounding, trials, answer_key)
+    for check in vars(module).values()
+    if isinstance(check, Check)
+}
+_Detector = Callable[[Trace], Iterable[Finding]]
+_FROM_THE_LOG: tuple[_Detector, ...] = (
+    errors.failed_calls,
+    errors.empty_results,
+    loops.loops,
+    claims.false_claims,
+    grounding.ungrounded_values,
+)
+_FROM_THE_KEY: tuple[_Detector, ...] = (answer_key.expected_actions, answer_key.expected_words)
+
+
+def without_key(traces: list[Trace]) -> Iterator[tuple[Trace, Finding]]:
+    """The findings that need no answer key. ``traces`` holds every trial of its tasks."""
+    yield from each_run(traces, *_FROM_THE_LOG)
+    yield from trials.against_passing_trials(traces)
+
+
+def with_key(traces: list[Trace]) -> Iterator[tuple[Trace, Finding]]:
+    return each_run([trace for trace in traces if trace.run.reference], *_FROM_THE_KEY)
+
+
+def each_run(traces: list[Trace], *detectors: _Detector) -> Iterator[tuple[Trace, Finding]]:
+    for trace in traces:
+        for detector in detectors if trace.steps else ():
+            for finding in detector(trace):
+                yield trace, finding

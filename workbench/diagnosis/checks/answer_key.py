@@ -1,0 +1,89 @@
+"""How a run departs from its answer key. The grader's output is never read."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from workbench.diagnosis.actions import overrides_of, tool_action
+from workbench.diagnosis.checks.changes import (
+    Wanted,
+    contrast,
+    described,
+    differences,
+    outcome_of,
+    where_missed,
+)
+from workbench.diagnosis.checks.finding import Check, Finding
+from workbench.diagnosis.trace import Trace, leaves
+from workbench.diagnosis.wording import listed, quoted
+
+WRONG_ARGUMENTS = Check("wrong_arguments", "answer_key", "Wrong arguments", 0.9, True)
+EXTRA_ACTION = Check("extra_action", "answer_key", "Change not called for", 0.9, True)
+MISSING_ACTION = Check("missing_action", "answer_key", "Expected action missing", 0.8, True)
+MISSING_OUTPUT = Check("missing_output", "answer_key", "Expected information not given", 0.6, True)
+WRONG_ANSWER = Check("wrong_answer", "answer_key", "Expected answer not given", 0.5, True)
+
+_PUNCTUATION = re.compile(r"[\W_]+")
+
+
+def expected_actions(trace: Trace) -> Iterator[Finding]:
+    """Compare changes of state only: there are many right ways to look things up."""
+    listed_actions = (trace.run.reference or {}).get("actions")
+    if not isinstance(listed_actions, list):
+        return
+    overrides = overrides_of(trace.run)
+    changes, handovers = [], []
+    for want in (_wanted(entry) for entry in listed_actions if isinstance(entry, dict) and "tool" in entry):
+        action = overrides.get(want.tool) or tool_action(want.tool, want.args)
+        if action.changes_state:
+            changes.append(want)
+        elif action.kind == "delegate" and all(call.tool != want.tool for call in trace.all_calls):
+            handovers.append(want)
+    found = differences([call for call in trace.all_calls if call.changes_state], changes)
+    for call, want, names in found.wrong:
+        given, expected = contrast(call.args.get(names[0]), want.args[names[0]])
+        others = f" It also differs in {listed(names[1:])}." if names[1:] else ""
+        yield WRONG_ARGUMENTS.at(
+            call.step,
+            f"{call.tool} got {quoted(given)} in {names[0]}, where the answer key has {quoted(expected)}.{others}",
+            subject=call.tool,
+            detail=names[0],
+            quote=given if isinstance(given, str) else None,
+        )
+    for call in found.extra:
+        which = "no further" if any(want.tool == call.tool for want in changes) else "no"
+        message = f"{outcome_of(call)}, but the answer key has {which} {call.tool}."
+        yield EXTRA_ACTION.at(
+            call.step, message, subject=call.tool, severity=None if call.error is None else 0.4
+        )
+    for want in found.missing + handovers:
+        step, why = where_missed(trace, want.tool)
+        message = f"The answer key expects {described(*want)}, which never happened.{why}"
+        yield MISSING_ACTION.at(step, message, subject=want.tool, severity=0.3 if want in handovers else None)
+
+
+def expected_words(trace: Trace) -> Iterator[Finding]:
+    reference = trace.run.reference or {}
+    outputs, answer = reference.get("outputs"), reference.get("answer")
+    if not outputs and not answer:
+        return
+    said = [message.text or "" for message in trace.messages]
+    said += [str(value) for call in trace.calls if call.kind == "finish" for _, value in leaves(call.args)]
+    if isinstance(outputs, list):
+        everything = "\n".join(said).lower().replace(",", "")
+        if unsaid := [quoted(o) for o in outputs if str(o).lower().replace(",", "") not in everything]:
+            message = f"The answer key expects the agent to say {listed(unsaid)}, and it never does."
+            yield MISSING_OUTPUT.at(trace.last_agent_step, message)
+    if answer and len(str(answer)) < 200 and _plain(str(answer)) not in _plain(" ".join(said[-3:])):
+        message = f"The answer key has {quoted(answer)}, which the agent's last messages do not contain."
+        yield WRONG_ANSWER.at(trace.last_agent_step, message)
+
+
+def _wanted(entry: dict[str, Any]) -> Wanted:
+    args, compared = entry.get("args"), entry.get("compare")
+    args = args if isinstance(args, dict) else {}
+    return Wanted(str(entry["tool"]), {n: v for n, v in args.items() if compared is None or n in compared})
+
+
+def _plain(text: str) -> str:
+    return f" {_PUNCTUATION.sub(' ', text.lower().replace(',', '')).strip()} "

@@ -1,0 +1,132 @@
+"""Comparing the changes that a run made with those that it should have made."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from workbench.diagnosis.trace import Call, Trace
+from workbench.diagnosis.wording import quoted
+
+# Wording is never the same twice, so text this long is not compared.
+_PROSE_WORDS = 8
+_CANDIDATES = 50
+
+
+class Wanted(NamedTuple):
+    """A call that the answer key lists, or that a passing trial made."""
+
+    tool: str
+    args: dict[str, Any]
+
+
+class Differences(NamedTuple):
+    wrong: list[tuple[Call, Wanted, list[str]]]
+    """Calls to the right tool, each with the names of the arguments that differ."""
+    extra: list[Call]
+    missing: list[Wanted]
+
+    def size(self) -> int:
+        return len(self.wrong) + len(self.extra) + len(self.missing)
+
+
+def differences(attempts: list[Call], wanted: Iterable[Wanted]) -> Differences:
+    """Compare the calls that went through. Rejected ones then explain what is missing, or are extra."""
+    wanted = list(wanted)
+    found = _paired([call for call in attempts if call.error is None], wanted)
+    rejected = [call for call in attempts if call.error is not None]
+    if not rejected:
+        return found
+    wrong = _paired(rejected, found.missing).wrong
+    explained = {id(want) for _, want, _ in wrong}
+    tools = {want.tool for want in wanted} | {call.tool for call in found.extra}
+    uncalled_for = {call.tool: call for call in reversed(rejected) if call.tool not in tools}
+    return Differences(
+        found.wrong + wrong,
+        found.extra + list(uncalled_for.values()),
+        [want for want in found.missing if id(want) not in explained],
+    )
+
+
+def outcome_of(call: Call) -> str:
+    return f"{described(call.tool, call.args)} {'went through' if call.error is None else 'was attempted'}"
+
+
+def _paired(made: list[Call], wanted: list[Wanted]) -> Differences:
+    """Pair equal calls first, then the closest of each tool. Order does not count."""
+    unpaired: dict[str, list[Call]] = {}
+    for call in made:
+        unpaired.setdefault(call.tool, []).append(call)
+    unmet = [want for want in wanted if not _take_equal(unpaired.get(want.tool, []), want)]
+    ranked = sorted(
+        (len(names := differing(call.args, want.args)), position, call.step, call, names)
+        for position, want in enumerate(unmet)
+        for call in unpaired.get(want.tool, [])[:_CANDIDATES]
+    )
+    wrong: dict[int, tuple[Call, Wanted, list[str]]] = {}
+    taken = set()
+    for _, position, step, call, names in ranked:
+        if position not in wrong and step not in taken:
+            wrong[position] = (call, unmet[position], names)
+            taken.add(step)
+    return Differences(
+        [pair for pair in wrong.values() if pair[2]],
+        [call for calls in unpaired.values() for call in calls if call.step not in taken],
+        [want for position, want in enumerate(unmet) if position not in wrong],
+    )
+
+
+def differing(given: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
+    return [name for name, value in wanted.items() if not _agrees(given.get(name), value)]
+
+
+def contrast(given: Any, wanted: Any) -> tuple[Any, Any]:
+    """The smallest parts of two values that show how they differ."""
+    if isinstance(given, list) and isinstance(wanted, list):
+        surplus = [item for item in given if not any(_agrees(item, other) for other in wanted)]
+        lacking = [item for item in wanted if not any(_agrees(other, item) for other in given)]
+        if len(surplus) == len(lacking) == 1:
+            return contrast(surplus[0], lacking[0])
+    if isinstance(given, dict) and isinstance(wanted, dict) and len(names := differing(given, wanted)) == 1:
+        return contrast(given.get(names[0]), wanted[names[0]])
+    return given, wanted
+
+
+def described(tool: str, args: dict[str, Any]) -> str:
+    """A call in a few words: its tool and first argument."""
+    first = next(iter(args.items()), None)
+    more = ", …" if len(args) > 1 else ""
+    return f"{tool}({first[0]}={quoted(first[1], 40)}{more})" if first else tool
+
+
+def where_missed(trace: Trace, tool: str) -> tuple[int, str]:
+    """The step that answers for a call never made, and a sentence on why that one."""
+    for call in trace.all_calls:
+        if call.tool == tool and call.error is not None:
+            return call.step, " This attempt failed."
+    if trace.calls and trace.calls[-1].kind == "delegate":
+        return trace.calls[-1].step, " The agent handed over instead."
+    return trace.last_agent_step, ""
+
+
+def _take_equal(calls: list[Call], want: Wanted) -> bool:
+    for position, call in enumerate(calls[:_CANDIDATES]):
+        if call.args == want.args or not differing(call.args, want.args):
+            del calls[position]
+            return True
+    return False
+
+
+def _agrees(given: Any, wanted: Any) -> bool:
+    """Equality that forgives order, letter case, 5 for "5" and keys that nobody asked for."""
+    if given == wanted:
+        return True
+    if isinstance(wanted, dict):
+        return isinstance(given, dict) and not differing(given, wanted)
+    if isinstance(wanted, list):
+        if not isinstance(given, list) or len(given) != len(wanted) or len(given) > _CANDIDATES:
+            return False
+        return all(any(_agrees(item, other) for item in given) for other in wanted) and all(
+            any(_agrees(item, other) for other in wanted) for item in given
+        )
+    if isinstance(wanted, str) and isinstance(given, str) and wanted.count(" ") >= _PROSE_WORDS:
+        return True
+    return str(given).strip().lower() == str(wanted).strip().lower()

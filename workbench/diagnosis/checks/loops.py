@@ -1,0 +1,94 @@
+"""Going round in circles: the same call again, small variations on it, or a repeating cycle."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from rapidfuzz import fuzz
+
+from workbench.diagnosis.checks.finding import Check, Finding
+from workbench.diagnosis.trace import Call, Trace
+from workbench.diagnosis.wording import listed, masked
+
+RETRY_LOOP = Check("retry_loop", "loops", "Same call repeated", 0.7)
+PARAMETER_DRIFT = Check("parameter_drift", "loops", "Failing call varied", 0.5)
+OSCILLATION = Check("oscillation", "loops", "Calls go in circles", 0.65)
+
+_REPEATS = 3
+_LONGEST_CYCLE = 5
+
+
+def loops(trace: Trace) -> Iterator[Finding]:
+    by_actor: dict[str | None, list[Call]] = {}
+    for call in trace.calls:
+        if call.kind != "talk" and call.key[1] and call.name != "sleep":
+            by_actor.setdefault(call.actor, []).append(call)
+    for calls in by_actor.values():
+        if len(calls) >= _REPEATS:
+            yield from _retries(calls)
+            yield from _drifts(calls)
+            yield from _cycles(calls)
+
+
+def _retries(calls: list[Call]) -> Iterator[Finding]:
+    for _, group in groupby(calls, key=lambda call: call.key):
+        same = list(group)
+        if len(same) < _REPEATS:
+            continue
+        first, failing = same[0], all(call.error is not None for call in same)
+        # Answers that keep changing mean polling or paging, which is progress.
+        stuck = failing or len({call.result for call in same}) <= (len(same) + 1) // 2
+        outcome = ", and failed every time" if failing else ", and learned nothing new" if stuck else ""
+        yield RETRY_LOOP.at(
+            same[1].step,
+            f"{first.name} was called {len(same)} times in a row with the same arguments, "
+            f"from step {first.step} to step {same[-1].step}{outcome}.",
+            evidence=[call.step for call in same],
+            subject=first.name,
+            detail=masked(first.error or "") if failing else None,
+            severity=min(0.9, 0.55 + 0.05 * len(same)) if stuck else 0.3,
+        )
+
+
+def _drifts(calls: list[Call]) -> Iterator[Finding]:
+    """Looking up five orders in a row is work. Five failures in a row with one tool are drift."""
+    for (name, failing), group in groupby(calls, key=lambda call: (call.name, call.error is not None)):
+        tries = list(group) if failing else []
+        if len(tries) >= _REPEATS and len({call.key for call in tries}) > 1 and _are_variations(tries):
+            yield PARAMETER_DRIFT.at(
+                tries[1].step,
+                f"{name} failed {len(tries)} times in a row with varying arguments, "
+                f"from step {tries[0].step} to step {tries[-1].step}.",
+                evidence=[call.step for call in tries],
+                subject=name,
+                detail=masked(tries[-1].error or ""),
+            )
+
+
+def _are_variations(tries: list[Call]) -> bool:
+    return tries[0].command is None or fuzz.ratio(tries[0].key[1][:500], tries[-1].key[1][:500]) >= 60
+
+
+def _cycles(calls: list[Call]) -> Iterator[Finding]:
+    """Whole calls must repeat, not just tool names: edit, test, edit, test is how work gets done."""
+    keys = [call.key for call in calls]
+    if len(set(keys)) > len(keys) - 2 * (_REPEATS - 1):
+        return
+    reported: set[int] = set()
+    for period in range(2, _LONGEST_CYCLE + 1):
+        repeats = [earlier == later for earlier, later in zip(keys, keys[period:], strict=False)]
+        start = 0
+        for repeating, group in groupby(repeats):
+            length = len(list(group))
+            cycle = calls[start : start + length + period] if repeating else []
+            varied = len(set(keys[start : start + period])) > 1
+            if len(cycle) >= period * _REPEATS and varied and start not in reported:
+                reported.add(start)
+                names = listed((call.name for call in cycle[:period]), _LONGEST_CYCLE)
+                yield OSCILLATION.at(
+                    cycle[period].step,
+                    f"The same {period} calls ({names}) were made {len(cycle) // period} times over, "
+                    f"from step {cycle[0].step} to step {cycle[-1].step}.",
+                    evidence=[call.step for call in cycle],
+                    subject=cycle[0].name,
+                )
+            start += length

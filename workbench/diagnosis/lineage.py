@@ -1,0 +1,147 @@
+"""Where each id, path and number that an agent used came from."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+from workbench.corpus import Run, Step
+from workbench.diagnosis.trace import Call, Trace, leaves
+
+_VALUE = re.compile(r"[\w#~/][\w.@/:+=?&%#-]{2,199}")
+_IN_PROSE = re.compile(r"https?://[^\s)\]>\"'`*]+|(?<![\w.,/-])[A-Za-z_#-]*+\d[\w-]*+(?:[.,]\d+)*+")
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[T ].*)?|\d\d?:\d\d.*|\d+(?:st|nd|rd|th|am|pm|s)", re.I)
+_NUMBER = re.compile(r"[\d,.]+")
+_DIGIT = re.compile(r"\d")
+_CODE = re.compile(r"[A-Z]{6}")
+_ID_ARGUMENT = re.compile(r"(?:^|_)(?:ids?|number|code|key|ref|reference|sku|zip|token)$|[a-z]Ids?$")
+_CHAIN_LIMIT = 8
+_VALUES_PER_STEP = 50
+
+
+class Link(NamedTuple):
+    """``step`` used ``value``, which first appeared in ``source``, or in no earlier step."""
+
+    step: int
+    source: int | None
+    value: str
+    sort: str = "id"
+    """id, path, url or number."""
+    argument: str | None = None
+    """The argument that held the value; None if the step said it."""
+
+
+def links(trace: Trace) -> list[Link]:
+    """A link for every value that the agents passed to a tool or said, in step order."""
+    uses = [use for call in trace.calls for use in _argument_values(call)]
+    uses += [use for message in trace.messages for use in _spoken_values(message)]
+    if not uses:
+        return []
+    uses.sort(key=lambda use: use.step)
+    needles = list(map(_needle, uses))
+    first = _first_steps(trace.steps[: uses[-1].step], list(set(needles)))
+    return [
+        Link(use.step, first[needle], *use[2:]) if first.get(needle, use.step) < use.step else use
+        for use, needle in zip(uses, needles, strict=True)
+    ]
+
+
+def chain(run: Run, step: int) -> list[Link]:
+    """Follow a step's values back, from symptom to cause.
+
+    At each step the chain takes a value that came from nowhere if there is one, and else the one
+    learned last. It ends at such a value, or at a step that took nothing from an earlier one.
+    """
+    by_step: dict[int, list[Link]] = {}
+    for link in links(Trace(run)):
+        # A number with no source was most likely worked out, which is no lead.
+        if link.source is not None or link.sort != "number":
+            by_step.setdefault(link.step, []).append(link)
+    found: list[Link] = []
+    at: int | None = step
+    while at is not None and at in by_step and len(found) < _CHAIN_LIMIT:
+        found.append(max(by_step[at], key=lambda k: (k.source is None, k.sort != "number", k.source)))
+        at = found[-1].source
+    return found
+
+
+def text_of(step: Step) -> str:
+    """Everything that a step shows."""
+    if step.kind != "tool":
+        return step.text or step.result or ""
+    return f"{step.text or ''}\n{step.args or ''}\n{step.result or ''}"
+
+
+def _first_steps(steps: list[Step], needles: list[bytes]) -> dict[bytes, int]:
+    """Where each needle first appears. One pass over the run finds them all, however many there are."""
+    texts = [_folded(text_of(step)) for step in steps]
+    ends = list(accumulate(len(text) + 1 for text in texts))
+    haystack = b"\n".join([*texts, b""])
+    finder = BytesAhoCorasick(needles, implementation=Implementation.ContiguousNFA)
+    first: dict[bytes, int] = {}
+    for index, start, end in finder.find_matches_as_indexes(haystack, overlapping=True):
+        needle = needles[index]
+        if needle not in first and _stands_alone(haystack, start, end):
+            first[needle] = bisect_right(ends, start)
+    return first
+
+
+def _folded(text: str) -> bytes:
+    return text.encode(errors="replace").lower()
+
+
+def _needle(use: Link) -> bytes:
+    """The part of a value that must have been seen: people drop an id's #, and paths are joined up."""
+    value = use.value
+    if use.sort == "path":
+        value = value.rstrip("/").rpartition("/")[2] or value
+    elif use.sort == "url":
+        value = value.partition("://")[2].removeprefix("www.").rstrip("/") or value
+    elif use.sort == "number" and "." in value:
+        value = value.rstrip("0").rstrip(".") or value
+    return _folded(value.lstrip("#") or value)
+
+
+def _stands_alone(text: bytes, start: int, end: int) -> bool:
+    """Whether a match is not just part of a longer number, as 774 is of 7741."""
+    before, after = text[max(start - 1, 0) : start + 1], text[end - 1 : end + 1]
+    return not ((start and before.isdigit()) or after.isdigit())
+
+
+def _argument_values(call: Call) -> Iterator[Link]:
+    if call.command is not None or call.reads or call.writes:
+        for path in dict.fromkeys((call.reads + call.writes)[:_VALUES_PER_STEP]):
+            if path:
+                yield Link(call.step, None, path, "path", "path")
+        return
+    seen = set()
+    for name, value in leaves(call.args):
+        text = value if isinstance(value, str) else str(value)
+        if text not in seen and _VALUE.fullmatch(text) and (sort := _sort_of(text, name)):
+            seen.add(text)
+            yield Link(call.step, None, text, sort, name)
+
+
+def _spoken_values(message: Step) -> Iterator[Link]:
+    text = (message.text or "")[:4000]
+    if not _DIGIT.search(text) and "://" not in text:
+        return
+    for value in list(dict.fromkeys(_IN_PROSE.findall(text)))[:_VALUES_PER_STEP]:
+        if len(value) > 2 and (sort := _sort_of(value := value.rstrip(".,:;-_"), "")):
+            yield Link(message.step, None, value, sort)
+
+
+def _sort_of(value: str, argument: str) -> str | None:
+    if "://" in value:
+        return "url"
+    if _DATE.fullmatch(value):
+        return None
+    named_id = bool(argument and _ID_ARGUMENT.search(argument))
+    if _NUMBER.fullmatch(value):
+        return "id" if named_id or (len(value) > 6 and value.isdigit() and value[-3:] != "000") else "number"
+    if "@" in value or (_DIGIT.search(value) and (named_id or len(value) > 4)):
+        return "id"
+    return "id" if named_id and (_CODE.fullmatch(value) or argument.lower().endswith(("id", "ids"))) else None

@@ -1,0 +1,162 @@
+"""What a shell command does, judged from its text. Nothing here runs it."""
+
+import re
+from typing import NamedTuple
+
+
+class Command(NamedTuple):
+    """The weightiest part of a command line, and the files that the line reads and writes."""
+
+    kind: str
+    changes_state: bool
+    program: str
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+
+
+def _table(*rows: tuple[str, bool, str]) -> dict[str, tuple[str, bool]]:
+    return {name: (kind, changes) for kind, changes, names in rows for name in names.split()}
+
+
+_PROGRAMS = _table(
+    ("search", False, "grep egrep fgrep rg ag ack find fd locate ls tree which whereis type dir"),
+    ("read", False, "cat head tail less more nl sed awk wc diff cmp file stat du df pwd od xxd hexdump bat"),
+    ("read", False, "strings jq cut sort uniq tr ps top env printenv whoami id uname date man curl objdump"),
+    ("read", False, "readelf md5sum sha256sum netstat ss lsof free nproc readlink realpath"),
+    ("edit", True, "rm rmdir mv cp mkdir touch ln chmod chown tee patch apply_patch truncate dd rsync"),
+    ("edit", True, "vi vim nano ed edit create insert shred"),
+    ("test", False, "pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest nosetests bats"),
+    ("execute", True, "make cmake gcc g++ cc clang rustc javac tar unzip gunzip wget kill pkill killall"),
+    ("execute", True, "systemctl service useradd mount ssh-keygen configure"),
+    ("finish", False, "submit"),
+)
+_SUBCOMMANDS = _table(
+    ("search", False, "grep search ls-files list ls"),
+    ("read", False, "status log diff show blame branch reflog rev-parse remote get describe ps logs info"),
+    ("read", False, "inspect freeze view cat-file fsck"),
+    ("edit", True, "apply checkout restore reset revert rm mv clean stash merge rebase cherry-pick"),
+    ("test", False, "test"),
+    ("execute", False, "run exec"),
+)
+_TAKES_SUBCOMMAND = frozenset(
+    "git pip pip3 npm yarn pnpm cargo go apt apt-get conda docker kubectl uv poetry mvn gradle dotnet".split()
+)
+_WRAPPERS = frozenset("sudo time timeout nohup xargs npx exec command do then else if while ! env".split())
+_FILLERS = frozenset("cd echo printf export set source . true sleep done fi for [ [[ test } exit".split())
+_INTERPRETER = re.compile(r"(?:python|pypy)[\d.]*|node|ruby|perl|bash|sh|Rscript|php")
+_WEIGHT = {"read": 1, "search": 2, "execute": 3, "test": 4, "edit": 5, "finish": 6}
+
+# One pass, so that a quote inside a here-document, or a separator inside quotes, is just text.
+_TOKEN = re.compile(
+    r"""<<-?\ *['"]?(?P<tag>\w+)['"]?
+      | \d?>&[\d-] | &?\d?>>? | && | \|\| | [;|&\n()]
+      | \#[^\n]*
+      | (?:[^\s;|&<>()'"\\]++ | \\. | '[^']*+' | "(?:[^"\\]++|\\.)*+")++""",
+    re.VERBOSE | re.DOTALL,
+)
+_SEPARATORS = frozenset(["&&", "||", ";", "|", "&", "\n", "(", ")"])
+_FILE = re.compile(r"[\w./~@+-]*(?:/[\w.@+-]*\w|\w\.[A-Za-z]\w{0,7})")
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|spec|testing)/|(?:^|/)(?:test_[^/]*|run_?tests?[^/]*|tests?\.\w+|test)$"
+    r"|[_.](?:test|spec)s?\.\w+$"
+)
+_SCRIPT_WRITES = re.compile(r"""open\([^()\n]{1,200},\s*['"][wa]b?['"]|\.write_text\(|writeFileSync\(""")
+_SCRIPT_FILE = re.compile(r"""(?:open\(|Path\(|(?:path|file|name) = )['"]([\w./-]+\.\w+)['"]""")
+_PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Update|Add|Delete) File: |\+\+\+ (?:b/)?)(?!/dev/)(\S+)", re.M)
+_HANDS_IN = re.compile(r"[A-Z_]*(?:SUBMIT|FINAL_OUTPUT|TASK_COMPLETE)[A-Z_]*")
+
+
+def is_test_file(path: str) -> bool:
+    return _TEST_FILE.search(path) is not None
+
+
+def patched_files(patch: str) -> tuple[str, ...]:
+    """The files that a unified diff, or an ``apply_patch`` envelope, changes."""
+    return tuple(dict.fromkeys(_PATCHED_FILE.findall(patch)))
+
+
+def read_command(line: str) -> Command:
+    """Class a command line by its weightiest part: ``cd src && ls && pytest`` is a test."""
+    parts = [_read_part(words, outputs, line) for words, outputs in simple_commands(line)]
+    working = [part for part in parts if part.program not in _FILLERS or part.kind != "execute"]
+    if not working:
+        return parts[0] if parts else Command("execute", False, "shell")
+    main = max(working, key=lambda part: _WEIGHT[part.kind])
+    return Command(
+        main.kind,
+        any(part.changes_state for part in working),
+        main.program,
+        tuple(path for part in working for path in part.reads),
+        tuple(path for part in working for path in part.writes),
+    )
+
+
+def simple_commands(line: str) -> list[tuple[list[str], list[str]]]:
+    """Split a line into commands, each as its words and the files that its output is sent to."""
+    commands: list[tuple[list[str], list[str]]] = [([], [])]
+    position, here_tag, redirected = 0, None, False
+    while match := _TOKEN.search(line, position):
+        token, position = match[0], match.end()
+        if token in _SEPARATORS:
+            commands.append(([], []))
+            if here_tag and token == "\n":
+                end = line.find(f"\n{here_tag}", position - 1)
+                position, here_tag = len(line) if end < 0 else end + len(here_tag) + 1, None
+        elif match["tag"]:
+            here_tag = match["tag"]
+        elif token[-1] == ">":
+            redirected = True
+        elif token[0] != "#" and ">&" not in token[:3] and token != "\\\n":
+            commands[-1][redirected].append(token.strip("'\""))
+            redirected = False
+    return [command for command in commands if command[0]]
+
+
+def _read_part(words: list[str], outputs: list[str], line: str) -> Command:
+    program, rest = _unwrapped(words)
+    kind, changes, name = _effect(program, rest)
+    files = tuple(word for word in rest if len(word) < 300 and word[:1] != "-" and _FILE.fullmatch(word))
+    saved = tuple(path for path in outputs if not path.startswith("/dev/"))
+    if saved and (kind in ("read", "search") or program in _FILLERS):
+        return Command("edit", True, name, files, saved)
+    if kind == "edit":
+        files = files[-1:] if program in ("cp", "ln", "sed") else files
+        return Command(kind, True, name, (), files or patched_files(line))
+    if kind == "execute" and not files and _INTERPRETER.fullmatch(program) and _SCRIPT_WRITES.search(line):
+        return Command("edit", True, name, (), tuple(dict.fromkeys(_SCRIPT_FILE.findall(line))))
+    return Command(kind, changes or bool(saved), name, files, saved)
+
+
+def _unwrapped(words: list[str]) -> tuple[str, list[str]]:
+    """The program and its arguments, without ``sudo``, ``timeout 5`` or ``NAME=value`` in front."""
+    for position, word in enumerate(words):
+        if word and word not in _WRAPPERS and "=" not in word and word[0] not in "-{0123456789":
+            return word.rpartition("/")[2][:40] or word[:40], words[position + 1 :]
+    return "env" if words == ["env"] else "true", []
+
+
+def _effect(program: str, rest: list[str]) -> tuple[str, bool, str]:
+    if _INTERPRETER.fullmatch(program) and len(rest) > 1 and rest[0] == "-m":
+        program, rest = rest[1], rest[2:]
+    operands = [word for word in rest if word[:1] != "-"][:2]
+    if program in _TAKES_SUBCOMMAND and operands:
+        subcommand = (
+            operands[-1] if operands[0] == "run" and operands[-1] in ("test", "pytest") else operands[0]
+        )
+        effect = _PROGRAMS["pytest"] if subcommand == "pytest" else _SUBCOMMANDS.get(subcommand)
+        return *(effect or ("execute", True)), f"{program} {subcommand[:20]}"
+    if program in ("sed", "perl") and any(word.startswith(("-i", "-pi", "--in-place")) for word in rest):
+        return "edit", True, program
+    if program == "echo" and operands and _HANDS_IN.fullmatch(operands[0]):
+        return "finish", False, "submit"
+    if _runs_tests(program, operands):
+        return "test", False, program
+    if program == "curl" and not {"POST", "PUT", "DELETE", "PATCH", "-d", "-o", "-O"}.isdisjoint(rest):
+        return "execute", True, program
+    return *_PROGRAMS.get(program, ("execute", False)), program
+
+
+def _runs_tests(program: str, operands: list[str]) -> bool:
+    if program == "make" or _INTERPRETER.fullmatch(program):
+        return any(word == "check" or (len(word) < 300 and is_test_file(word)) for word in operands)
+    return program != "test" and is_test_file(program)

@@ -1,0 +1,40 @@
+"""Pieces of the sentences that findings are written in."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+_PARTICULARS = re.compile(
+    r"""(?<!\w)'[^'\n]*'(?!\w)|"[^"\n]*"|`[^`\n]*`|[\w.~-]*/[\w./-]+|[#$]?[\w.@-]*\d[\w@-]*(?:[.,]\d+)*"""
+)
+
+
+def shortened(text: str, limit: int = 80) -> str:
+    """One line of at most ``limit`` characters, ending in an ellipsis if it was cut."""
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1].rstrip() + "…"
+
+
+def quoted(value: Any, limit: int = 80) -> str:
+    """Text in quotes; any other value as JSON."""
+    if isinstance(value, str):
+        return f'"{shortened(value, limit)}"'
+    return shortened(json.dumps(value, ensure_ascii=False, default=str), limit)
+
+
+def masked(text: str) -> str:
+    """An error's text without its ids, paths, numbers and quotations, so that like errors compare equal."""
+    return shortened(_PARTICULARS.sub("…", text[:300]), 70)
+
+
+def listed(items: Iterable[object], limit: int = 3, *, last: str = "and") -> str:
+    """Write "a, b and c", or "a, b, c and 4 more"."""
+    words = [str(item) for item in items]
+    if len(words) > limit:
+        words[limit:] = [f"{len(words) - limit} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
