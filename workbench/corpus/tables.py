@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.corpus.records import Run, Step
-from workbench.corpus.schema import STEPS, TIME
+from workbench.corpus.schema import STEPS, TEXT, TIME
 
 _JSON_COLUMNS = ("reference", "meta")
+_MISFIT = (ValueError, TypeError, OverflowError, pa.ArrowException)
 _RUN_FIELDS = [field.name for field in fields(Run) if field.name != "steps"]
 _STEP_FIELDS = [field.name for field in fields(Step)]
-_to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 def table_of(records: Sequence[Any], schema: pa.Schema) -> pa.Table:
@@ -43,22 +44,37 @@ def records_of(runs: pa.Table, steps: pa.Table) -> list[Run]:
 
 def _array(values: list[Any], column: pa.Field) -> pa.Array:
     if column.type == TIME:
-        values = [None if seconds is None else round(seconds * 1e6) for seconds in values]
+        values = [None if seconds is None else _microseconds(seconds) for seconds in values]
     elif column.name in _JSON_COLUMNS:
-        values = [_to_json(value) if value else None for value in values]
+        values = [to_json(value) if value else None for value in values]
     try:
         return pa.array(values, column.type)
-    except UnicodeEncodeError:
-        return pa.array(list(map(_without_lone_surrogates, values)), column.type)
+    except _MISFIT:
+        return pa.array([_fitted(value, column.type) for value in values], column.type)
 
 
-def _without_lone_surrogates(value: Any) -> Any:
+def _microseconds(seconds: Any) -> int | None:
+    # Past the year 9999, pandas cannot show a time.
+    return round(seconds * 1e6) if isinstance(seconds, int | float) and 0 <= seconds < 2.5e11 else None
+
+
+def _fitted(value: Any, kind: pa.DataType) -> Any:
+    """A value from a log as its column can hold it: text as JSON, and else null if it does not fit."""
+    if value is None:
+        return None
+    if kind == TEXT:
+        return valid_text(value if isinstance(value, str) else to_json(value))
+    if pa.types.is_list(kind):
+        return [_fitted(item, TEXT) for item in value] if isinstance(value, list) else None
+    try:
+        return pa.scalar(value, kind).as_py()
+    except _MISFIT:
+        return None
+
+
+def valid_text(text: str) -> str:
     """JSON may hold half of a surrogate pair, which UTF-8, and so Arrow, cannot."""
-    if isinstance(value, list):
-        return list(map(_without_lone_surrogates, value))
-    if isinstance(value, str):
-        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return value
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _values(table: pa.Table, name: str) -> list[Any]:

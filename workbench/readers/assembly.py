@@ -1,0 +1,112 @@
+"""Joining what the files gave into one corpus: copies, ids, side files and verdicts."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.corpus import Corpus, Label, Problem, Step
+from workbench.corpus.corpus import ImageLoader
+from workbench.corpus.schema import LABELS, PROBLEMS, RUNS, STEPS, TEXT, as_frame
+from workbench.corpus.step_source import MemorySteps
+from workbench.corpus.tables import table_of
+from workbench.readers.builder import Attachment
+from workbench.readers.entries import Entry, Origin
+from workbench.readers.identity import distinct_runs
+from workbench.readers.options import Options
+from workbench.readers.reading import ReadRun
+from workbench.readers.side_files import attach
+from workbench.readers.verdicts import settle_scores
+
+_CHUNK_STEPS = 5_000
+_STEP_COLUMNS = STEPS.remove(0)
+_COUNTS = ("n_steps", "n_tool_calls", "n_errors")
+
+
+@dataclass(slots=True)
+class Assembly:
+    """Takes each file's runs as they are read, and moves their steps to Arrow in chunks."""
+
+    options: Options
+    entries: list[Entry] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    _attachments: list[tuple[Origin, Attachment]] = field(default_factory=list)
+    _file_problems: list[tuple[Origin, Problem]] = field(default_factory=list)
+    _chunks: list[pa.Table] = field(default_factory=list)
+    _steps: list[Step] = field(default_factory=list)
+    _rows: int = 0
+
+    def add(self, origin: Origin, items: Iterable[ReadRun | Attachment | Problem]) -> None:
+        for item in items:
+            if isinstance(item, ReadRun):
+                self._add_run(origin, item)
+            elif isinstance(item, Attachment):
+                self._attachments.append((origin, item))
+            else:
+                self._file_problems.append((origin, item))
+
+    def settle(self) -> None:
+        """Once every file is in: drop companions and copies, and give ids and verdicts."""
+        self.problems += [problem for origin, problem in self._file_problems if not origin.claimed]
+        entries = [entry for entry in self.entries if not entry.origin.claimed]
+        attachments = [(origin, item) for origin, item in self._attachments if not origin.claimed]
+        self.problems += attach(entries, attachments)
+        self.problems += settle_scores(entries, self.options)
+        self.entries, notes = distinct_runs(entries)
+        self.problems += notes
+
+    def corpus(self, name: str, images: ImageLoader) -> Corpus:
+        self._flush()
+        entries = self.entries
+        runs = table_of([entry.run for entry in entries], RUNS)
+        for place, column in enumerate(_COUNTS):
+            counts = pa.array([entry.counts[place] for entry in entries], pa.int64())
+            runs = runs.set_column(RUNS.get_field_index(column), column, counts)
+        run_ids, sizes = runs["run_id"].to_pylist(), runs["n_steps"].to_pylist()
+        owners = pa.array(run_ids, TEXT).take(np.repeat(np.arange(len(sizes)), sizes))
+        steps = self._kept_steps().add_column(0, STEPS.field("run_id"), owners)
+        return Corpus(
+            as_frame(runs),
+            MemorySteps(steps, run_ids, sizes),
+            problems=as_frame(table_of(self.problems, PROBLEMS)),
+            labels=as_frame(table_of([label for entry in entries for label in _labels(entry)], LABELS)),
+            name=name,
+            images=images,
+        )
+
+    def _add_run(self, origin: Origin, read: ReadRun) -> None:
+        run = read.run
+        run.group = origin.group or run.group
+        self.entries.append(Entry(read, origin, self._rows, (run.n_steps, run.n_tool_calls, run.n_errors)))
+        self._rows += run.n_steps
+        self._steps += run.steps
+        run.steps = []
+        if len(self._steps) >= _CHUNK_STEPS:
+            self._flush()
+
+    def _flush(self) -> None:
+        self._chunks.append(table_of(self._steps, _STEP_COLUMNS))
+        self._steps = []
+
+    def _kept_steps(self) -> pa.Table:
+        steps = pa.concat_tables(self._chunks)
+        spans = [[0, 0]]
+        for entry in self.entries:
+            if entry.first_row != spans[-1][1]:
+                spans.append([entry.first_row, entry.first_row])
+            spans[-1][1] += entry.counts[0]
+        return pa.concat_tables(steps.slice(start, end - start) for start, end in spans)
+
+
+def _labels(entry: Entry) -> list[Label]:
+    """The run's labels, each once, with an id that is the same in every load."""
+    labels = {repr((x.annotator, x.kind, x.step, x.category, x.note)): x for x in entry.read.labels}
+    seen: Counter[str] = Counter()
+    for label in labels.values():
+        label.run_id = entry.run.run_id
+        name = f"{label.run_id}:{label.annotator}"
+        seen[name] += 1
+        label.label_id = f"{name}:{seen[name]}"
+    return list(labels.values())

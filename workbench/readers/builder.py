@@ -1,0 +1,296 @@
+"""Building a run step by step, in the same way for every format."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from workbench.corpus import Label, Run, Step
+from workbench.readers.values import arguments_text, as_count, as_number, as_text, as_time
+
+_USAGE = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
+
+
+@dataclass(slots=True)
+class Attachment:
+    """What a side file says about a run of another file.
+
+    It goes to the runs whose ``task_id`` is ``key``, or whose builder lists it in ``keys``; of
+    several, to those that lie nearest to the side file. A label's ``step`` is a ``source_index``.
+    """
+
+    key: str
+    success: bool | None = None
+    score: float | None = None
+    reference: dict[str, Any] = field(default_factory=dict)
+    """Merged into the run's, such as ``{"grader": report}``."""
+    labels: list[Label] = field(default_factory=list)
+    fallback: bool = False
+    """A summary: it yields to any other verdict, and is not missed if its run is absent."""
+
+
+class RunBuilder:
+    """Collects a run. Keyword arguments are fields of :class:`Run`, which is ``self.run``.
+
+    Set ``run_id`` only to an id that is globally unique; otherwise one is made from ``task_id`` (or
+    ``stem``), ``trial`` and the steps. Left unset, ``task`` is the first user text, ``model`` the
+    steps' most used, times span the steps, and usage is the sum of all ``usage`` calls, sub-agents'
+    included. A total that you set is final.
+
+    Call :meth:`turn` for each message, then add its parts. The adding methods take further
+    :class:`Step` fields as keywords and return the step, or None for empty text.
+    """
+
+    def __init__(self, *, actor: str = "agent", **fields: Any) -> None:
+        self.run = Run(**fields)
+        self.steps = self.run.steps
+        self.actor = actor
+        """Who acts in the agent's steps."""
+        self.index: int | None = None
+        """The ``source_index`` of what is added next."""
+        self.parent: Step | None = None
+        """The span or call that encloses what is added next."""
+        self.scores: dict[str, float] = {}
+        """The graders' numbers by name. ``run.score``, if set, is the default among them."""
+        self.keys: list[str] = []
+        """Names by which an :class:`Attachment` finds this run. Needed for one with labels."""
+        self.stem: str | None = None
+        """A readable start for a made run id, where there is no ``task_id``."""
+        self.labels: list[tuple[Step | None, Label]] = []
+        self.left_out: list[str] = []
+        self._turn = 0
+        self._turn_start = 0
+        self._time: float | None = None
+        self._model: str | None = None
+        self._totals: dict[str, float] = {}
+        self._unplaced: dict[str, float] = {}
+        self._waiting: dict[int, Step] = {}
+        self._calls: dict[str, list[Step]] = {}
+        self._answers: dict[int, Step] = {}
+        self._children: list[tuple[Step | None, int, RunBuilder]] = []
+
+    def turn(self, index: int | None = None, *, time: Any = None, model: str | None = None) -> None:
+        """Start a message. Its steps share a turn, a time (as the log writes it) and a model."""
+        self._turn += 1
+        self._turn_start = len(self.steps)
+        self._time = as_time(time) if time else None
+        self._model = model or None
+        if index is not None:
+            self.index = index
+
+    def add(self, kind: str, actor: str | None, text: str | None = None, **fields: Any) -> Step:
+        """Add a step of any kind, even an empty one."""
+        steps, parent = self.steps, self.parent
+        step = Step(len(steps), parent and parent.step, self._turn, self.index, kind, actor, text)
+        step.started_at, step.model = self._time, self._model
+        for name, value in fields.items():
+            if value is not None:
+                setattr(step, name, value)
+        steps.append(step)
+        if self._unplaced and kind not in ("user", "system"):
+            _add_usage(step, self._unplaced)
+            self._unplaced = {}
+        return step
+
+    def system(self, text: Any, **fields: Any) -> Step | None:
+        return self._add_text("system", fields.pop("actor", "system"), text, fields)
+
+    def user(self, text: Any, **fields: Any) -> Step | None:
+        return self._add_text("user", fields.pop("actor", "user"), text, fields)
+
+    def say(self, text: Any, **fields: Any) -> Step | None:
+        return self._add_text("message", fields.pop("actor", self.actor), text, fields)
+
+    def think(self, text: Any, **fields: Any) -> Step | None:
+        return self._add_text("thought", fields.pop("actor", self.actor), text, fields)
+
+    def call(self, tool: Any, args: Any = None, call_id: Any = None, **fields: Any) -> Step:
+        """Add a call. ``args`` is an object, JSON text or free text. Without ``result=`` it awaits one."""
+        step = self.add("tool", fields.pop("actor", self.actor), **fields)
+        step.tool, step.args, step.call_id = as_text(tool), arguments_text(args), as_text(call_id) or None
+        if step.result is None:
+            self._waiting[step.step] = step
+        else:
+            step.result = as_text(step.result)
+        if step.call_id:
+            self._calls.setdefault(step.call_id, []).append(step)
+        return step
+
+    def result(
+        self,
+        content: Any,
+        call_id: Any = None,
+        *,
+        is_error: bool | None = None,
+        tool: str | None = None,
+        images: list[str] | None = None,
+        time: Any = None,
+    ) -> Step:
+        """Give a call its result, and return the call.
+
+        It answers the nearest earlier call with this id; without one, the first unanswered call of
+        the latest turn. A result with no call becomes a ``system`` step from ``environment``.
+        """
+        text = as_text(content) or ""
+        step = self._asked(as_text(call_id), tool)
+        if step is None:
+            self.turn(time=time)
+            meta = {"result_without_call": tool or True}
+            step = self.add("system", "environment", text, call_id=as_text(call_id) or None, meta=meta)
+        else:
+            self._waiting.pop(step.step, None)
+            step.result = f"{step.result}\n{text}" if step.result else text
+            ended = as_time(time) if time else None
+            if ended and step.started_at and ended >= step.started_at:
+                step.duration_s = ended - step.started_at
+        if is_error is not None:
+            step.is_error = bool(is_error or step.is_error)
+        if images:
+            step.images = [*(step.images or ()), *images]
+        if self.index is not None:
+            self._answers.setdefault(self.index, step)
+        return step
+
+    def call_with(self, call_id: Any) -> Step | None:
+        """The latest call with this id."""
+        calls = self._calls.get(as_text(call_id) or "")
+        return calls[-1] if calls else None
+
+    def usage(
+        self,
+        input_tokens: Any = None,
+        output_tokens: Any = None,
+        cached_tokens: Any = None,
+        cost_usd: Any = None,
+        *,
+        step: Step | None = None,
+    ) -> None:
+        """Count one model call, on ``step`` or else the first step of this turn (or the next to come).
+
+        Input includes cached tokens, and output includes reasoning.
+        """
+        counts = as_count(input_tokens), as_count(cached_tokens), as_count(output_tokens), as_number(cost_usd)
+        if step is None and self._turn_start < len(self.steps):
+            step = self.steps[self._turn_start]
+        used = {name: count for name, count in zip(_USAGE, counts, strict=True) if count is not None}
+        for name, count in used.items():
+            self._totals[name] = self._totals.get(name, 0) + count
+            if step is None:
+                self._unplaced[name] = self._unplaced.get(name, 0) + count
+        if step is not None:
+            _add_usage(step, used)
+
+    def nest(self, child: "RunBuilder", under: Step | None) -> None:
+        """Put a sub-agent's steps under the call that spawned it, or with None at the top level, here."""
+        self._children.append((under, len(self.steps), child))
+
+    def label(self, step: Step | None, **fields: Any) -> None:
+        """Record a label that came with the log; keywords are fields of :class:`Label`."""
+        self.labels.append((step, Label(**fields)))
+
+    def unknown(self, what: str) -> None:
+        """Count a part that was left out, named in the plural: ``"blocks of type 'audio'"``."""
+        self.left_out.append(what)
+
+    def anchors(self) -> dict[int, Step]:
+        """Where a label for each ``source_index`` goes: the message's first call, else its first step."""
+        anchors = dict(self._answers)
+        for step in self.steps:
+            if step.source_index is not None:
+                held = anchors.setdefault(step.source_index, step)
+                if step.kind == "tool" and held.kind != "tool":
+                    anchors[step.source_index] = step
+        return anchors
+
+    def total(self, name: str) -> Any:
+        """The run's tokens or cost so far, by field name."""
+        if (given := getattr(self.run, name)) is not None:
+            return as_number(given) if name == "cost_usd" else as_count(given)
+        parts = [self._totals.get(name), *(child.total(name) for _, _, child in self._children)]
+        known = [part for part in parts if part is not None]
+        return sum(known) if known else None
+
+    def finish(self) -> Run:
+        """Number the steps and fill in what was left unset. The framework calls this, once."""
+        run = self.run
+        for name in _USAGE:
+            setattr(run, name, self.total(name))
+        if not run.task:
+            run.task = next((step.text for step in self.steps if step.kind == "user" and step.text), None)
+        if not run.model and (models := [step.model for step in self.steps if isinstance(step.model, str)]):
+            run.model = max(dict.fromkeys(models), key=models.count)
+        if self._children:
+            self._merge_children()
+        else:
+            _number_turns(self.steps, [step.turn for step in self.steps])
+        if times := [step.started_at for step in run.steps if step.started_at]:
+            run.started_at = run.started_at or min(times)
+            if run.duration_s is None:
+                end = max(step.started_at + (step.duration_s or 0) for step in run.steps if step.started_at)
+                run.duration_s = max(end - run.started_at, 0) or None
+        return run
+
+    def _add_text(self, kind: str, actor: str, text: Any, fields: dict[str, Any]) -> Step | None:
+        text = as_text(text)
+        if text and not text.isspace():
+            return self.add(kind, actor, text, **fields)
+        return self.add(kind, actor, **fields) if fields.get("images") else None
+
+    def _asked(self, call_id: str | None, tool: str | None) -> Step | None:
+        if call_id and (calls := self._calls.get(call_id)):
+            # Parallel calls can share an id; their results then come in order.
+            asked = calls[-1]
+            for call in reversed(calls):
+                if call.turn != asked.turn:
+                    break
+                if call.step in self._waiting:
+                    asked = call
+            return asked
+        latest: list[Step] = []
+        for call in reversed(self._waiting.values()):
+            if latest and call.turn != latest[0].turn:
+                break
+            latest.append(call)
+        fitting = [call for call in reversed(latest) if not (call_id and call.call_id)]
+        return next((call for call in fitting if call.tool == tool), fitting[0] if fitting else None)
+
+    def _merge_children(self) -> None:
+        placed = list(self._in_order(None))
+        for number, (step, _, _) in enumerate(placed):
+            step.step = number
+        for step, parent, _ in placed:
+            step.parent = parent and parent.step
+        self.run.steps = [step for step, _, _ in placed]
+        _number_turns(self.run.steps, [(id(owner), step.turn) for step, _, owner in placed])
+
+    def _in_order(self, top: Step | None) -> Iterator[tuple[Step, Step | None, "RunBuilder"]]:
+        """Each step with its parent. A sub-agent follows the whole turn that spawned it, so turns increase."""
+        steps = self.steps
+        after: dict[int, list[tuple[Step | None, RunBuilder]]] = {}
+        for under, end, child in self._children:
+            if under is not None:
+                end = under.step + 1
+                while end < len(steps) and steps[end].turn == under.turn:
+                    end += 1
+            after.setdefault(end, []).append((under or top, child))
+        for place in range(len(steps) + 1):
+            for under, child in after.get(place, ()):
+                yield from child._in_order(under)
+                self.labels += child.labels
+                self.left_out += child.left_out
+            if place < len(steps):
+                step = steps[place]
+                yield step, top if step.parent is None else steps[step.parent], self
+
+
+def _add_usage(step: Step, used: dict[str, float]) -> None:
+    for name, count in used.items():
+        if name != "cached_tokens":
+            setattr(step, name, (getattr(step, name) or 0) + count)
+
+
+def _number_turns(steps: list[Step], marks: list[Any]) -> None:
+    turn, previous = -1, None
+    for step, mark in zip(steps, marks, strict=True):
+        if mark != previous:
+            turn, previous = turn + 1, mark
+        step.turn = turn

@@ -1,0 +1,215 @@
+"""The wrappers that harnesses put around chat messages, whichever vocabulary the messages use.
+
+A format module says whether ``messages_in(file)`` are in its vocabulary, and gives ``read_chats``
+the function that adds one of them to a run.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from workbench.readers.builder import RunBuilder
+from workbench.readers.log_file import LogFile
+from workbench.readers.messages import add_usage, content_of, tool_schemas
+from workbench.readers.run_fields import apply_run_fields
+from workbench.readers.values import as_dict, as_text, as_time, decoded, dicts, dig, first_of, without
+
+AddMessage = Callable[[RunBuilder, dict[str, Any]], object]
+"""Adds a message, calling ``run.turn()`` where one starts. ``run.index`` is already set."""
+JoinStream = Callable[[str], dict[str, Any] | None]
+"""Turns the text of a streamed response into the response object."""
+
+_LISTS = ("messages", "input", "conversation", "conversations", "trajectory", "history", "chat", "items")
+_REQUESTS = ("request", "responses_create_params", "body")
+_PAYLOAD = (*_REQUESTS, "system", "instructions", "tools", "functions", "choices", "usage")
+_ITEM_SUFFIXES = ("_call", "_call_output", "reasoning")
+_DETECTED_RECORDS = 2000
+
+
+@dataclass(slots=True)
+class Chat:
+    """One conversation out of its wrapper."""
+
+    messages: list[Any]
+    record: dict[str, Any] = field(default_factory=dict)
+    """The wrapper's other fields."""
+    request: dict[str, Any] = field(default_factory=dict)
+    responses: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
+    """Each response, with the place in ``messages`` where its reply starts."""
+    asked: int = 0
+    """How many of the messages the last request held."""
+    is_exchange: bool = False
+
+
+def messages_in(file: LogFile) -> Iterator[dict[str, Any]]:
+    """The file's messages and response objects, for detection. Nothing if it holds no chat."""
+    if not any(_is_message(record) or _chat_of(record) for _, record in islice(file.numbered(), 50)):
+        return
+    for record in file.first_records(_DETECTED_RECORDS):
+        if _is_message(record):
+            yield record
+        elif chat := _chat_of(record):
+            yield from dicts(chat.messages)
+            yield from (response for _, response in chat.responses)
+
+
+def read_chats(file: LogFile, add: AddMessage, join_stream: JoinStream | None = None) -> Iterator[RunBuilder]:
+    """A run for each conversation in the file."""
+    return file.each(lambda chat: _run_of(chat, add), _chats(file, join_stream))
+
+
+def _chats(file: LogFile, join_stream: JoinStream | None) -> Iterator[Chat]:
+    loose = Chat([])
+    exchanges: dict[str, list[Chat]] = {}
+    for line, record in file.numbered():
+        if _is_message(record):
+            loose.messages.append(record)
+        elif chat := _chat_of(record, join_stream):
+            if chat.is_exchange:
+                _continue(exchanges, chat)
+            else:
+                chat.record = loose.record | chat.record
+                yield chat
+        elif isinstance(record, dict) and set(record) == {"metadata"}:
+            loose.record = record
+        elif loose.messages:
+            loose.messages.append(record)
+        else:
+            file.skip("This record holds no messages.", line=line)
+    yield from {id(chat): chat for chats in exchanges.values() for chat in chats}.values()
+    if loose.messages:
+        loose.asked = len(loose.messages)
+        yield loose
+
+
+def _continue(exchanges: dict[str, list[Chat]], chat: Chat) -> None:
+    """Join an exchange to the conversation that it repeats or names, or start a new one."""
+    response_id = f"response {dig(chat.responses, -1, 1, 'id')}"
+    if named := exchanges.get(f"response {chat.request.get('previous_response_id') or ''}"):
+        earlier = named[-1]
+        earlier.responses += [(len(earlier.messages) + place, reply) for place, reply in chat.responses]
+        earlier.asked = len(earlier.messages) + chat.asked
+        earlier.messages = earlier.messages + chat.messages
+        exchanges[response_id] = [earlier]
+        return
+    gists = list(map(_gist, chat.messages[: chat.asked]))
+    opening = next((gist for gist in gists if gist.startswith("user")), "")
+    same_start = exchanges.setdefault(opening, [])
+    for earlier in reversed(same_start):
+        # A request that got no reply may be sent again as it was.
+        grew = chat.asked > earlier.asked or len(earlier.messages) == earlier.asked
+        if grew and gists[: earlier.asked] == list(map(_gist, earlier.messages[: earlier.asked])):
+            earlier.responses += chat.responses
+            earlier.messages, earlier.asked, earlier.request = chat.messages, chat.asked, chat.request
+            earlier.record |= chat.record
+            chat = earlier
+            break
+    else:
+        same_start.append(chat)
+    exchanges[response_id] = [chat]
+
+
+def _gist(message: Any) -> str:
+    """What stays the same when a client sends a message again, moving its cache marks."""
+    message = as_dict(message)
+    content = message.get("content")
+    if isinstance(content, list):
+        content = "".join(str(first_of(part, "text", "id", "tool_use_id") or "") for part in dicts(content))
+    return f"{message.get('role')} {message.get('call_id')} {content or ''}"
+
+
+def _chat_of(record: Any, join_stream: JoinStream | None = None) -> Chat | None:
+    if isinstance(record, list):
+        return Chat(record, asked=len(record)) if any(map(_is_message, record[:5])) else None
+    if not isinstance(record, dict):
+        return None
+    wrapped = as_dict(decoded(first_of(record, *_REQUESTS)))
+    request = as_dict(decoded(wrapped.get("body"))) or wrapped or record
+    response = decoded(record.get("response"))
+    if isinstance(response, dict) and "body" in response:
+        response = decoded(response["body"])
+    if isinstance(response, str) and join_stream:
+        response = join_stream(response)
+    reply = _reply_in(as_dict(response))
+    used = [*_PAYLOAD, "response"] if reply else [*_PAYLOAD]
+    if not reply and (reply := _reply_in(record)):
+        response, used = record, [*used, "output", "content"]
+    key, asked = _asked_in(request, text_counts=bool(reply) or "model" in request)
+    if not asked and not reply:
+        return None
+    chat = Chat(asked + reply, without(record, *used, key), request, asked=len(asked))
+    if reply:
+        chat.responses.append((len(asked), response))
+    chat.is_exchange = "request" in record or (bool(reply) and "reward" not in record)
+    return chat
+
+
+def _asked_in(request: dict[str, Any], *, text_counts: bool) -> tuple[str, list[Any]]:
+    if isinstance(prompt := decoded(request.get("prompt")), list) and any(map(_is_message, prompt)):
+        return "prompt", prompt + dicts(decoded(request.get("completion")))
+    for key in _LISTS:
+        messages = decoded(request.get(key))
+        if isinstance(messages, list):
+            messages = list(map(decoded, messages))
+            if any(map(_is_message, messages[:5])):
+                return key, messages
+    if text_counts and isinstance(request.get("input"), str) and "messages" not in request:
+        return "input", [{"type": "message", "role": "user", "content": request["input"]}]
+    return "", []
+
+
+def _reply_in(response: dict[str, Any]) -> list[Any]:
+    if isinstance(message := dig(response, "choices", 0, "message"), dict):
+        return [message]
+    if isinstance(output := response.get("output"), list) and any(map(_is_message, output)):
+        return output
+    if response.get("role") == "assistant":
+        return [without(response, "usage")]
+    return []
+
+
+def _is_message(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    if isinstance(value.get("role"), str):
+        return any(key in value for key in ("content", "tool_calls", "function_call", "refusal"))
+    return isinstance(kind := value.get("type"), str) and kind.endswith(_ITEM_SUFFIXES)
+
+
+def _run_of(chat: Chat, add: AddMessage) -> RunBuilder:
+    request = chat.request
+    run = RunBuilder(model=as_text(request.get("model")) or None)
+    run.stem = "chat"
+    apply_run_fields(run, chat.record)
+    if tools := tool_schemas(first_of(request, "tools", "functions")):
+        run.run.meta = {**(run.run.meta or {}), "tools": tools}
+    if system := first_of(request, "system", "instructions"):
+        run.turn()
+        run.system(content_of(run, system)[0])
+    starts = []
+    for run.index, message in enumerate(chat.messages):
+        starts.append(len(run.steps))
+        if isinstance(message, dict):
+            add(run, message)
+        else:
+            run.unknown("messages that are not objects")
+    for place, response in chat.responses:
+        _add_response(run, response, starts[place] if place < len(starts) else len(run.steps))
+    if not chat.responses and request.get("usage"):
+        add_usage(run, request["usage"], step=next((s for s in run.steps if s.actor == run.actor), None))
+    return run
+
+
+def _add_response(run: RunBuilder, response: dict[str, Any], start: int) -> None:
+    step = run.steps[start] if start < len(run.steps) else None
+    add_usage(run, response.get("usage"), step=step)
+    model = as_text(response.get("model")) or None
+    run.run.model = model or run.run.model
+    reason = dig(response, "choices", 0, "finish_reason") or dig(response, "incomplete_details", "reason")
+    run.run.stop_reason = (
+        as_text(reason or first_of(response, "stop_reason", "status")) or run.run.stop_reason
+    )
+    if step is not None:
+        step.model = model or step.model
+        step.started_at = step.started_at or as_time(first_of(response, "created", "created_at"))

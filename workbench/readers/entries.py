@@ -1,0 +1,44 @@
+"""What assembly keeps of a file and of a run, once the steps have gone to Arrow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from workbench.corpus import Run
+from workbench.readers.reading import ReadRun
+
+
+@dataclass(slots=True, eq=False)
+class Origin:
+    """A file that was read."""
+
+    source: str
+    location: str
+    """Where it lies, to tell which side file is nearest."""
+    group: str | None = None
+    claimed: bool = False
+    """A file read later took it as a companion, so what it gave alone does not count."""
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """A run without its steps."""
+
+    read: ReadRun
+    origin: Origin
+    first_row: int
+    counts: tuple[int, int, int]
+    """Steps, tool calls and errors."""
+
+    @property
+    def run(self) -> Run:
+        return self.read.run
+
+
+def some(names: Sequence[str]) -> str:
+    """The first few of a list, for a message."""
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return ", ".join(names[:5]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

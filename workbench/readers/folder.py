@@ -1,0 +1,144 @@
+"""The folder that a load reads from: on any fsspec file system, or inside an archive."""
+
+import os
+import posixpath
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Iterator
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
+
+T = TypeVar("T")
+COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2", ".xz": "xz"}
+_CLUTTER = {".git", ".ipynb_checkpoints", ".venv", "__MACOSX", "__pycache__", "node_modules"}
+
+
+class Folder:
+    """Files under one root. Paths are relative to it and use ``/``.
+
+    ``prefix`` goes before a path wherever it is shown, and ``location`` says where the root lies.
+    """
+
+    def __init__(self, fs: AbstractFileSystem, root: str, *, prefix: str = "", location: str = "") -> None:
+        self.fs = fs
+        self.root = root.rstrip("/")
+        self.prefix = prefix
+        self.location = location or self.root
+        self._is_local = isinstance(fs, LocalFileSystem)
+        self._memos: dict[Hashable, Any] = {}
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """Every file under the root, sorted."""
+        return sorted(self._walk(""))
+
+    def under(self, directory: str) -> list[str]:
+        """Every file under a directory, sorted."""
+        if "paths" not in self.__dict__:
+            # One file was loaded, perhaps from a home folder: list no more than is asked for.
+            return self.memo(("under", directory), lambda: sorted(self._walk(directory)))
+        if not directory:
+            return self.paths
+        # "0" is the character after "/".
+        return self.paths[bisect_left(self.paths, f"{directory}/") : bisect_left(self.paths, f"{directory}0")]
+
+    def glob(self, directory: str, pattern: str) -> list[str]:
+        """Files that match a pattern from a directory. ``*`` stays within a name; ``**/`` goes deeper."""
+        parts = pattern.split("/")
+        while len(parts) > 1 and "*" not in parts[0]:
+            directory = posixpath.normpath(posixpath.join(directory, parts.pop(0)))
+        if _leaves(directory):
+            return []
+        directory = "" if directory == "." else directory
+        pattern, start = "/".join(parts).replace("[", "[[]"), len(directory) + bool(directory)
+        deep = "**" in pattern
+        if len(parts) == 1 and not deep and "paths" not in self.__dict__:
+            candidates = self.memo(("in", directory), lambda: sorted(self._walk(directory, deep=False)))
+        else:
+            candidates = self.under(directory)
+        return [
+            path
+            for path in candidates
+            if (deep or path.count("/", start) == len(parts) - 1)
+            and fnmatchcase(uncompressed(path)[start:], pattern.replace("**/", "*"))
+        ]
+
+    def find(self, path: str) -> str | None:
+        """The path of this file or of a compressed copy of it, if there is one."""
+        for candidate in (path, *(path + suffix for suffix in COMPRESSIONS)):
+            if self._has(candidate):
+                return candidate
+        return None
+
+    def contains(self, path: str) -> bool:
+        """Whether a normalised path stays under the root, also through links."""
+        if _leaves(path) or "\0" in path:
+            return False
+        return not self._is_local or Path(self._full(path)).resolve().is_relative_to(self._real_root)
+
+    def open(self, path: str) -> IO[bytes]:
+        """The file's bytes as they are stored."""
+        if self._is_local:
+            return Path(self._full(path)).open("rb", buffering=1 << 16)
+        return self.fs.open(self._full(path), "rb")
+
+    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something once per load, such as an index of the sessions in this folder."""
+        if key not in self._memos:
+            self._memos[key] = compute()
+        return self._memos[key]
+
+    def forget(self) -> None:
+        """Let go of what only the load needed."""
+        self._memos.clear()
+
+    @cached_property
+    def _real_root(self) -> Path:
+        return Path(self.root or "/").resolve()
+
+    def _full(self, path: str) -> str:
+        if not self.root and not self._is_local:
+            return path
+        if path.startswith("../") and not self._is_local:
+            return posixpath.normpath(f"{self.root}/{path}")
+        return f"{self.root}/{path}" if path else self.root or "/"
+
+    def _has(self, path: str) -> bool:
+        if "paths" in self.__dict__ and not _leaves(path):
+            place = bisect_left(self.paths, path)
+            return self.paths[place : place + 1] == [path]
+        try:
+            return Path(self._full(path)).is_file() if self._is_local else self.fs.isfile(self._full(path))
+        except (OSError, ValueError):
+            return False
+
+    def _walk(self, directory: str, *, deep: bool = True) -> Iterator[str]:
+        if not self._is_local:
+            found = self.fs.find(self._full(directory), maxdepth=None if deep else 1)
+            paths = (path.removeprefix(self.root).lstrip("/") for path in found)
+            yield from (path for path in paths if path and _CLUTTER.isdisjoint(path.split("/")))
+            return
+        # fsspec neither follows linked folders nor prunes, and takes several times as long.
+        seen: set[str] = set()
+        for parent, folders, names in os.walk(self._full(directory), followlinks=True):
+            if (real := os.path.realpath(parent)) in seen:
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(set(folders) - _CLUTTER) if deep else []
+            relative = parent[len(self.root) + 1 :].replace(os.sep, "/")
+            yield from (f"{relative}/{name}" if relative else name for name in names)
+
+
+def uncompressed(path: str) -> str:
+    """The path without a suffix such as ``.gz``."""
+    stem, suffix = posixpath.splitext(path)
+    return stem if suffix.lower() in COMPRESSIONS else path
+
+
+def _leaves(path: str) -> bool:
+    return path == ".." or path.startswith(("../", "/"))

@@ -1,0 +1,72 @@
+"""Which runs are the same run, and ids that tell the others apart."""
+
+from collections import Counter, defaultdict
+
+from workbench.corpus import Problem, Run
+from workbench.readers.entries import Entry, counted, some
+
+_COMPLETED_BY_A_COPY = ("task_id", "trial", "model", "agent", "success", "score", "reference")
+
+
+def distinct_runs(entries: list[Entry]) -> tuple[list[Entry], list[Problem]]:
+    """Drop the runs met again in another file, and make the ids of the rest unique."""
+    kept, problems = _without_copies(entries)
+    problems += _separate_namesakes(kept)
+    taken = {entry.run.run_id for entry in kept}
+    seen: Counter[str] = Counter()
+    for entry in kept:
+        name = entry.run.run_id
+        seen[name] += 1
+        if seen[name] > 1:
+            while f"{name}#{seen[name]}" in taken:
+                seen[name] += 1
+            entry.run.run_id = f"{name}#{seen[name]}"
+    return kept, problems
+
+
+def _without_copies(entries: list[Entry]) -> tuple[list[Entry], list[Problem]]:
+    kept = []
+    alike: dict[tuple[object, ...], list[Entry]] = defaultdict(list)
+    in_file: Counter[tuple[object, ...]] = Counter()
+    copies: Counter[tuple[str, str]] = Counter()
+    for entry in entries:
+        run = entry.run
+        identity = (run.group, run.run_id, entry.read.digest)
+        # A file's second repeat of a run can only be a copy of another file's second.
+        in_file[identity, entry.origin] += 1
+        candidates = alike[identity, in_file[identity, entry.origin]]
+        first = next((other for other in candidates if not _differ(other.run, run)), None)
+        if first is None:
+            candidates.append(entry)
+            kept.append(entry)
+            continue
+        copies[entry.origin.source, first.origin.source] += 1
+        first.read.labels += entry.read.labels
+        for name in _COMPLETED_BY_A_COPY:
+            if getattr(first.run, name) in (None, {}):
+                setattr(first.run, name, getattr(run, name))
+    return kept, [
+        Problem(source, None, "warning", f"Loaded once: {counted(count, 'run')} also in {first}.")
+        for (source, first), count in copies.items()
+    ]
+
+
+def _differ(a: Run, b: Run) -> bool:
+    """Two models can give the same short answer, and that is two runs."""
+    facts = zip((a.model, a.success, a.started_at), (b.model, b.success, b.started_at), strict=True)
+    return any(x is not None and y is not None and x != y for x, y in facts)
+
+
+def _separate_namesakes(entries: list[Entry]) -> list[Problem]:
+    """None of them keeps the bare id, or a label made on one could land on another."""
+    by_id = defaultdict(list)
+    for entry in entries:
+        by_id[entry.run.run_id].append(entry)
+    shared = defaultdict(list)
+    for run_id, namesakes in by_id.items():
+        if len({entry.read.digest for entry in namesakes}) > 1:
+            shared[namesakes[-1].origin.source].append(run_id)
+            for entry in namesakes:
+                entry.run.run_id = f"{run_id}-{entry.read.digest[:8]}"
+    message = "Different runs share an id, so each got a suffix: {}."
+    return [Problem(source, None, "warning", message.format(some(ids))) for source, ids in shared.items()]

@@ -1,0 +1,162 @@
+"""Bytes to records: one JSON document, or JSON Lines read as a stream."""
+
+import gc
+import io
+import json
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import IO, Any
+
+from workbench.errors import WorkbenchError
+from workbench.readers.options import LimitError, Options
+
+HEAD = 50
+"""How many records detection sees. Many logs open with bookkeeping."""
+
+
+class JsonContent:
+    """A file of JSON. Either ``document`` is its one value, or ``lines()`` gives one per line."""
+
+    def __init__(self, opener: Callable[[], IO[bytes]], options: Options) -> None:
+        self._opener = opener
+        self._options = options
+        self.document: Any = None
+        self.is_lines = False
+        self.head: list[tuple[int, Any]] = []
+        self.bad_lines: dict[int, tuple[bool, str]] = {}
+        """Line number to (whether it is a cut-off last line, the cause)."""
+        self._ended = False
+
+    def start(self) -> None:
+        """Parse the document, or the first lines."""
+        with self._open() as stream:
+            lines = self._numbered(stream)
+            number, first = next(lines, (1, b""))
+            try:
+                self.document = self._parse(first)
+            except ValueError:
+                self._start_on_several_lines(b"\n" * (number - 1) + first, stream)
+                return
+            self.head = [(number, self.document)]
+            for line in self._parsed(lines):
+                self.head.append(line)
+                if len(self.head) == HEAD:
+                    break
+            else:
+                self._ended = True
+        if len(self.head) > 1 or self.bad_lines:
+            self.document, self.is_lines = None, True
+
+    def look_ahead(self, count: int) -> None:
+        """Keep the first ``count`` lines in ``head``."""
+        if not self._ended and len(self.head) < count:
+            self.head = list(islice(self.lines(), count))
+            self._ended = len(self.head) < count
+
+    def lines(self) -> Iterator[tuple[int, Any]]:
+        """Each line's number and value. Those of ``head`` are not parsed again."""
+        yield from self.head
+        if not self._ended:
+            with self._open() as stream:
+                after = self.head[-1][0]
+                yield from self._parsed(line for line in self._numbered(stream) if line[0] > after)
+
+    def _start_on_several_lines(self, first: bytes, stream: IO[bytes]) -> None:
+        data = first + read_at_most(stream, self._options.record_bytes - len(first), self._options)
+        self._ended = True
+        try:
+            self.document = self._parse(data)
+            return
+        except ValueError as error:
+            cause = _cause(error, with_line=True)
+        # Values that each start at the margin: JSON Lines with a bad first line, or indented
+        # documents one after another, as jq writes them.
+        self.head = list(self._parsed(_at_margin(data)))
+        self.is_lines = True
+        if len(self.head) < max(len(self.bad_lines), 1) or data.lstrip().startswith((b"[\n", b"[\r")):
+            self.bad_lines.clear()
+            raise WorkbenchError(f"It is not valid JSON: {cause}. Was it cut off, or edited by hand?")
+
+    def _open(self) -> IO[bytes]:
+        stream = self._opener()
+        encoding = json.detect_encoding(stream.read(4))
+        stream.seek(3 if encoding == "utf-8-sig" else 0)
+        if encoding.startswith("utf-8"):
+            return stream
+        # Lines can only be split in an encoding where a newline is one byte.
+        with stream:
+            data = read_at_most(stream, self._options.record_bytes, self._options)
+        return io.BytesIO(data.decode(encoding, "replace").encode())
+
+    def _numbered(self, stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+        limit, number, unpacked = self._options.record_bytes, 0, 0
+        while line := stream.readline(limit + 1):
+            number += 1
+            unpacked += len(line)
+            if len(line) > limit:
+                raise self._options.past("max_record_mb", f"Line {number} is longer than")
+            if unpacked > self._options.unpacked_bytes and not isinstance(stream, io.BufferedReader):
+                raise self._options.past("max_unpacked_mb", "It unpacks to more than")
+            if not line.isspace():
+                yield number, line
+
+    def _parsed(self, lines: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, Any]]:
+        bad = None
+        for number, line in lines:
+            bad = None
+            try:
+                value = self._parse(line)
+            except LimitError as error:
+                self.bad_lines[number] = (False, str(error))
+            except ValueError as error:
+                bad = number
+                self.bad_lines[number] = (False, f"This line is not valid JSON: {_cause(error)}.")
+            else:
+                yield number, value
+        if bad:
+            self.bad_lines[bad] = (True, "The last line is cut off, as when the agent is still running.")
+
+    def _parse(self, data: bytes) -> Any:
+        limit = self._options.max_depth
+        try:
+            value = json.loads(data)
+        except RecursionError:
+            raise self._options.past("max_depth", "It is nested deeper than") from None
+        # The collector's own walk lists a whole level at C speed, where a recursive function would
+        # cost more than the parsing did.
+        level = [value]
+        for _ in range(limit + 1):
+            if not (level := gc.get_referents(*level)):
+                return value
+        raise self._options.past("max_depth", "It is nested deeper than")
+
+
+def looks_like_json(start: bytes) -> bool:
+    text = start.decode(json.detect_encoding(start), "replace").lstrip()
+    return text[:1] in ("{", "[")
+
+
+def read_at_most(stream: IO[bytes], size: int, options: Options) -> bytes:
+    """The rest of a stream, unless it is longer than ``size``."""
+    chunks = []
+    while chunk := stream.read(min(size + 1, 1 << 20)):
+        size -= len(chunk)
+        if size < 0:
+            raise options.past("max_record_mb", "It is larger than")
+        chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def _at_margin(data: bytes) -> Iterator[tuple[int, bytes]]:
+    number = 1
+    for index, piece in enumerate(data.split(b"\n{")):
+        if piece.strip() or index:
+            yield number, b"{" + piece if index else piece
+        number += piece.count(b"\n") + 1
+
+
+def _cause(error: ValueError, *, with_line: bool = False) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        line = f"line {error.lineno}, " if with_line else ""
+        return f"{error.msg.removesuffix(' at')} at {line}column {error.colno}"
+    return "it is not saved as UTF-8" if isinstance(error, UnicodeDecodeError) else str(error)

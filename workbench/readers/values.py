@@ -1,0 +1,119 @@
+"""Values as logs write them, turned into what the columns hold. What cannot be read gives None."""
+
+import json
+import math
+from datetime import UTC, datetime
+from typing import Any
+
+from workbench.corpus.tables import to_json
+
+_LAST_SECOND = 1e11  # The year 5138. A larger number counts in a smaller unit.
+_VERDICTS = dict.fromkeys(
+    ["true", "t", "yes", "y", "pass", "passed", "success", "succeeded", "resolved", "correct", "ok"], True
+) | dict.fromkeys(["false", "f", "no", "n", "fail", "failed", "failure", "unresolved", "incorrect"], False)
+
+
+def as_dict(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def dicts(value: Any) -> list[dict[str, Any]]:
+    """The objects in a list."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def dig(value: Any, *keys: str | int) -> Any:
+    """``value[a][b]...``, or None where the path ends early."""
+    try:
+        for key in keys:
+            value = value[key]
+    except (LookupError, TypeError):
+        return None
+    return value
+
+
+def first_of(record: dict[str, Any], *keys: str) -> Any:
+    """The value of the first of these keys that is neither null nor empty text."""
+    for key in keys:
+        if (value := record.get(key)) is not None and value != "":
+            return value
+    return None
+
+
+def without(record: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """The rest of a record, for ``meta``: all but these keys and nulls."""
+    return {key: value for key, value in record.items() if value is not None and key not in keys}
+
+
+def as_text(value: Any) -> str | None:
+    """Text as it is, and anything else as JSON."""
+    return value if value is None or isinstance(value, str) else to_json(value)
+
+
+def as_number(value: Any) -> float | None:
+    if value is None:
+        return None
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def as_count(value: Any) -> int | None:
+    number = as_number(value)
+    return int(number) if number is not None and number.is_integer() and abs(number) < 2**53 else None
+
+
+def as_flag(value: Any) -> bool | None:
+    """A boolean, 0 or 1, or a word such as ``yes`` or ``FAIL``."""
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, str) and (word := value.strip().lower()) in _VERDICTS:
+        return _VERDICTS[word]
+    return {0.0: False, 1.0: True, None: None}.get(as_number(value))
+
+
+def as_time(value: Any) -> float | None:
+    """Seconds since the epoch, from ISO text (UTC if it has no zone) or epoch s, ms, µs or ns."""
+    if not value:
+        return None
+    if isinstance(value, str) and not value.replace(".", "").isdigit():
+        try:
+            value = datetime.fromisoformat(value)
+        except ValueError:
+            return None
+    if isinstance(value, datetime):
+        return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+    seconds = as_number(value)
+    if seconds is None or not 0 < seconds < _LAST_SECOND * 1e9:
+        return None
+    while seconds >= _LAST_SECOND:
+        seconds /= 1000
+    return seconds
+
+
+def decoded(value: Any) -> Any:
+    """The object or list that JSON text holds; any other value as it is."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            pass
+    return value
+
+
+def arguments_text(arguments: Any) -> str | None:
+    """A call's arguments as JSON text. Text that is not JSON is kept whole, as a JSON string."""
+    if arguments is None:
+        return None
+    if isinstance(arguments, str):
+        if not arguments.strip():
+            return "{}"
+        # Written anew, so that equal arguments are equal text and search finds non-Latin letters.
+        arguments = decoded(arguments)
+    return to_json(arguments)
