@@ -54,7 +54,7 @@ class RunBuilder:
         self.keys: list[str] = []
         """Names by which an :class:`Attachment` finds this run. Needed for one with labels."""
         self.stem: str | None = None
-        """A readable start for a made run id, where there is no ``task_id``."""
+        """A readable start for a made run id, in place of ``task_id``."""
         self.labels: list[tuple[Step | None, Label]] = []
         self.left_out: list[str] = []
         self._turn = 0
@@ -130,25 +130,41 @@ class RunBuilder:
         It answers the nearest earlier call with this id; without one, the first unanswered call of
         the latest turn. A result with no call becomes a ``system`` step from ``environment``.
         """
-        text = as_text(content) or ""
         step = self._asked(as_text(call_id), tool)
         if step is None:
-            self.turn(time=time)
             meta = {"result_without_call": tool or True}
-            step = self.add("system", "environment", text, call_id=as_text(call_id) or None, meta=meta)
-        else:
-            self._waiting.pop(step.step, None)
-            step.result = f"{step.result}\n{text}" if step.result else text
-            ended = as_time(time) if time else None
-            if ended and step.started_at and ended >= step.started_at:
-                step.duration_s = ended - step.started_at
+            fields = {"is_error": is_error and bool(is_error), "images": images, "meta": meta}
+            return self.observe(content, time=time, call_id=as_text(call_id) or None, **fields)
+        return self.answer(step, content, is_error=is_error, images=images, time=time)
+
+    def answer(
+        self,
+        call: Step,
+        content: Any,
+        *,
+        is_error: bool | None = None,
+        images: list[str] | None = None,
+        time: Any = None,
+    ) -> Step:
+        """Give this call a result, or more of one."""
+        text = as_text(content) or ""
+        self._waiting.pop(call.step, None)
+        call.result = f"{call.result}\n{text}" if call.result else text
+        ended = as_time(time) if time else None
+        if ended and call.started_at and ended >= call.started_at:
+            call.duration_s = ended - call.started_at
         if is_error is not None:
-            step.is_error = bool(is_error or step.is_error)
+            call.is_error = bool(is_error or call.is_error)
         if images:
-            step.images = [*(step.images or ()), *images]
+            call.images = [*(call.images or ()), *images]
         if self.index is not None:
-            self._answers.setdefault(self.index, step)
-        return step
+            self._answers.setdefault(self.index, call)
+        return call
+
+    def observe(self, content: Any, *, time: Any = None, **fields: Any) -> Step:
+        """Add, as a turn of its own, what the environment said without being called."""
+        self.turn(time=time)
+        return self.add("system", "environment", as_text(content), **fields)
 
     def call_with(self, call_id: Any) -> Step | None:
         """The latest call with this id."""

@@ -78,9 +78,17 @@ def _chats(file: LogFile, join_stream: JoinStream | None) -> Iterator[Chat]:
         else:
             file.skip("This record holds no messages.", line=line)
     yield from {id(chat): chat for chats in exchanges.values() for chat in chats}.values()
-    if loose.messages:
+    if _are_excerpts(loose.messages):
+        file.skip("Its messages have no prompt and are numbered out of order: excerpts, not a run.")
+    elif loose.messages:
         loose.asked = len(loose.messages)
         yield loose
+
+
+def _are_excerpts(messages: list[Any]) -> bool:
+    numbers = [n for message in dicts(messages) if isinstance(n := message.get("index"), int)]
+    in_order = len(numbers) < len(messages) or numbers == sorted(numbers)
+    return not in_order and not any(message.get("role") in ("user", "system") for message in messages)
 
 
 def _continue(exchanges: dict[str, list[Chat]], chat: Chat) -> None:
@@ -180,8 +188,8 @@ def _is_message(value: Any) -> bool:
 def _run_of(chat: Chat, add: AddMessage) -> RunBuilder:
     request = chat.request
     run = RunBuilder(model=as_text(request.get("model")) or None)
-    run.stem = "chat"
     apply_run_fields(run, chat.record)
+    run.stem = run.stem or run.run.task_id or "chat"
     if tools := tool_schemas(first_of(request, "tools", "functions")):
         run.run.meta = {**(run.run.meta or {}), "tools": tools}
     if system := first_of(request, "system", "instructions"):

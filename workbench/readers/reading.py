@@ -86,7 +86,7 @@ def _digest(run: Run) -> str:
 
 
 def _made_id(run: Run, stem: str | None, digest: str) -> str:
-    name = _NOT_READABLE.sub("-", run.task_id or as_text(stem) or run.format or "run")[:60].strip("-")
+    name = _NOT_READABLE.sub("-", as_text(stem) or run.task_id or run.format or "run")[:60].strip("-")
     trial = "" if run.trial is None else f"-t{run.trial}"
     return f"{name.replace('/', '-')}{trial}-{digest[:8]}"
 

@@ -59,7 +59,8 @@ def apply_run_fields(builder: RunBuilder, record: dict[str, Any]) -> None:
                 del rest[name]
                 if field == "run_id" and name != "run_id":
                     # Such ids are often just 0, 1, 2, so they only start the run id.
-                    builder.stem = rest[name] = str(value)
+                    rest[name] = str(value)
+                    builder.stem = str(value)
                 else:
                     setattr(run, field, value)
                 break

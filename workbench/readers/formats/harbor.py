@@ -1,0 +1,187 @@
+"""Harbor job folders. Every trial is a run, also one that left no trajectory."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import Any
+
+from workbench.errors import WorkbenchError
+from workbench.readers.builder import RunBuilder
+from workbench.readers.formats import atif
+from workbench.readers.log_file import DAMAGED, MISSHAPEN, LogFile, cause_of
+from workbench.readers.registry import reader_for
+from workbench.readers.values import as_dict, as_flag, as_number, as_text, as_time, dicts, dig, without
+
+NAME = "harbor"
+PRIORITY = 85
+
+_TRIAL_FILES = ("config.json", "result.json", "lock.json", "exception.txt", "trial.log")
+_TRIAL_FOLDERS = ("agent", "verifier", "steps", "artifacts")
+_USAGE = {
+    "input_tokens": "n_input_tokens",
+    "cached_tokens": "n_cache_tokens",
+    "output_tokens": "n_output_tokens",
+    "cost_usd": "cost_usd",
+}
+
+
+def detect(file: LogFile) -> bool:
+    return _is_trial(file) or _is_job(file) or _is_trajectory_of_trial(file)
+
+
+def read(file: LogFile) -> Iterator[RunBuilder]:
+    if _is_job(file):
+        file.claim(file, *map(file.by_layout, ("config.json", "lock.json", "job.log")))
+    elif _is_trial(file):
+        yield _Trial(file, "").run()
+    else:
+        yield _Trial(file, "../").run()
+
+
+def _is_trial(file: LogFile) -> bool:
+    keys = as_dict(file.json).keys()
+    return "trial_name" in keys and not keys.isdisjoint(("task_name", "task", "is_resolved"))
+
+
+def _is_job(file: LogFile) -> bool:
+    keys = as_dict(file.json).keys()
+    return {"n_total_trials", "stats"} <= keys or {"job_name", "jobs_dir"} <= keys
+
+
+def _is_trajectory_of_trial(file: LogFile) -> bool:
+    """Loaded without its trial's summary, it must still get the trial's id and verdict."""
+    if file.name != "trajectory.json" or file.folders[-1] != "agent" or not atif.is_trajectory(file.first):
+        return False
+    names = ("result.json", "config.json", "verifier/reward.txt", "verifier/reward.json")
+    return any(file.by_layout(f"../{name}") for name in names)
+
+
+class _Trial:
+    """A trial's folder, reached from one of its files."""
+
+    def __init__(self, file: LogFile, base: str) -> None:
+        self.file, self.base = file, base
+        is_result = _is_trial(file) and not {"task", "agent"} <= file.first.keys()
+        self.result = file.first if is_result else self._object("result.json")
+        self.config = as_dict(self.result.get("config")) or self._object("config.json")
+
+    def run(self) -> RunBuilder:
+        result, config = self.result, self.config
+        builder = self._steps()
+        run = builder.run
+        run.run_id = as_text(result.get("trial_name") or config.get("trial_name")) or run.run_id
+        task_path = as_text(dig(config, "task", "path")) or ""
+        task = result.get("task_name") or dig(config, "task", "name") or posixpath.basename(task_path)
+        run.task_id = as_text(task or result.get("task_id")) or run.task_id
+        run.task = as_text(result.get("instruction")) or run.task
+        run.agent = dig(result, "agent_info", "name") or dig(config, "agent", "name") or run.agent
+        named_model = dig(result, "agent_info", "model_info", "name") or dig(config, "agent", "model_name")
+        run.model = dig(config, "agent", "model_name") or run.model or named_model
+        run.format, run.source = NAME, run.source or self.file.source
+        failure = as_dict(result.get("exception_info"))
+        run.stop_reason = failure.get("exception_type") or run.stop_reason
+        details = {"dataset": result.get("source"), "exception": failure.get("exception_message")}
+        if not result and (exception := self._at("exception.txt")):
+            details["exception"] = exception.text
+        run.meta = (run.meta or {}) | without(details)
+        self._add_verdict(builder)
+        self._add_times_and_usage(builder)
+        self._claim_the_rest()
+        return builder
+
+    def _at(self, name: str) -> LogFile | None:
+        path = posixpath.normpath(posixpath.join(self.file.directory, self.base + name))
+        other = self.file.by_layout(self.base + name)
+        is_this = other and (other.path == self.file.path or path == "../agent/trajectory.json")
+        return self.file if is_this else other
+
+    def _object(self, name: str) -> dict[str, Any]:
+        other = self._at(name)
+        try:
+            return as_dict(other and other.json)
+        except (WorkbenchError, *DAMAGED) as error:
+            (other or self.file).skip(cause_of(error))
+            return {}
+
+    def _steps(self) -> RunBuilder:
+        order = [part.get("step_name") for part in dicts(self.result.get("step_results"))]
+        stages = {
+            file.folders[-2]: file for file in self.file.glob(f"{self.base}steps/*/agent/trajectory.json")
+        }
+        if not stages:
+            return self._trajectory(self._at("agent/trajectory.json")) or self._native() or self._empty()
+        builder = RunBuilder()
+        for name in sorted(stages, key=lambda name: order.index(name) if name in order else len(order)):
+            if stage := self._trajectory(stages[name]):
+                builder.turn()
+                builder.nest(stage, builder.add("span", stage.actor, name))
+                builder.run.model = stage.run.model
+                prompts = (step.text for step in stage.steps if step.kind == "user")
+                builder.run.task = builder.run.task or next(prompts, None)
+        return builder
+
+    def _trajectory(self, file: LogFile | None) -> RunBuilder | None:
+        if file is None:
+            return None
+        try:
+            builder = atif.run_of(file.first, file)
+        except (WorkbenchError, *DAMAGED, *MISSHAPEN) as error:
+            file.skip(f"{cause_of(error)} Its trial is kept, without these steps.")
+            return None
+        builder.run.source = file.source
+        return builder
+
+    def _native(self) -> RunBuilder | None:
+        """The agent's own log, where Harbor did not get as far as converting it."""
+        for file in self.file.glob(f"{self.base}agent/**/*.json*"):
+            try:
+                reader = reader_for(file)
+                if reader and reader.name != NAME and reader.priority >= 50:
+                    return next((run for run in reader.read(file) if isinstance(run, RunBuilder)), None)
+            except (WorkbenchError, *DAMAGED, *MISSHAPEN) as error:
+                file.skip(cause_of(error))
+        return None
+
+    def _empty(self) -> RunBuilder:
+        self.file.warn("This trial left no trajectory, so it is a run without steps.")
+        return RunBuilder()
+
+    def _add_verdict(self, builder: RunBuilder) -> None:
+        rewards = as_dict(dig(self.result, "verifier_result", "rewards"))
+        if not rewards and (written := self._written_rewards()):
+            if self.result:
+                self.file.warn(
+                    "The verifier left a reward, but Harbor recorded no result (it may have timed out), "
+                    "so the run is ungraded."
+                )
+            else:
+                rewards = written
+        builder.scores = {name: n for name, value in rewards.items() if (n := as_number(value)) is not None}
+        builder.run.score, builder.run.success = (
+            builder.scores.get("reward"),
+            as_flag(self.result.get("is_resolved")),
+        )
+
+    def _written_rewards(self) -> dict[str, Any]:
+        if rewards := self._object("verifier/reward.json"):
+            return rewards
+        plain = self._at("verifier/reward.txt")
+        return without({"reward": as_number(plain and plain.text)})
+
+    def _add_times_and_usage(self, builder: RunBuilder) -> None:
+        run, result = builder.run, self.result
+        period = as_dict(result.get("agent_execution")) or result
+        start, end = as_time(period.get("started_at")), as_time(period.get("finished_at"))
+        if start and end:
+            run.started_at, run.duration_s = start, end - start
+        parts = [as_dict(part.get("agent_result")) for part in (result, *dicts(result.get("step_results")))]
+        for name, key in _USAGE.items():
+            stated = as_number(parts[0].get(key)) or sum(as_number(part.get(key)) or 0 for part in parts)
+            if stated > (builder.total(name) or 0):
+                setattr(run, name, stated)
+
+    def _claim_the_rest(self) -> None:
+        """The agent's own logs and its episodes are the same run again."""
+        file = self.file
+        file.claim(*map(self._at, _TRIAL_FILES))
+        for folder in _TRIAL_FOLDERS:
+            file.claim(*file.glob(f"{self.base}{folder}/**/*"))

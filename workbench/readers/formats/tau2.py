@@ -1,0 +1,185 @@
+"""tau2-bench results: ``{info, tasks, simulations}``, in one file or with a ``simulations`` folder."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from workbench.readers.builder import RunBuilder
+from workbench.readers.log_file import LogFile
+from workbench.readers.messages import add_usage, tool_schemas
+from workbench.readers.values import (
+    as_dict,
+    as_number,
+    as_text,
+    as_time,
+    decoded,
+    dicts,
+    dig,
+    first_of,
+    without,
+)
+
+NAME = "tau2"
+PRIORITY = 70
+
+_IN_COLUMNS = ("id", "task_id", "trial", "messages", "ticks", "reward_info", "termination_reason")
+_TIMES = ("start_time", "end_time", "duration", "timestamp")
+
+
+def detect(file: LogFile) -> bool:
+    keys = file.first.keys()
+    is_results = {"info", "tasks"} <= keys and ("simulations" in keys or "simulation_index" in keys)
+    return is_results or _is_simulation(file.first)
+
+
+def read(file: LogFile) -> Iterator[RunBuilder]:
+    if _is_simulation(file.first):
+        header = file.by_layout("../results.json")
+        yield from _runs(file, header.first if header else {}, None)
+        return
+    for results in file.records:
+        yield from _runs(file, results, dicts(results.get("simulations")))
+    if not file.first.get("simulations") and file.glob("simulations/*.json"):
+        # Each is read by itself when the folder is loaded, but not when only this file is.
+        for part in file.glob("simulations/*.json"):
+            yield from file.each(lambda part: _part(file, part), [part])
+
+
+def _is_simulation(record: dict[str, Any]) -> bool:
+    return {"task_id", "termination_reason", "reward_info"} <= record.keys()
+
+
+def _part(file: LogFile, part: LogFile) -> RunBuilder | None:
+    run = next(_runs(part, file.first, None), None)
+    file.claim(part)
+    if run:
+        run.run.source = part.source
+    return run
+
+
+def _runs(file: LogFile, results: dict[str, Any], simulations: list[Any] | None) -> Iterator[RunBuilder]:
+    info = as_dict(results.get("info"))
+    tasks = {as_text(task.get("id")): task for task in dicts(results.get("tasks"))}
+    return file.each(lambda one: _run(one, info, tasks.get(as_text(one["task_id"]), {})), simulations)
+
+
+def _run(simulation: dict[str, Any], info: dict[str, Any], task: dict[str, Any]) -> RunBuilder:
+    environment = as_dict(info.get("environment_info"))
+    domain, task_id = environment.get("domain_name"), as_text(simulation["task_id"])
+    grader = as_dict(simulation.get("reward_info"))
+    ending = simulation.get("termination_reason")
+    tools = environment.get("tool_defs")
+    run = RunBuilder(
+        task_id=f"{domain}/{task_id}" if domain else task_id,
+        trial=simulation.get("trial"),
+        task=_task_text(task),
+        agent=dig(info, "agent_info", "implementation"),
+        model=dig(info, "agent_info", "llm"),
+        # The benchmark leaves runs that its own infrastructure broke out of its rates.
+        score=None if ending == "infrastructure_error" else as_number(grader.get("reward")),
+        stop_reason=ending,
+        cost_usd=as_number(simulation.get("agent_cost")) or None,
+        started_at=as_time(simulation.get("start_time")),
+        duration_s=as_number(simulation.get("duration")),
+        reference=_reference(as_dict(task.get("evaluation_criteria")), grader),
+        meta=without(simulation, *_IN_COLUMNS, *_TIMES, "agent_cost", "policy", "review", "user_only_review")
+        | without(
+            {
+                "simulation_id": simulation.get("id"),
+                "user_model": dig(info, "user_info", "llm"),
+                "policy": simulation.get("policy") or environment.get("policy"),
+                "tools": tool_schemas(_definitions(tools)) or None,
+            }
+        ),
+    )
+    messages = dicts(simulation.get("messages")) or _from_ticks(dicts(simulation.get("ticks")))
+    for run.index, message in enumerate(messages):
+        _add_message(run, message)
+    return run
+
+
+def _definitions(tools: Any) -> Any:
+    if not isinstance(tools, dict):
+        return tools
+    return [
+        {"name": name, "description": dig(tool, "doc"), "parameters": dig(tool, "params")}
+        for name, tool in tools.items()
+    ]
+
+
+def _task_text(task: dict[str, Any]) -> str | None:
+    instructions = dig(task, "user_scenario", "instructions")
+    if isinstance(instructions, dict):
+        parts = without(instructions, "domain")
+        return "\n\n".join(str(text) for text in parts.values() if text)
+    return as_text(instructions or task.get("ticket"))
+
+
+def _reference(criteria: dict[str, Any], grader: dict[str, Any]) -> dict[str, Any]:
+    reference = without({"outputs": criteria.get("communicate_info"), "grader": grader or None})
+    if isinstance(criteria.get("actions"), list):
+        reference["actions"] = [
+            without(
+                {
+                    "tool": action.get("name"),
+                    "args": action.get("arguments") or {},
+                    "compare": action.get("compare_args"),
+                    "actor": "user" if action.get("requestor") == "user" else None,
+                }
+            )
+            for action in dicts(criteria["actions"])
+        ]
+    return reference
+
+
+def _add_message(run: RunBuilder, message: dict[str, Any]) -> None:
+    role, time = message.get("role"), message.get("timestamp")
+    if role == "tool":
+        for answer in dicts(message.get("tool_messages")) or [message]:
+            content, flag = as_text(answer.get("content")), answer.get("error")
+            is_error = (content or "").startswith("Error") if flag is None else flag
+            run.result(content, answer.get("id"), is_error=is_error, time=answer.get("timestamp"))
+        return
+    run.turn(time=time)
+    content = message.get("content")
+    if role == "system":
+        run.system(content)
+    elif role == "user":
+        run.user(content)
+    else:
+        wrapped = as_dict(decoded(content))
+        run.say(wrapped["message"] if set(wrapped) == {"message"} else content)
+    for call in dicts(message.get("tool_calls")):
+        by_user = "user" in (role, call.get("requestor"))
+        run.call(
+            call.get("name"), call.get("arguments"), call.get("id"), actor="user" if by_user else run.actor
+        )
+    if role == "assistant":  # The simulated user's usage is not the agent's.
+        add_usage(run, message.get("usage"), cost=message.get("cost"))
+
+
+def _from_ticks(ticks: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Full-duplex speech as messages: a speaker's chunks are joined until that speaker pauses."""
+    messages: list[dict[str, Any]] = []
+    speaking: dict[str, dict[str, Any]] = {}
+    for tick in ticks:
+        for party, role in (("user", "user"), ("agent", "assistant")):
+            chunk = as_dict(tick.get(f"{party}_chunk"))
+            calls = tick.get(f"{party}_tool_calls") or chunk.get("tool_calls")
+            text, time = as_text(chunk.get("content")), first_of(tick, "timestamp") or chunk.get("timestamp")
+            if text and role in speaking:
+                speaking[role]["content"] += text
+            elif text:
+                speaking[role] = {
+                    **chunk,
+                    "role": role,
+                    "content": text,
+                    "tool_calls": None,
+                    "timestamp": time,
+                }
+                messages.append(speaking[role])
+            if calls or not text:
+                speaking.pop(role, None)
+            if calls:
+                messages.append({"role": role, "tool_calls": calls, "timestamp": time})
+            messages += [{**result, "role": "tool"} for result in dicts(tick.get(f"{party}_tool_results"))]
+    return messages
