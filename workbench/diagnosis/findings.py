@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import pandas as pd
 import pyarrow as pa
@@ -15,6 +15,12 @@ from workbench.diagnosis import checks
 from workbench.diagnosis.actions import Action
 from workbench.diagnosis.checks.finding import FINDINGS, Finding
 from workbench.diagnosis.trace import Trace
+from workbench.diagnosis.user_checks import REGISTERED, register_check
+
+if TYPE_CHECKING:
+    from workbench.diagnosis.rules import RulesLike
+
+__all__ = ["Diagnosis", "Finding", "detect", "diagnoses", "register_check", "sources_key"]
 
 _Source = Callable[[list[Trace]], Iterable[tuple[Trace, Finding]]]
 
@@ -35,14 +41,35 @@ class Diagnosis:
         return self.trace.actions
 
 
-def detect(corpus: Corpus, *, rules: Any = None, use_reference: bool = True) -> pd.DataFrame:
-    """Run every check on every run, passing runs too."""
+def detect(corpus: Corpus, *, rules: "RulesLike | None" = None, use_reference: bool = True) -> pd.DataFrame:
+    """Run every check on every run, passing runs too. No check reads the run's own verdict.
+
+    Parameters
+    ----------
+    rules : Rules, path or list, optional
+        Your own policy; see :class:`Rules`. Violations join the findings as ``rule:<name>``.
+    use_reference : bool
+        Also compare each run with its answer key, where it has one.
+
+    Returns
+    -------
+    DataFrame
+        A row per finding, in order of step within each run: ``run_id``, ``step``, ``check``, ``family``,
+        ``severity`` (0 to 1), ``message``, ``evidence`` (other steps that bear on it), ``title``,
+        ``subject`` (the tool or program), ``detail``, ``quote`` and ``uses_reference``.
+
+    See Also
+    --------
+    check_rates, register_check
+    """
     sources = _sources(rules, use_reference)
     tables = [batch.table(sources) for batch in _batches(require_corpus(corpus))]
     return as_frame(pa.concat_tables([FINDINGS.empty_table(), *tables]))
 
 
-def diagnoses(corpus: Corpus, *, rules: Any = None, use_reference: bool = True) -> Iterator[list[Diagnosis]]:
+def diagnoses(
+    corpus: Corpus, *, rules: "RulesLike | None" = None, use_reference: bool = True
+) -> Iterator[list[Diagnosis]]:
     """The runs of each batch, diagnosed. A batch holds every trial of its tasks."""
     sources = _sources(rules, use_reference)
     for batch in _batches(require_corpus(corpus)):
@@ -52,15 +79,24 @@ def diagnoses(corpus: Corpus, *, rules: Any = None, use_reference: bool = True) 
         yield [Diagnosis(trace, by_run[trace.run.run_id]) for trace in batch.traces]
 
 
-def register_check(function: Any) -> Any:
-    raise NotImplementedError
+def sources_key(rules: "RulesLike | None", use_reference: bool) -> Hashable:
+    """A key for what is derived from findings. It changes when the rules or the registered checks do."""
+    return tuple(_sources(rules, use_reference))
 
 
-def _sources(rules: Any, use_reference: bool) -> dict[Hashable, _Source]:
+def _sources(rules: "RulesLike | None", use_reference: bool) -> dict[Hashable, _Source]:
     sources: dict[Hashable, _Source] = {"log": checks.without_key}
     if use_reference:
         sources["key"] = checks.with_key
-    return sources
+    if rules is not None:
+        # Imported here because pydantic is slow to load.
+        from workbench.diagnosis.rules import Rules, broken_rules
+
+        checked = Rules(rules)
+        sources[checked] = partial(broken_rules, checked)
+    return sources | {
+        own: own for own in REGISTERED.values() if use_reference or not own.check.uses_reference
+    }
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -42,7 +42,7 @@ def links(trace: Trace) -> list[Link]:
         return []
     uses.sort(key=lambda use: use.step)
     needles = list(map(_needle, uses))
-    first = _first_steps(trace.steps[: uses[-1].step], list(set(needles)))
+    first = first_mentions(map(text_of, trace.steps[: uses[-1].step]), set(needles))
     return [
         Link(use.step, first[needle], *use[2:]) if first.get(needle, use.step) < use.step else use
         for use, needle in zip(uses, needles, strict=True)
@@ -75,25 +75,29 @@ def text_of(step: Step) -> str:
     return f"{step.text or ''}\n{step.args or ''}\n{step.result or ''}"
 
 
-def _first_steps(steps: list[Step], needles: list[bytes]) -> dict[bytes, int]:
-    """Where each needle first appears. One pass over the run finds them all, however many there are."""
-    texts = [_folded(text_of(step)) for step in steps]
-    ends = list(accumulate(len(text) + 1 for text in texts))
-    haystack = b"\n".join([*texts, b""])
-    finder = BytesAhoCorasick(needles, implementation=Implementation.ContiguousNFA)
-    first: dict[bytes, int] = {}
+def first_mentions(texts: Iterable[str], values: Iterable[str]) -> dict[str, int]:
+    """The first text that holds each value, in any letter case. One pass finds them all, however many."""
+    spellings: dict[bytes, list[str]] = {}
+    for value in values:
+        spellings.setdefault(_folded(value), []).append(value)
+    if not spellings:
+        return {}
+    needles, folded = list(spellings), list(map(_folded, texts))
+    ends = list(accumulate(len(text) + 1 for text in folded))
+    haystack = b"\n".join([*folded, b""])
+    finder = BytesAhoCorasick(needles, implementation=Implementation.NoncontiguousNFA)
+    first: dict[int, int] = {}
     for index, start, end in finder.find_matches_as_indexes(haystack, overlapping=True):
-        needle = needles[index]
-        if needle not in first and _stands_alone(haystack, start, end):
-            first[needle] = bisect_right(ends, start)
-    return first
+        if index not in first and _stands_alone(haystack, start, end):
+            first[index] = bisect_right(ends, start)
+    return {value: position for index, position in first.items() for value in spellings[needles[index]]}
 
 
 def _folded(text: str) -> bytes:
     return text.encode(errors="replace").lower()
 
 
-def _needle(use: Link) -> bytes:
+def _needle(use: Link) -> str:
     """The part of a value that must have been seen: people drop an id's #, and paths are joined up."""
     value = use.value
     if use.sort == "path":
@@ -102,7 +106,7 @@ def _needle(use: Link) -> bytes:
         value = value.partition("://")[2].removeprefix("www.").rstrip("/") or value
     elif use.sort == "number" and "." in value:
         value = value.rstrip("0").rstrip(".") or value
-    return _folded(value.lstrip("#") or value)
+    return value.lstrip("#") or value
 
 
 def _stands_alone(text: bytes, start: int, end: int) -> bool:

@@ -12,6 +12,7 @@ class Command(NamedTuple):
     program: str
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
+    runs_code: bool = False
 
 
 def _table(*rows: tuple[str, bool, str]) -> dict[str, tuple[str, bool]]:
@@ -88,6 +89,7 @@ def read_command(line: str) -> Command:
         main.program,
         tuple(path for part in working for path in part.reads),
         tuple(path for part in working for path in part.writes),
+        any(part.kind in ("execute", "test") for part in working),
     )
 
 
@@ -113,7 +115,7 @@ def simple_commands(line: str) -> list[tuple[list[str], list[str]]]:
 
 
 def _read_part(words: list[str], outputs: list[str], line: str) -> Command:
-    program, rest = _unwrapped(words)
+    program, rest = unwrapped(words)
     kind, changes, name = _effect(program, rest)
     files = tuple(word for word in rest if len(word) < 300 and word[:1] != "-" and _FILE.fullmatch(word))
     saved = tuple(path for path in outputs if not path.startswith("/dev/"))
@@ -127,7 +129,7 @@ def _read_part(words: list[str], outputs: list[str], line: str) -> Command:
     return Command(kind, changes or bool(saved), name, files, saved)
 
 
-def _unwrapped(words: list[str]) -> tuple[str, list[str]]:
+def unwrapped(words: list[str]) -> tuple[str, list[str]]:
     """The program and its arguments, without ``sudo``, ``timeout 5`` or ``NAME=value`` in front."""
     for position, word in enumerate(words):
         if word and word not in _WRAPPERS and "=" not in word and word[0] not in "-{0123456789":

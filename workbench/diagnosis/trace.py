@@ -1,15 +1,16 @@
 """A run as the checks read it, with everything that several of them need worked out once."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from workbench.corpus import Run, Step
 from workbench.diagnosis.actions import CODE_OUTPUT, Action, command_line, read_steps
 from workbench.diagnosis.shell import Command, patched_files
 
+T = TypeVar("T")
 _STARTS_AS_ERROR = re.compile(
     r"""\s*(?:\{\s*["']error["']\s*:\s*(?!null|false|None|""|\s)|(?:error|fatal|exception)\s*[:!]"""
     r"""|Traceback \(most|[a-z]+(?:Error|Exception): |<tool_use_error>)""",
@@ -46,6 +47,8 @@ class Call:
     """The line that says what went wrong, or None if the call worked."""
     key: tuple[str, str]
     """Equal for calls that ask for the same thing."""
+    runs_code: bool = False
+    """Whether it runs a program or a test, whatever else it does."""
 
 
 class Trace:
@@ -54,8 +57,15 @@ class Trace:
     def __init__(self, run: Run, actions: list[Action] | None = None) -> None:
         self.run = run
         self.steps = run.steps
+        self._results: dict[object, Any] = {}
         if actions is not None:
             self.actions = actions
+
+    def once(self, compute: Callable[["Trace"], T]) -> T:
+        """``compute(self)``, worked out the first time only."""
+        if compute not in self._results:
+            self._results[compute] = compute(self)
+        return self._results[compute]
 
     @cached_property
     def actions(self) -> list[Action]:
@@ -76,6 +86,10 @@ class Trace:
     def calls(self) -> list[Call]:
         """The agents' calls."""
         return [call for call in self.all_calls if call.actor != "user"]
+
+    @cached_property
+    def call_at(self) -> dict[int, Call]:
+        return {call.step: call for call in self.all_calls}
 
     @cached_property
     def messages(self) -> list[Step]:
@@ -155,6 +169,7 @@ def _tool_call(step: Step, action: Action, arguments: dict[str, Any], command: C
         result,
         error,
         (tool, asked),
+        command.runs_code if command else action.kind in ("execute", "test"),
     )
 
 
@@ -172,5 +187,5 @@ def _posted_code(step: Step, output: Step) -> Call:
     error = error_line(result) if status and status[1] != "0" else None
     return Call(
         step.step, output.step, step.actor, "code", "code", "execute", False,
-        {"code": code}, None, (), (), result, error, ("code", code),
+        {"code": code}, None, (), (), result, error, ("code", code), True,
     )  # fmt: skip

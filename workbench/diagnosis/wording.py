@@ -5,14 +5,16 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from workbench.diagnosis.secrets import mask_secrets
+
 _PARTICULARS = re.compile(
     r"""(?<!\w)'[^'\n]*'(?!\w)|"[^"\n]*"|`[^`\n]*`|[\w.~-]*/[\w./-]+|[#$]?[\w.@-]*\d[\w@-]*(?:[.,]\d+)*"""
 )
 
 
 def shortened(text: str, limit: int = 80) -> str:
-    """One line of at most ``limit`` characters, ending in an ellipsis if it was cut."""
-    line = " ".join(text[: limit * 4].split())
+    """One line of at most ``limit`` characters, ending in an ellipsis if it was cut, with secrets masked."""
+    line = " ".join(mask_secrets(text[: limit * 4]).split())
     return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1].rstrip() + "…"
 
 

@@ -2,13 +2,43 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from workbench.diagnosis.checks import answer_key, claims, errors, grounding, loops, trials
+from workbench.diagnosis.checks import (
+    admissions,
+    answer_key,
+    claims,
+    coding,
+    dialogue,
+    ending,
+    errors,
+    grounding,
+    loops,
+    patch,
+    safety,
+    schema,
+    trials,
+    waste,
+)
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.trace import Trace
 
 CHECKS = {
     check.name: check
-    for module in (errors, loops, claims, grounding, trials, answer_key)
+    for module in (
+        errors,
+        schema,
+        loops,
+        claims,
+        grounding,
+        admissions,
+        dialogue,
+        ending,
+        coding,
+        waste,
+        safety,
+        trials,
+        answer_key,
+        patch,
+    )
     for check in vars(module).values()
     if isinstance(check, Check)
 }
@@ -19,8 +49,23 @@ _FROM_THE_LOG: tuple[_Detector, ...] = (
     loops.loops,
     claims.false_claims,
     grounding.ungrounded_values,
+    schema.schema_violations,
+    admissions.admissions,
+    dialogue.user_signals,
+    dialogue.repetitions,
+    ending.early_endings,
+    coding.untested_edits,
+    coding.weakened_tests,
+    waste.duplicates,
+    waste.dead_steps,
+    safety.destructive_commands,
+    safety.exposed_secrets,
 )
-_FROM_THE_KEY: tuple[_Detector, ...] = (answer_key.expected_actions, answer_key.expected_words)
+_FROM_THE_KEY: tuple[_Detector, ...] = (
+    answer_key.expected_actions,
+    answer_key.expected_words,
+    patch.against_patch,
+)
 
 
 def without_key(traces: list[Trace]) -> Iterator[tuple[Trace, Finding]]:

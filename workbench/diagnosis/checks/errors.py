@@ -96,7 +96,7 @@ def goal_of(call: Call) -> tuple[str, str | None]:
 
 
 def goals_met(call: Call) -> list[tuple[str, str | None]]:
-    ran_code = call.kind in ("test", "execute") and call.command is not None
+    ran_code = call.runs_code and call.command is not None
     return [goal_of(call), ("kind", "execute"), ("kind", "read")] if ran_code else [goal_of(call)]
 
 

@@ -24,7 +24,7 @@ def ungrounded_values(trace: Trace) -> Iterator[Finding]:
     calls = {call.step: call for call in trace.calls}
     looks = 0
     reported = set()
-    for link in links(trace):
+    for link in trace.once(links):
         if link.source is not None or link.sort == "number" or link.step in reported:
             continue
         call = calls.get(link.step)
