@@ -1,0 +1,210 @@
+"""``find_patterns``: checking its input, and putting the stages together."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from numbers import Real
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from workbench.corpus import Corpus, require_corpus
+from workbench.diagnosis.checks import CHECKS
+from workbench.diagnosis.findings import detect
+from workbench.errors import WorkbenchError, WorkbenchWarning
+from workbench.patterns.discovery import discover
+from workbench.patterns.embedders import embedder_from
+from workbench.patterns.evidence import Evidence
+from workbench.patterns.focus import focus_of
+from workbench.patterns.patterns import Origin, Patterns
+from workbench.patterns.rules import Definition, Rule, identifier
+from workbench.patterns.signatures import Embedder, Signatures
+from workbench.patterns.storage import read_patterns
+from workbench.patterns.traits import Traits
+from workbench.patterns.wording import name_of, short_name_of
+
+_FEW_RUNS = 10
+
+
+def find_patterns(
+    corpus: Corpus,
+    *,
+    labels: pd.DataFrame | None = None,
+    use_reference: bool = True,
+    rules: Any = None,
+    findings: pd.DataFrame | None = None,
+    suspects: pd.DataFrame | None = None,
+    known: Patterns | str | os.PathLike[str] | None = None,
+    granularity: float = 1.0,
+    embedder: Literal["tfidf", "minilm"] | Embedder = "tfidf",
+    seed: int = 0,
+) -> Patterns:
+    """Find the recurring ways in which runs go wrong.
+
+    Failure signatures are clustered, and each cluster is distilled into a short rule. The rule alone
+    decides which runs belong, passing runs too, and never reads a run's own verdict.
+
+    Parameters
+    ----------
+    labels : DataFrame, optional
+        Where a run has a ``critical`` label, its signature centres on that step and not on the suspects.
+    use_reference : bool
+        Use the answer key, where the logs have one.
+    rules : optional
+        Your own rules, as for :func:`workbench.detect`. Their violations can become patterns.
+    findings, suspects : DataFrame, optional
+        Results of :func:`workbench.detect` and :func:`workbench.localize` to use in place of the defaults.
+    known : Patterns or path, optional
+        Patterns found or saved earlier. They keep their ids and names. Further patterns are looked for
+        among the failures that fit none of them, and are flagged ``new``.
+    granularity : float
+        Above 1 for more and narrower patterns, below 1 for fewer and broader ones. Try 2 or 0.5.
+    embedder : "tfidf", "minilm" or callable
+        How signatures become vectors. "minilm" needs the ``semantic`` extra and downloads a model once.
+        A callable takes a list of texts and returns a vector for each.
+
+    Examples
+    --------
+    >>> found = wb.find_patterns(corpus)
+    >>> found.table[["name", "share_failed", "share_passed"]]
+    """
+    require_corpus(corpus)
+    if not isinstance(granularity, Real) or not 0.1 <= granularity <= 10:
+        raise WorkbenchError(
+            f"granularity must be a number from 0.1 to 10, not {granularity!r}. Try 2 or 0.5."
+        )
+    embed, earlier = embedder_from(embedder), _known(known)
+    if labels is not None:
+        labels = _with_columns(labels, "labels", ["run_id", "step", "kind"])
+    findings = detect(corpus, rules=rules, use_reference=use_reference) if findings is None else findings
+    if suspects is None:
+        suspects = _suspects(corpus, rules, use_reference)
+    evidence = Evidence(
+        corpus,
+        _usable(findings, use_reference),
+        focus_of(_with_columns(suspects, "suspects", ["run_id", "step", "rank"]), labels),
+        known=[rule for each in earlier for rule in each.rules],
+        seed=seed,
+    )
+    _warn_of_unmatchable(earlier, evidence, use_reference, has_rules=rules is not None)
+    signatures = searched = Signatures(Traits(evidence, ~evidence.passed), embed)
+    if earlier:
+        explained = evidence.match([rule for each in earlier for rule in each.rules])[0]
+        searched = Signatures(Traits(evidence, ~evidence.passed & ~explained), embed)
+    found = {
+        _defined(rule, evidence): stability
+        for rule, stability in discover(searched, granularity=float(granularity), seed=seed)
+    }
+    definitions = [*earlier, *found]
+    origin = Origin(
+        signatures,
+        stability={each.pattern: stability for each, stability in found.items()},
+        new=None if known is None else frozenset(each.pattern for each in found),
+        note=_note(evidence, len(definitions)),
+        seed=seed,
+        find_in=partial(
+            find_patterns,
+            use_reference=use_reference,
+            rules=rules,
+            granularity=granularity,
+            embedder=embedder,
+            seed=seed,
+        ),
+    )
+    return Patterns(definitions, origin)
+
+
+def _suspects(corpus, rules, use_reference):
+    try:
+        from workbench.diagnosis.localizer import localize
+    except ImportError:
+        return pd.DataFrame(columns=["run_id", "step", "rank"])
+    return localize(corpus, rules=rules, use_reference=use_reference)
+
+
+def _known(known: Patterns | str | os.PathLike[str] | None) -> list[Definition]:
+    if isinstance(known, str | os.PathLike):
+        return read_patterns(Path(known).expanduser())
+    if known is not None and not isinstance(known, Patterns):
+        raise WorkbenchError(f"known must be Patterns or the path of saved ones, not {type(known).__name__}.")
+    return [] if known is None else known._definitions
+
+
+def _with_columns(frame: object, name: str, columns: Sequence[str]) -> pd.DataFrame:
+    if not isinstance(frame, pd.DataFrame):
+        remedy = " Pass store.frame(corpus) or corpus.labels." if name == "labels" else ""
+        raise WorkbenchError(f"{name} must be a DataFrame, not {type(frame).__name__}.{remedy}")
+    if missing := [column for column in columns if column not in frame]:
+        raise WorkbenchError(f"{name} has no column {missing[0]!r}. It needs {', '.join(columns)}.")
+    try:
+        return frame.assign(step=frame["step"].astype("Int64"))
+    except (TypeError, ValueError) as error:
+        raise WorkbenchError(f"The column step of {name} must hold whole numbers: {error}") from error
+
+
+def _usable(findings: pd.DataFrame, use_reference: bool) -> pd.DataFrame:
+    """Findings with every column that patterns read, so that a user's own frame needs only three."""
+    findings = _with_columns(findings, "findings", ["run_id", "step", "check"])
+    defaults = {"title": findings["check"], "family": "", "severity": 0.5, "uses_reference": False}
+    given = {
+        name: findings[name].fillna(value) if name in findings else value for name, value in defaults.items()
+    }
+    findings = findings.assign(
+        **given, **{name: None for name in ("subject", "detail") if name not in findings}
+    )
+    return findings if use_reference else findings[~findings["uses_reference"].astype(bool)]
+
+
+def _defined(rule: Rule, evidence: Evidence) -> Definition:
+    checks = evidence.checks
+    keyed = any(checks[each.name].uses_reference for each in rule if each.kind == "finding")
+    return Definition(
+        identifier(rule), name_of(rule, checks), short_name_of(rule, checks), (rule,), bool(keyed)
+    )
+
+
+def _warn_of_unmatchable(
+    earlier: Sequence[Definition], evidence: Evidence, use_reference: bool, *, has_rules: bool
+) -> None:
+    """A pattern that cannot match would otherwise read as a fault that has been fixed."""
+    keyed = use_reference and evidence.corpus.runs["reference"].notna().any()
+    for each in earlier:
+        named = {condition.name for rule in each.rules for condition in rule if condition.kind == "finding"}
+        unknown = sorted(named - CHECKS.keys() - evidence.checks.keys())
+        unknown = [name for name in unknown if not (has_rules and name.startswith("rule:"))]
+        if each.uses_reference and not keyed:
+            cause = "the answer key, which is missing or turned off"
+        elif unknown:
+            cause = f"the check {unknown[0]!r}, which gave no finding. Pass its rules, or register it"
+        else:
+            continue
+        warnings.warn(f"The pattern {each.name!r} needs {cause}.", WorkbenchWarning, stacklevel=3)
+
+
+def _note(evidence: Evidence, patterns: int) -> str | None:
+    passed, failed, runs = int(evidence.passed.sum()), int(evidence.failed.sum()), len(evidence.passed)
+    if passed == runs:
+        return "Every run passed, so there are no failures to group." if runs else "There are no runs."
+    notes = []
+    if not passed + failed:
+        notes.append(
+            "These runs have no verdicts, so the patterns come from the findings and may be harmless."
+        )
+    elif not failed:
+        notes.append(
+            "No run is known to have failed, so the patterns come from the findings of ungraded runs."
+        )
+    elif not passed:
+        notes.append("No run passed, so nothing shows whether these patterns occur in passing runs too.")
+    elif passed < _FEW_RUNS:
+        notes.append(f"Only {passed} passed, too few to show which patterns are rare in passing runs.")
+    if runs - passed < _FEW_RUNS:
+        notes.append(f"Only {runs - passed} did not pass, too few runs to show much that recurs.")
+    elif not patterns:
+        notes.append("Nothing recurs clearly. An answer key, repeated trials or rules expose quiet failures.")
+    if not np.all(evidence.fitted):
+        notes.append(f"The rules were found on {evidence.fitted.sum():,} runs and applied to all {runs:,}.")
+    return " ".join(notes) or None

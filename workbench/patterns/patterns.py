@@ -1,0 +1,230 @@
+"""The result of ``find_patterns``."""
+
+import difflib
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from workbench.corpus import Corpus, run_record
+from workbench.corpus.schema import as_frame
+from workbench.diagnosis.actions import classify
+from workbench.errors import WorkbenchError, WorkbenchWarning
+from workbench.patterns import summary
+from workbench.patterns.clues import NO_STEP
+from workbench.patterns.focus import Focus
+from workbench.patterns.projection import Points, UmapJob, Vectors, pca_points
+from workbench.patterns.rules import Definition
+from workbench.patterns.signatures import Signatures
+from workbench.patterns.storage import write_patterns
+from workbench.patterns.tables import NO_PATTERN, Matching
+from workbench.patterns.wording import shortened
+
+Runs = Literal["failed", "all"]
+
+# How much sharing a main pattern draws runs together on the map, beside a signature of length 1.
+_PATTERN_PULL = 0.8
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What patterns keep of the search that found them."""
+
+    signatures: Signatures
+    stability: Mapping[str, float]
+    new: frozenset[str] | None
+    note: str | None
+    seed: int
+    find_in: Callable[..., "Patterns"] = field(repr=False)
+
+
+class Patterns:
+    """Recurring ways in which runs go wrong. Get them from :func:`workbench.find_patterns`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row per pattern. ``runs`` counts the runs that did not pass and match its rule, and ``main_runs``
+        those of them whose main pattern it is.
+    members : DataFrame
+        ``run_id``, ``step``, ``pattern``: each run that did not pass, with its main pattern or null.
+    matches : DataFrame
+        ``run_id``, ``step``, ``pattern``: each rule that each run matches, passing runs too.
+    note : str or None
+        A sentence on what is missing, such as verdicts.
+    corpus : Corpus
+        The runs that all this is about.
+    """
+
+    def __init__(self, definitions: Sequence[Definition], origin: Origin) -> None:
+        self._definitions = list(definitions)
+        self._origin = origin
+        self._evidence = origin.signatures.traits.evidence
+        self._matching = Matching(self._evidence, definitions)
+        self._points: dict[tuple[str, str], Points] = {}
+        self.corpus = self._evidence.corpus
+        self.note = origin.note
+        self.table = self._matching.table(origin.stability, origin.new)
+        self.members = self._matching.members()
+        self.matches = self._matching.matches()
+
+    def rename(self, pattern: str, name: str, *, short_name: str | None = None) -> "Patterns":
+        """A copy in which a pattern, given by id or name, has another name. Its id and rule stay."""
+        old = self._definition(pattern)
+        renamed = _named(old, name, short_name)
+        return Patterns([renamed if each is old else each for each in self._definitions], self._origin)
+
+    def merge(self, *patterns: str, name: str | None = None) -> "Patterns":
+        """A copy in which these patterns are one, which matches what any did and keeps the first's id."""
+        parts = list(dict.fromkeys(map(self._definition, patterns)))
+        if len(parts) < 2:
+            raise WorkbenchError("Give two or more different patterns to merge.")
+        merged = replace(
+            _named(parts[0], "; or ".join(part.name for part in parts) if name is None else name, None),
+            rules=tuple(rule for part in parts for rule in part.rules),
+            uses_reference=any(part.uses_reference for part in parts),
+        )
+        definitions = dict.fromkeys(merged if each in parts else each for each in self._definitions)
+        stability = {key: value for key, value in self._origin.stability.items() if key != merged.pattern}
+        return Patterns(list(definitions), replace(self._origin, stability=stability))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the names and rules as YAML, or JSON for a .json path, for ``find_patterns(known=path)``."""
+        write_patterns(Path(path).expanduser(), self._definitions)
+
+    def apply(self, corpus: Corpus, *, labels: pd.DataFrame | None = None) -> "Patterns":
+        """Match these patterns against other runs, with the options that they were found with.
+
+        Failures that fit none are searched for further patterns, which ``table["new"]`` flags.
+        """
+        return self._origin.find_in(corpus, labels=labels, known=self)
+
+    def nearest(self, run_id: str, step: int | None = None, *, top: int = 10) -> pd.DataFrame:
+        """The other runs that did not pass and went wrong most like this one.
+
+        Parameters
+        ----------
+        step : int, optional
+            Compare what happened around this step, in place of the run's label or suspects.
+
+        Returns
+        -------
+        DataFrame
+            ``run_id``, ``step``, ``pattern``, ``similarity`` (a cosine) and ``shared``, the weightiest
+            thing that the two have in common. ``step`` is where the other run shows that.
+        """
+        run, signatures = run_record(self.corpus, run_id), self._origin.signatures
+        if step is not None and step not in range(run.n_steps):
+            raise WorkbenchError(
+                f"Run {run_id!r} has no step {step!r}. Its {run.n_steps} steps count from 0."
+            )
+        if not isinstance(top, int | np.integer) or top < 1:
+            raise WorkbenchError(f"top must be a whole number of at least 1, not {top!r}.")
+        focus = self._evidence.focus.get(run_id, Focus()) if step is None else Focus(((step, 1.0),), True)
+        asked = signatures.traits.row_of(self._evidence.seen_in(run, classify(run), focus), focus)
+        rows = self._rows("failed")
+        similarity = self._failure_vectors @ signatures.of(asked)[0]
+        similarity[rows == self._evidence.run_ids.index(run_id)] = 0
+        best = np.argsort(-similarity, kind="stable")[:top]
+        best = best[similarity[best] > 1e-6]
+        shared = [signatures.shared(asked, row) for row in rows[best]]
+        columns = {
+            "run_id": self._matching.run_ids(rows[best]),
+            "step": pa.array([None if at == NO_STEP else at for at, _ in shared], pa.int64()),
+            "pattern": self._matching.identifiers(self._matching.main[rows[best]]),
+            "similarity": np.minimum(similarity[best], 1).astype(float),
+            "shared": pa.array([words for _, words in shared], pa.large_string()),
+        }
+        return as_frame(pa.table(columns))
+
+    def coordinates(self, *, method: Literal["pca", "umap"] = "pca", runs: Runs = "failed") -> pd.DataFrame:
+        """Where each run lies on the map: ``run_id``, ``x`` and ``y`` from 0 to 1, and ``pattern``.
+
+        Parameters
+        ----------
+        method : "pca" or "umap"
+            PCA is instant. UMAP takes a few seconds, and a minute or two the first time on a machine.
+            Where it cannot run, you get PCA and a warning.
+        runs : "failed" or "all"
+            The runs that did not pass, or every run.
+        """
+        if method not in ("pca", "umap"):
+            raise WorkbenchError(f'method must be "pca" or "umap", not {method!r}.')
+        if method == "umap" and (method, runs) not in self._points:
+            job = self._start_umap(lambda frame: None, runs=runs)
+            job.wait()
+            if job.error:
+                warnings.warn(f"{job.error}. The map shows PCA.", WorkbenchWarning, stacklevel=2)
+                method = "pca"
+        if (method, runs) not in self._points:
+            self._points[method, runs] = pca_points(self._map_vectors(runs))
+        rows, (x, y) = self._rows(runs), self._points[method, runs].T
+        pattern = self._matching.identifiers(self._matching.main[rows])
+        return as_frame(
+            pa.table({"run_id": self._matching.run_ids(rows), "x": x, "y": y, "pattern": pattern})
+        )
+
+    def __len__(self) -> int:
+        return len(self._definitions)
+
+    def __repr__(self) -> str:
+        return summary.as_text(self.table, self.members, self.note)
+
+    def _repr_html_(self) -> str:
+        return summary.as_html(self.table, self.members, self.note)
+
+    def _start_umap(self, on_done: Callable[[pd.DataFrame | None], None], *, runs: Runs) -> UmapJob:
+        def keep(points: Points | None) -> None:
+            if points is not None:
+                self._points["umap", runs] = points
+            on_done(None if points is None else self.coordinates(method="umap", runs=runs))
+
+        return UmapJob(self._map_vectors(runs), keep, seed=self._origin.seed)
+
+    @cached_property
+    def _failure_vectors(self) -> Vectors:
+        return self._origin.signatures.of_runs(self._rows("failed"))
+
+    def _rows(self, runs: Runs) -> np.ndarray:
+        if runs not in ("failed", "all"):
+            raise WorkbenchError(f'runs must be "failed" or "all", not {runs!r}.')
+        return np.flatnonzero(~self._evidence.passed | (runs == "all"))
+
+    def _map_vectors(self, runs: Runs) -> Vectors:
+        rows = self._rows(runs)
+        vectors = self._failure_vectors if runs == "failed" else self._origin.signatures.of_runs(rows)
+        in_pattern = self._matching.main[rows, None] == np.arange(NO_PATTERN, len(self))
+        return np.hstack([vectors, _PATTERN_PULL * in_pattern], dtype=np.float32)
+
+    def _definition(self, pattern: str) -> Definition:
+        known = {each.name: each for each in self._definitions} | {
+            each.pattern: each for each in self._definitions
+        }
+        if not isinstance(pattern, str) or pattern not in known:
+            closest = difflib.get_close_matches(str(pattern), known, n=1)
+            remedy = f"Did you mean {closest[0]!r}?" if closest else "The ids are in table['pattern']."
+            raise WorkbenchError(f"There is no pattern {pattern!r}. {remedy}")
+        return known[pattern]
+
+
+def start_umap(
+    patterns: Patterns, on_done: Callable[[pd.DataFrame | None], None], *, runs: Runs = "failed"
+) -> UmapJob:
+    """Start UMAP without waiting. ``on_done`` gets the coordinates, or None if PCA must stand.
+
+    It is called from another thread. Stop the job with its ``cancel``.
+    """
+    return patterns._start_umap(on_done, runs=runs)
+
+
+def _named(definition: Definition, name: str, short_name: str | None) -> Definition:
+    if not isinstance(name, str) or not name.strip():
+        raise WorkbenchError(f"A pattern's name must be some text, not {name!r}.")
+    return replace(definition, name=name.strip(), short_name=str(short_name or shortened(name.strip())))

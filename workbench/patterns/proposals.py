@@ -1,0 +1,62 @@
+"""Clustering proposes: every cluster of signatures, at every granularity, is distilled into rules."""
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.cluster import MiniBatchKMeans, ward_tree
+
+from workbench.patterns.projection import Vectors, distinct_rows
+from workbench.patterns.traits import CONTEXT, Numbers, Traits, background
+
+_LEAVES = 300
+_RULES_PER_CLUSTER = 3
+_FIT_NEEDED = 0.45
+# A second condition must describe the cluster this much better than the first does alone.
+_WORTH_A_SECOND = 0.15
+
+
+def proposed_rules(
+    traits: Traits, failing: Numbers, passing: Numbers, vectors: Vectors, *, seed: int
+) -> list[tuple[int, ...]]:
+    """Rules as tuples of trait columns. ``failing`` and ``passing`` are rows of ``traits.closeness``."""
+    if not failing.size or len(failing) < 2:
+        return []
+    met, met_in_passes = (failing > 0).astype(np.float32), (passing > 0).astype(np.float32)
+    clusters = _clusters(vectors, seed)
+    sizes, inside = clusters.sum(axis=1, keepdims=True), clusters @ met
+    fit = 2 * inside / (sizes + met.sum(axis=0))
+    severity = np.array([nature.severity for nature in traits.natures])
+    share = met.mean(axis=0)
+    rate = background(share, met_in_passes.sum(axis=0), len(passing), severity)
+    telling = np.array([nature.trust for nature in traits.natures]) * share / (share + rate + 1e-9)
+    merit = fit * telling * np.sqrt((clusters @ failing) / np.maximum(inside, 1))
+    best = np.argsort(-merit, axis=1, kind="stable")[:, :_RULES_PER_CLUSTER]
+    rules: set[tuple[int, ...]] = {
+        (int(column),) for column in best[np.take_along_axis(fit, best, axis=1) >= _FIT_NEEDED]
+    }
+    # Two faults can be common apart and mark a cluster only together.
+    faults = np.array([nature.tier != CONTEXT and nature.severity > 0 for nature in traits.natures])
+    for cluster in np.flatnonzero((sizes[:, 0] >= 5) & (fit.max(axis=1) < 1 - _WORTH_A_SECOND)):
+        shared = np.flatnonzero(faults & (inside[cluster] >= 0.85 * sizes[cluster]))
+        if len(shared) > 1:
+            both = met[:, shared]
+            pairs = 2 * (both.T * clusters[cluster]) @ both / (sizes[cluster] + both.T @ both)
+            pair = shared[list(np.unravel_index(pairs.argmax(), pairs.shape))]
+            if pairs.max() >= fit[cluster].max() + _WORTH_A_SECOND:
+                rules.add(tuple(sorted(map(int, pair), key=lambda column: -telling[column])))
+    return sorted(rules)
+
+
+def _clusters(vectors: Vectors, seed: int) -> NDArray[np.float32]:
+    """Which runs are under each node of a Ward tree: a row per node, a column per run."""
+    leaves, leaf_of = distinct_rows(vectors)
+    if len(leaves) > _LEAVES:
+        means = MiniBatchKMeans(_LEAVES // 2, n_init=1, init="random", max_iter=5, random_state=seed).fit(
+            vectors
+        )
+        leaves, leaf_of = means.cluster_centers_, means.labels_
+    nodes = np.zeros((2 * len(leaves) - 1, len(vectors)), dtype=np.float32)
+    nodes[leaf_of, np.arange(len(vectors))] = 1
+    if len(leaves) > 1:
+        for node, (left, right) in enumerate(ward_tree(leaves)[0], start=len(leaves)):
+            nodes[node] = nodes[left] + nodes[right]
+    return nodes[nodes.sum(axis=1) >= max(2, len(vectors) / 200)]

@@ -1,0 +1,78 @@
+"""A failure signature as a vector: what went wrong in a run, weighted by how near the focus it did."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from workbench.errors import WorkbenchError
+from workbench.patterns.clues import NO_STEP
+from workbench.patterns.projection import Vectors
+from workbench.patterns.traits import Traits
+from workbench.patterns.wording import name_of
+
+Embedder = Callable[[Sequence[str]], ArrayLike]
+
+_DIMENSIONS = 32
+_WORDED_TRAITS = 6
+
+
+class Signatures:
+    """Turns rows of ``Traits.closeness`` into unit vectors, by TF-IDF or through an embedder of text."""
+
+    def __init__(self, traits: Traits, embedder: Embedder | None) -> None:
+        self.traits = traits
+        self._embedder = embedder
+        self._embedded: dict[str, Vectors] = {}
+        failures = traits.closeness[traits.failures]
+        rarity = 1 + np.log((1 + len(traits.failures)) / (1 + (failures > 0).sum(axis=0)))
+        # The mechanism outweighs the tool, and the tool the argument or error text.
+        depth = np.array([0.6**condition.depth for condition in traits.conditions])
+        self._weights = sparse.diags_array(traits.weight * depth * np.sqrt(rarity))
+        whole = self._whole(failures)
+        self._axes = np.linalg.eigh(whole.T @ whole)[1][:, ::-1][:, :_DIMENSIONS]
+
+    def of_runs(self, rows: ArrayLike) -> Vectors:
+        return self.of(self.traits.closeness[rows])
+
+    def of(self, closeness: sparse.csr_array) -> Vectors:
+        parts = [np.zeros((0, self._axes.shape[1]))]
+        parts += [
+            self._whole(closeness[at : at + 5000]) @ self._axes for at in range(0, closeness.shape[0], 5000)
+        ]
+        return _unit(np.concatenate(parts))
+
+    def shared(self, closeness: sparse.csr_array, row: int) -> tuple[int, str | None]:
+        """The weightiest trait that a signature has in common with a run: its step there, and its name."""
+        both = (closeness.multiply(self.traits.closeness[[row]]) @ self._weights).toarray()[0]
+        if not both.any():
+            return NO_STEP, None
+        rule, evidence = (self.traits.conditions[both.argmax()],), self.traits.evidence
+        return int(evidence.match([rule])[1][row]), name_of(rule, evidence.checks)
+
+    def _whole(self, closeness: sparse.csr_array) -> Vectors:
+        weighted = (closeness @ self._weights).toarray()
+        if self._embedder is None or not weighted.size:
+            return _unit(weighted)
+        texts = [self._text(row) for row in weighted]
+        if unseen := sorted(set(texts) - self._embedded.keys()):
+            vectors = np.asarray(self._embedder(unseen), dtype=np.float32)
+            if vectors.ndim != 2 or len(vectors) != len(unseen) or not np.isfinite(vectors).all():
+                raise WorkbenchError(
+                    f"The embedder was given {len(unseen)} texts and returned shape {vectors.shape}. "
+                    "It must return one row of finite numbers for each text."
+                )
+            self._embedded.update(zip(unseen, _unit(vectors), strict=True))
+        return np.array([self._embedded[text] for text in texts])
+
+    def _text(self, weights: Vectors) -> str:
+        heaviest = np.argsort(-weights, kind="stable")[:_WORDED_TRAITS]
+        conditions = [self.traits.conditions[column] for column in heaviest if weights[column] > 0]
+        checks = self.traits.evidence.checks
+        return ". ".join(name_of((condition,), checks) for condition in conditions) or "Nothing unusual"
+
+
+def _unit(vectors: ArrayLike) -> Vectors:
+    rows = np.asarray(vectors, dtype=np.float32)
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)

@@ -1,0 +1,96 @@
+"""Patterns as a versioned YAML or JSON file, which people may also edit."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from workbench.errors import WorkbenchError
+from workbench.labels.documents import fields_of, read_document, write_document
+from workbench.patterns.clues import KINDS
+from workbench.patterns.rules import Condition, Definition, Rule, identifier
+from workbench.patterns.wording import name_of, shortened
+
+_YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
+
+
+def write_patterns(path: Path, definitions: Sequence[Definition]) -> None:
+    entries = [
+        {
+            "pattern": each.pattern,
+            "name": each.name,
+            "short_name": each.short_name,
+            "uses_reference": each.uses_reference,
+            "any": [{"all": [_written(condition) for condition in rule]} for rule in each.rules],
+        }
+        for each in definitions
+    ]
+    write_document(path, {"patterns": entries})
+
+
+def read_patterns(path: Path) -> list[Definition]:
+    entries = fields_of(read_document(path), ["patterns"], path).get("patterns")
+    if not isinstance(entries, list):
+        raise WorkbenchError(f"{path} has no list of patterns. Write one with Patterns.save().")
+    definitions: dict[str, Definition] = {}
+    for number, entry in enumerate(entries, start=1):
+        definition = _definition(entry, f"Pattern {number} of {path}")
+        if definitions.setdefault(definition.pattern, definition) is not definition:
+            raise WorkbenchError(f"{path} has the pattern {definition.pattern!r} twice. Keep one.")
+    return list(definitions.values())
+
+
+def _written(condition: Condition) -> dict[str, Any]:
+    entry = {condition.kind: condition.name, "subject": condition.subject, "detail": condition.detail}
+    given = entry | {"other_than": list(condition.other_than), "absent": condition.absent}
+    return {key: value for key, value in given.items() if value}
+
+
+def _definition(entry: Any, source: str) -> Definition:
+    fields = fields_of(entry, ["pattern", "name", "short_name", "uses_reference", "any"], source)
+    rules = tuple(_rule(rule, source) for rule in _items(fields, "any", source))
+    name = _text(fields, "name", source) or name_of(rules[0], {})
+    return Definition(
+        _text(fields, "pattern", source) or identifier(rules[0]),
+        name,
+        _text(fields, "short_name", source) or shortened(name),
+        rules,
+        _flag(fields, "uses_reference", source),
+    )
+
+
+def _rule(entry: Any, source: str) -> Rule:
+    conditions = _items(fields_of(entry, ["all"], source), "all", source)
+    return tuple(_condition(condition, source) for condition in conditions)
+
+
+def _condition(entry: Any, source: str) -> Condition:
+    fields = fields_of(entry, [*KINDS, "subject", "detail", "other_than", "absent"], source)
+    kinds = [kind for kind in KINDS if kind in fields]
+    if len(kinds) != 1:
+        raise WorkbenchError(f"{source}: a condition needs exactly one of the keys {', '.join(KINDS)}.")
+    other_than = fields.get("other_than", [])
+    if not isinstance(other_than, list) or not all(isinstance(tool, str) for tool in other_than):
+        raise WorkbenchError(f"{source}: other_than must be a list of tools, such as [search, read].")
+    name, subject, detail = (_text(fields, key, source) for key in (kinds[0], "subject", "detail"))
+    return Condition(
+        kinds[0], name or "", subject, detail, tuple(other_than), _flag(fields, "absent", source)
+    )
+
+
+def _items(fields: dict[str, Any], key: str, source: str) -> list[Any]:
+    if not isinstance(fields.get(key), list) or not fields[key]:
+        raise WorkbenchError(f"{source} needs '{key}:' with a list of one or more entries.")
+    return fields[key]
+
+
+def _text(fields: dict[str, Any], key: str, source: str) -> str | None:
+    if not isinstance(fields.get(key, ""), str):
+        raise WorkbenchError(f"{source}: {key} must be text. Put it in quotes.")
+    return fields.get(key)
+
+
+def _flag(fields: dict[str, Any], key: str, source: str) -> bool:
+    value = _YES_OR_NO.get(str(fields.get(key, False)).strip().lower())
+    if value is None:
+        raise WorkbenchError(f"{source}: {key} must be true or false, not {fields[key]!r}.")
+    return value

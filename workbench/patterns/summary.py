@@ -1,0 +1,91 @@
+"""What found patterns say about themselves, in a notebook and in a terminal."""
+
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from workbench.corpus.summary import counted
+
+_MUTED = "color:var(--jp-ui-font-color2,#667085)"
+_CELL = "padding:5px 16px 5px 0;background:none;vertical-align:top"
+_FAILED, _PASSED = "#d6534a", "#7c8798"
+
+
+def as_text(table: pd.DataFrame, members: pd.DataFrame, note: str | None) -> str:
+    lines = [_heading(table, members)]
+    for row in table.itertuples():
+        sides = [(row.share_failed, "failed"), (row.share_passed, "passing")]
+        facts = [counted(row.runs, "run"), counted(row.tasks, "task")]
+        facts += [f"{share:.0%} of {side}" for share, side in sides if pd.notna(share)]
+        lines.append(f"  {row.name} ({'; '.join([', '.join(facts), *_marks(row)])})")
+    lines += filter(None, [_unassigned(members), note])
+    # Names quote logs, and a terminal would obey control codes in them.
+    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+
+
+def as_html(table: pd.DataFrame, members: pd.DataFrame, note: str | None) -> str:
+    head = [
+        ("Pattern", "left"),
+        ("Runs", "right"),
+        ("Tasks", "right"),
+        ("Of failed runs", "left"),
+        ("Of passing runs", "left"),
+    ]
+    rows = (
+        [[_cell(title, side, f"{_MUTED};white-space:nowrap") for title, side in head]] if len(table) else []
+    )
+    for row in table.itertuples():
+        marks = "".join(f' <span style="{_MUTED};white-space:nowrap">· {mark}</span>' for mark in _marks(row))
+        rule = f'<div style="{_MUTED};font-size:11px">{escape(row.rule)}</div>'
+        rows.append(
+            [
+                _cell(f"{escape(row.name)}{marks}{rule}", "left"),
+                _cell(f"{row.runs:,}", "right"),
+                _cell(f"{row.tasks:,}", "right"),
+                _bar(row.share_failed, row.share_failed_low, row.share_failed_high, _FAILED),
+                _bar(row.share_passed, row.share_passed_low, row.share_passed_high, _PASSED),
+            ]
+        )
+    body = "".join(f'<tr style="background:none">{"".join(cells)}</tr>' for cells in rows)
+    notes = "".join(
+        f'<div style="{_MUTED}">{escape(line)}</div>' for line in (_unassigned(members), note) if line
+    )
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:960px;padding:12px 16px;'
+        'border:1px solid var(--jp-border-color2,#e0e4ea);border-radius:8px;font-size:13px">'
+        f"<b>{_heading(table, members)}</b>"
+        f'<table style="margin:6px 0;font-size:13px;table-layout:auto;width:100%">{body}</table>{notes}</div>'
+    )
+
+
+def _heading(table: pd.DataFrame, members: pd.DataFrame) -> str:
+    return f"{counted(len(table), 'pattern')} in {counted(len(members), 'run')} that did not pass"
+
+
+def _unassigned(members: pd.DataFrame) -> str | None:
+    count = int(members["pattern"].isna().sum())
+    return f"{counted(count, 'run')} {'fits' if count == 1 else 'fit'} no pattern." if count else None
+
+
+def _marks(row: Any) -> list[str]:
+    marks = {
+        "new": row.new,
+        "common in passes too": row.common_in_passes,
+        "by the answer key": row.uses_reference,
+    }
+    return [mark for mark, applies in marks.items() if pd.notna(applies) and applies]
+
+
+def _cell(content: str, side: str, style: str = "") -> str:
+    return f'<td style="{_CELL};text-align:{side};{style}">{content}</td>'
+
+
+def _bar(share: float, low: float, high: float, colour: str) -> str:
+    if pd.isna(share):
+        return _cell("–", "left", _MUTED)
+    bar = (
+        f"display:inline-block;height:8px;border-radius:2px;width:{1 + share * 90:.0f}px;background:{colour}"
+    )
+    interval = f'<span style="{_MUTED}">({low * 100:.0f}–{high * 100:.0f})</span>'
+    return _cell(f'<span style="{bar}"></span> {share:.0%} {interval}', "left", "white-space:nowrap")

@@ -1,0 +1,160 @@
+"""Matching patterns against a corpus, and the three tables that result."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from workbench.corpus.schema import TEXT, as_frame
+from workbench.diagnosis.wording import listed
+from workbench.intervals import Estimate, share_interval
+from workbench.patterns.clues import NO_STEP
+from workbench.patterns.evidence import Evidence, Mask
+from workbench.patterns.rules import Definition
+from workbench.patterns.wording import rule_text
+
+TABLE = pa.schema(
+    {
+        "pattern": TEXT,
+        "name": TEXT,
+        "short_name": TEXT,
+        "rule": TEXT,
+        "runs": pa.int64(),
+        "main_runs": pa.int64(),
+        "tasks": pa.int64(),
+        **{
+            f"share_{side}{end}": pa.float64()
+            for side in ("failed", "passed")
+            for end in ("", "_low", "_high")
+        },
+        "common_in_passes": pa.bool_(),
+        "uses_reference": pa.bool_(),
+        "new": pa.bool_(),
+        "tools": TEXT,
+        "cost": pa.float64(),
+        "tokens": pa.int64(),
+        "stability": pa.float64(),
+        "examples": pa.list_(pa.struct({"run_id": TEXT, "step": pa.int64()})),
+    }
+)
+NO_PATTERN = -1
+_EXAMPLES = 5
+# A pattern counts as common among passes unless failures have it at least this many times as often.
+_CLEARLY_COMMONER = 1.5
+
+
+class Matching:
+    """Which runs each pattern matches, and each run's main pattern: the first that it matches."""
+
+    def __init__(self, evidence: Evidence, definitions: Sequence[Definition]) -> None:
+        self.evidence = evidence
+        self.definitions = definitions
+        self._matched = [evidence.match(definition.rules) for definition in definitions]
+        self.main = np.full(len(evidence.run_ids), NO_PATTERN)
+        self.step = np.full(len(evidence.run_ids), NO_STEP)
+        # A labelled run goes to a pattern at its critical step, if there is one.
+        labelled = np.array(
+            [i in evidence.focus and evidence.focus[i].labelled for i in evidence.run_ids], bool
+        )
+        best = np.full(len(labelled), -1.0)
+        for number, (held, steps, closeness) in enumerate(self._matched):
+            claim = np.where(labelled & (closeness > 0.5), closeness, 0)
+            won = held & (claim > best)
+            self.main[won], self.step[won], best[won] = number, steps[won], claim[won]
+
+    def members(self) -> pd.DataFrame:
+        rows = np.flatnonzero(~self.evidence.passed)
+        return self._frame(rows, self.step[rows], self.main[rows])
+
+    def matches(self) -> pd.DataFrame:
+        shape = (len(self._matched), len(self.main))
+        held, steps = (
+            np.array([each[part] for each in self._matched], int).reshape(shape) for part in (0, 1)
+        )
+        rows, patterns = np.nonzero(held.T)
+        return self._frame(rows, steps[patterns, rows], patterns)
+
+    def run_ids(self, rows: NDArray[np.intp]) -> pa.Array:
+        return pa.array(self.evidence.corpus.runs["run_id"], TEXT).take(rows)
+
+    def identifiers(self, patterns: NDArray[np.intp]) -> pa.Array:
+        known = pa.array([definition.pattern for definition in self.definitions], TEXT)
+        return known.take(pa.array(patterns, mask=patterns == NO_PATTERN))
+
+    def table(self, stability: Mapping[str, float], new: frozenset[str] | None) -> pd.DataFrame:
+        """A row per pattern: those that mark failures first, each kind by falling size."""
+        rows = [
+            self._row(number)
+            | {"stability": stability.get(each.pattern), "new": None if new is None else each.pattern in new}
+            for number, each in enumerate(self.definitions)
+        ]
+        rows.sort(key=lambda row: (row["common_in_passes"] is True, -row["main_runs"], -row["runs"]))
+        return as_frame(pa.Table.from_pylist(rows, TABLE))
+
+    def _row(self, number: int) -> dict[str, Any]:
+        evidence, definition, held = self.evidence, self.definitions[number], self._matched[number][0]
+        own = held & ~evidence.passed
+        failed, passed = (
+            share_interval(held[s], evidence.tasks[s]) for s in (evidence.failed, evidence.passed)
+        )
+        graded = evidence.failed.any() and evidence.passed.any()
+        spent = evidence.corpus.runs.loc[own, ["cost_usd", "input_tokens", "output_tokens"]]
+        return {
+            "pattern": definition.pattern,
+            "name": definition.name,
+            "short_name": definition.short_name,
+            "rule": rule_text(definition.rules, evidence.checks),
+            "runs": int(own.sum()),
+            "main_runs": int((own & (self.main == number)).sum()),
+            "tasks": len(np.unique(evidence.tasks[own])),
+            **_share("share_failed", failed),
+            **_share("share_passed", passed),
+            "common_in_passes": bool(held.any() and failed.value < _CLEARLY_COMMONER * passed.value)
+            if graded
+            else None,
+            "uses_reference": definition.uses_reference,
+            "tools": self._tools(definition, own),
+            "cost": _sum(spent[["cost_usd"]]),
+            "tokens": _sum(spent[["input_tokens", "output_tokens"]]),
+            "examples": self._examples(number, own),
+        }
+
+    def _tools(self, definition: Definition, own: Mask) -> str | None:
+        runs: dict[str, Mask] = {}
+        for first, *_ in definition.rules:
+            for tool, mask in self.evidence.subjects(first, own).items() if first.kind != "phrase" else ():
+                runs[tool] = mask | runs.get(tool, False)
+        counts = sorted((-int(mask.sum()), tool) for tool, mask in runs.items() if mask.any())
+        return listed(f"{tool} ({-count:,})" for count, tool in counts) or None
+
+    def _examples(self, number: int, own: Mask) -> list[dict[str, Any]]:
+        """Runs of different tasks where there are enough, the pattern's own and nearest the focus first."""
+        _, steps, closeness = self._matched[number]
+        rows = np.flatnonzero(own)
+        rows = rows[np.lexsort((-closeness[rows], self.main[rows] != number))]
+        repeat = np.ones(len(rows), dtype=bool)
+        repeat[np.unique(self.evidence.tasks[rows], return_index=True)[1]] = False
+        return [
+            {"run_id": self.evidence.run_ids[row], "step": None if steps[row] == NO_STEP else int(steps[row])}
+            for row in rows[np.lexsort((repeat, self.main[rows] != number))][:_EXAMPLES]
+        ]
+
+    def _frame(
+        self, rows: NDArray[np.intp], steps: NDArray[np.intp], patterns: NDArray[np.intp]
+    ) -> pd.DataFrame:
+        step = pa.array(steps, pa.int64(), mask=steps == NO_STEP)
+        return as_frame(
+            pa.table({"run_id": self.run_ids(rows), "step": step, "pattern": self.identifiers(patterns)})
+        )
+
+
+def _share(column: str, estimate: Estimate) -> dict[str, float | None]:
+    values = zip(("", "_low", "_high"), estimate, strict=True)
+    return {column + end: None if np.isnan(value) else value for end, value in values}
+
+
+def _sum(columns: pd.DataFrame) -> float | None:
+    return sum(columns[name].sum() for name in columns) if columns.notna().any(axis=None) else None

@@ -1,0 +1,60 @@
+"""The process that runs UMAP: vectors on standard input, points on standard output.
+
+It is run by path and imports nothing from the package. See ``projection.UmapJob``.
+"""
+
+import io
+import os
+import sys
+import threading
+import warnings
+
+import numpy as np
+from numpy.typing import NDArray
+
+LANDMARKS = 4000
+_NEIGHBOURS = 15
+
+
+def layout(vectors: NDArray[np.float32], seed: int) -> NDArray[np.float64]:
+    """Lay out up to ``LANDMARKS`` vectors, and put each of the rest among its nearest landmarks."""
+    from sklearn.neighbors import NearestNeighbors
+    from umap import UMAP
+
+    chosen = np.random.default_rng(seed).permutation(len(vectors))[:LANDMARKS]
+    index = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(chosen) - 1)).fit(vectors[chosen])
+    distances, neighbours = index.kneighbors(vectors[chosen])
+    # Given its neighbours, UMAP never compiles its own search, which is most of a first fit.
+    placed = UMAP(
+        n_neighbors=index.n_neighbors,
+        precomputed_knn=(neighbours, distances.astype(np.float32)),
+        init="pca",
+        min_dist=0.7,
+        n_epochs=200,
+        random_state=seed,
+    ).fit_transform(vectors[chosen])
+    distances, neighbours = index.kneighbors(vectors, n_neighbors=3)
+    pull = 1 / (distances + 1e-3) ** 2
+    points = (placed[neighbours] * pull[..., None]).sum(axis=1) / pull.sum(axis=1, keepdims=True)
+    points[chosen] = placed
+    return points
+
+
+def _exit_with_parent() -> None:
+    """The parent holds standard input open, so it closes however the parent ends."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+def main() -> None:
+    if hasattr(os, "nice"):
+        os.nice(15)
+    warnings.simplefilter("ignore")
+    size, seed = map(int, sys.argv[1:])
+    vectors = np.load(io.BytesIO(sys.stdin.buffer.read(size)))
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    sys.stdout.buffer.write(layout(vectors, seed).astype(np.float64).tobytes())
+
+
+if __name__ == "__main__":
+    main()

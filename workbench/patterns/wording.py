@@ -1,0 +1,172 @@
+"""Rules in words. A name is built from its rule alone, so it cannot say more than the rule does."""
+
+from collections.abc import Mapping, Sequence
+
+from workbench.diagnosis.checks import CHECKS
+from workbench.diagnosis.wording import listed
+from workbench.patterns.evidence import Check
+from workbench.patterns.rules import Condition, Rule
+
+SHORT = 24
+
+# Clue name: (without a tool, with the tool {}, on the map). Other findings go by their check's title.
+_FINDINGS = {
+    "wrong_arguments": ("Right tool called with wrong arguments", "{} called with wrong arguments", "Wrong args"),
+    "extra_action": (
+        "A change made or tried that was not called for",
+        "{} called when it should not have been",
+        "Unwanted change",
+    ),
+    "missing_action": ("An expected action never carried out", "Expected {} never carried out", "Missing action"),
+    "unusual_arguments": (
+        "A change made with other arguments than in passing trials",
+        "{} called with other arguments than in passing trials",
+        "Odd args",
+    ),
+    "unusual_action": (
+        "Takes an action that passing trials do without",
+        "{} called where passing trials do without",
+        "Extra action",
+    ),
+    "skipped_action": ("Skips a change that passing trials make", "Skips a {} that passing trials make", "Skipped change"),
+    "skipped_lookup": ("Skips a lookup that passing trials make", "Skips the {} that passing trials use", "Skipped lookup"),
+    "missing_output": ("Expected information never given to the user", "", "Answer not given"),
+    "tool_error": ("A call fails", "{} fails", "Call fails"),
+    "unrecovered_error": ("A call fails and is never made good", "{} fails and is never made good", "Unrecovered"),
+    "retry_loop": ("The same call repeated", "The same {} call repeated", "Retry loop"),
+    "parameter_drift": ("A failing call retried with other arguments", "{} keeps failing as its arguments vary", "Trial and error"),
+    "false_success": ("Success claimed after a call failed", "Success claimed after {} failed", "False success"),
+    "ungrounded_argument": ("A call uses a value found nowhere earlier", "{} given a value found nowhere earlier", "Invented value"),
+}  # fmt: skip
+_OTHERS = {
+    "never_acted": ("No agent step was logged", "", "Nothing logged"),
+    "no_reply": ("Stops after a call, with no closing message", "Stops after {}, with no closing message", "Stops mid-task"),
+    "failed_call": ("Stops on a failed call", "Stops on a failed {}", "Stops on error"),
+    "handoff": ("Ends by handing the task over", "Ends by handing over with {}", "Handed over"),
+    "refusal": ("Ends with the agent saying it cannot or will not", "", "Declines"),
+    "agent_question": ("Stops with the agent's question unanswered", "", "Stops on question"),
+    "user_question": ("Stops with the user's question unanswered", "", "User left waiting"),
+    "user_unanswered": ("The user speaks twice with no reply between", "", "User ignored"),
+    "empty_message": ("An empty message is sent", "The {} sends an empty message", "Empty message"),
+    "empty_argument": ("A call has an empty argument", "{} called with an empty argument", "Empty argument"),
+    "empty_result": ("A call returns nothing", "{} returns nothing", "Empty result"),
+    "no_result": ("A call has no recorded result", "{} has no recorded result", "No result"),
+    "huge_result": ("A result of over 20,000 characters", "{} returns over 20,000 characters", "Huge result"),
+    "broken_result": ("A JSON result is cut short", "{} returns JSON that is cut short", "Broken result"),
+}  # fmt: skip
+_ACTIONS = {
+    "search": "searches",
+    "read": "reads anything",
+    "edit": "edits anything",
+    "execute": "runs a program",
+    "test": "runs tests",
+    "delegate": "hands work over",
+    "talk": "speaks through a tool",
+    "finish": "submits",
+}
+_SPEAKERS = {"agent": "The agent says", "user": "The user says", "tool": "A tool answers"}
+_ABOUT_ARGUMENTS = ("wrong_arguments", "unusual_arguments", "ungrounded_argument", "empty_argument")
+
+
+def name_of(rule: Rule, checks: Mapping[str, Check]) -> str:
+    first, *others = (_name(condition, checks) for condition in rule)
+    return ", and ".join([first, *map(_in_sentence, others)])
+
+
+def short_name_of(rule: Rule, checks: Mapping[str, Check]) -> str:
+    """A name for the map."""
+    first = rule[0]
+    if first.kind == "phrase":
+        return f'"{shortened(first.detail or first.subject or "", SHORT - 2)}"'
+    wordings = _wordings(first)
+    if not wordings:
+        return shortened(_title(first.name, checks) if first.kind == "finding" else _name(first, checks))
+    which = "other" if first.other_than else first.subject
+    if which is None:
+        return shortened(first.detail) if first.name == "tool_error" and first.detail else wordings[2]
+    lead = wordings[2] if len(wordings[2]) <= 11 or which == "other" else wordings[2].split()[0]
+    return f"{lead}: {_abbreviated(which, SHORT - len(lead) - 2)}"
+
+
+def rule_text(rules: Sequence[Rule], checks: Mapping[str, Check]) -> str:
+    return "; or ".join(" and ".join(_test(condition, checks) for condition in rule) for rule in rules)
+
+
+def shortened(text: str, limit: int = SHORT) -> str:
+    """At most ``limit`` characters, cut between words where there are several."""
+    return (
+        text
+        if len(text) <= limit
+        else (text[:limit].rpartition(" ")[0] or text[: limit - 1]).rstrip(",:") + "…"
+    )
+
+
+def _wordings(condition: Condition) -> tuple[str, str, str] | None:
+    known = {"finding": _FINDINGS, "ending": _OTHERS, "oddity": _OTHERS}.get(condition.kind, {})
+    return known.get(condition.name)
+
+
+def _title(check: str, checks: Mapping[str, Check]) -> str:
+    known = checks.get(check) or CHECKS.get(check)
+    return known.title if known else check
+
+
+def _name(condition: Condition, checks: Mapping[str, Check]) -> str:
+    kind, name, subject, detail, other_than, absent = condition
+    if kind == "phrase":
+        said = f'{_SPEAKERS.get(name, name)} "{detail or f"{subject} …"}"'
+        return f"Never: {_in_sentence(said)}" if absent else said
+    if kind in ("call", "action", "change", "stop"):
+        return _about_the_run(condition)
+    general, particular, _ = _wordings(condition) or (_title(name, checks), "", "")
+    text = general if subject is None else particular.format(subject) or f"{general}: {subject}"
+    if other_than:
+        text += f" (apart from {listed(other_than)})"
+    if detail is not None:
+        text += f" ({detail})" if name in _ABOUT_ARGUMENTS or " " not in detail else f': "{detail}"'
+    return f"Never: {_in_sentence(text)}" if absent else text
+
+
+def _about_the_run(condition: Condition) -> str:
+    kind, name, subject, _, _, absent = condition
+    if kind == "stop":
+        return f'{"Not stopped" if absent else "Stopped"} with "{name}"'
+    if kind == "action":
+        does = _ACTIONS.get(name, name)
+        return f"Never {does}" if absent else does.removesuffix(" anything").capitalize()
+    if kind == "change" and subject is None:
+        return "Ends without trying to change anything" if absent else "Tries to change something"
+    return f"Never calls {subject or name}" if absent else f"Calls {subject or name}"
+
+
+def _test(condition: Condition, checks: Mapping[str, Check]) -> str:
+    kind, name, subject, detail, other_than, absent = condition
+    if kind == "phrase":
+        place = "a short tool result" if name == "tool" else f"a message of the {name}"
+        test = f'the first or last sentence of {place} starts "{detail or subject}"'
+        return f"it is not so that {test}" if absent else test
+    if kind != "finding":
+        return _in_sentence(_name(condition, checks))
+    text = f'has {"no" if absent else "the"} finding "{_title(name, checks)}" ({name})'
+    text += f" on {subject}" if subject is not None else ""
+    text += f" on anything but {listed(other_than, len(other_than))}" if other_than else ""
+    return text + (f' about "{detail}"' if detail is not None else "")
+
+
+def _in_sentence(text: str) -> str:
+    """Lower the first letter, unless the first word may be a tool's name."""
+    word = text.partition(" ")[0].rstrip(":")
+    openers = {
+        wording.partition(" ")[0] for each in (_FINDINGS, _OTHERS) for row in each.values() for wording in row
+    }
+    ordinary = word in openers or word in ("Never", "Calls", "Tries", "Stopped", "Not", "Runs", "Hands")
+    return text[0].lower() + text[1:] if ordinary else text
+
+
+def _abbreviated(tool: str, limit: int) -> str:
+    """A tool's name within ``limit``: its first and last words tell it from its siblings."""
+    words = tool.split("_")
+    forms = [tool, f"{words[0]}…{words[-1]}", words[0]] if len(words) > 2 else [tool, words[0]]
+    if len(words) > 2 and len(forms[1]) > limit:
+        forms.insert(2, f"…{words[-1]}")
+    return next((form for form in forms if 0 < len(form) <= limit), tool[: limit - 1] + "…")
