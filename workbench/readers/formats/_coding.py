@@ -1,0 +1,42 @@
+"""What the readers of coding agents share."""
+
+import hashlib
+import re
+from typing import Any
+
+from workbench.corpus import Step
+from workbench.readers.builder import RunBuilder
+
+_TASK_IN_PROMPT = re.compile(
+    r"<(pr_description|issue_description|issue)>\s*(?:Consider the following PR description:)?(.+?)</\1>"
+    r"|\nISSUE:\n(.+?)\nINSTRUCTIONS:",
+    re.DOTALL,
+)
+
+
+def lasting_id(name: str, *marks: Any) -> str:
+    """An id that holds while a log grows, made from marks that only this run's opening has."""
+    digest = hashlib.sha256("\0".join(map(str, marks)).encode("utf-8", "surrogatepass")).hexdigest()
+    return f"{name}-{digest[:8]}"
+
+
+def task_in(prompt: str | None) -> str | None:
+    """The issue inside one of the usual SWE-bench prompts."""
+    found = _TASK_IN_PROMPT.search(prompt or "")
+    return (found[2] or found[3]).strip() if found else None
+
+
+def first_prompt(run: RunBuilder) -> str | None:
+    return next((step.text for step in run.steps if step.kind == "user"), None)
+
+
+def note(step: Step, **facts: Any) -> None:
+    """Add what is known of these facts to a step's ``meta``."""
+    if known := {name: fact for name, fact in facts.items() if fact is not None}:
+        step.meta = {**(step.meta or {}), **known}
+
+
+def mark_rewound(steps: list[Step]) -> None:
+    """Steps that a rewind took out of the conversation still happened, and were billed."""
+    for step in steps:
+        note(step, rewound=True)
