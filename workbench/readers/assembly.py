@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,8 @@ from workbench.readers.builder import Attachment
 from workbench.readers.entries import Entry, Origin
 from workbench.readers.identity import distinct_runs
 from workbench.readers.options import Options
-from workbench.readers.reading import ReadRun
+from workbench.readers.outcomes import Outcomes
+from workbench.readers.reading import Item, ReadRun
 from workbench.readers.side_files import attach
 from workbench.readers.verdicts import settle_scores
 
@@ -38,7 +39,7 @@ class Assembly:
     _steps: list[Step] = field(default_factory=list)
     _rows: int = 0
 
-    def add(self, origin: Origin, items: Iterable[ReadRun | Attachment | Problem]) -> None:
+    def add(self, origin: Origin, items: Iterable[Item]) -> None:
         for item in items:
             if isinstance(item, ReadRun):
                 self._add_run(origin, item)
@@ -47,15 +48,18 @@ class Assembly:
             else:
                 self._file_problems.append((origin, item))
 
-    def settle(self) -> None:
+    def settle(self, outcomes: Outcomes | None = None) -> None:
         """Once every file is in: drop companions and copies, and give ids and verdicts."""
         self.problems += [problem for origin, problem in self._file_problems if not origin.claimed]
         entries = [entry for entry in self.entries if not entry.origin.claimed]
         attachments = [(origin, item) for origin, item in self._attachments if not origin.claimed]
         self.problems += attach(entries, attachments)
-        self.problems += settle_scores(entries, self.options)
+        options = replace(self.options, scorer=None) if outcomes and outcomes.has_scorer else self.options
+        self.problems += settle_scores(entries, options)
         self.entries, notes = distinct_runs(entries)
         self.problems += notes
+        if outcomes:
+            self.problems += outcomes.apply(self.entries)
 
     def corpus(self, name: str, images: ImageLoader) -> Corpus:
         self._flush()
@@ -79,7 +83,9 @@ class Assembly:
     def _add_run(self, origin: Origin, read: ReadRun) -> None:
         run = read.run
         run.group = origin.group or run.group
-        self.entries.append(Entry(read, origin, self._rows, (run.n_steps, run.n_tool_calls, run.n_errors)))
+        self.entries.append(
+            Entry(read, origin, self._rows, (run.n_steps, run.n_tool_calls, run.n_errors), run.run_id)
+        )
         self._rows += run.n_steps
         self._steps += run.steps
         run.steps = []

@@ -55,6 +55,8 @@ class RunBuilder:
         """Names by which an :class:`Attachment` finds this run. Needed for one with labels."""
         self.stem: str | None = None
         """A readable start for a made run id, in place of ``task_id``."""
+        self.takes_verdict = True
+        """False keeps every Attachment off this run, as for an attempt that was not submitted."""
         self.labels: list[tuple[Step | None, Label]] = []
         self.left_out: list[str] = []
         self._turn = 0
@@ -279,7 +281,7 @@ class RunBuilder:
         _number_turns(self.run.steps, [(id(owner), step.turn) for step, _, owner in placed])
 
     def _in_order(self, top: Step | None) -> Iterator[tuple[Step, Step | None, "RunBuilder"]]:
-        """Each step with its parent. A sub-agent follows the whole turn that spawned it, so turns increase."""
+        """Each step with its parent. A sub-agent follows its call's whole turn, so turns increase."""
         steps = self.steps
         after: dict[int, list[tuple[Step | None, RunBuilder]]] = {}
         for under, end, child in self._children:

@@ -6,10 +6,10 @@ the function that adds one of them to a run.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any
 
 from workbench.readers.builder import RunBuilder
+from workbench.readers.columns import renamed
 from workbench.readers.log_file import LogFile
 from workbench.readers.messages import add_usage, content_of, tool_schemas
 from workbench.readers.run_fields import apply_run_fields
@@ -43,15 +43,33 @@ class Chat:
 
 
 def messages_in(file: LogFile) -> Iterator[dict[str, Any]]:
-    """The file's messages and response objects, for detection. Nothing if it holds no chat."""
-    if not any(_is_message(record) or _chat_of(record) for _, record in islice(file.numbered(), 50)):
-        return
-    for record in file.first_records(_DETECTED_RECORDS):
-        if _is_message(record):
+    """The messages and response objects near the file's start, for detection. None if it holds no chat."""
+    if "messages" not in file.memos:
+        is_chat = next(_messages_of(file, file.first_records(50)), None) is not None
+        file.memos["messages"] = list(
+            _messages_of(file, file.first_records(_DETECTED_RECORDS) if is_chat else [])
+        )
+    return iter(file.memos["messages"])
+
+
+def _messages_of(file: LogFile, records: list[Any]) -> Iterator[dict[str, Any]]:
+    for record in records:
+        if _is_message(record := _named(file, record)):
             yield record
         elif chat := _chat_of(record):
             yield from dicts(chat.messages)
             yield from (response for _, response in chat.responses)
+
+
+def _named(file: LogFile, record: Any) -> Any:
+    """A table's row under the names that wrappers use."""
+    if (
+        isinstance(record, dict)
+        and (file.kind == "table" or file.options.columns)
+        and not _is_message(record)
+    ):
+        return renamed(record, file.options.columns)
+    return record
 
 
 def read_chats(file: LogFile, add: AddMessage, join_stream: JoinStream | None = None) -> Iterator[RunBuilder]:
@@ -63,7 +81,7 @@ def _chats(file: LogFile, join_stream: JoinStream | None) -> Iterator[Chat]:
     loose = Chat([])
     exchanges: dict[str, list[Chat]] = {}
     for line, record in file.numbered():
-        if _is_message(record):
+        if _is_message(record := _named(file, record)):
             loose.messages.append(record)
         elif chat := _chat_of(record, join_stream):
             if chat.is_exchange:
@@ -211,7 +229,13 @@ def _run_of(chat: Chat, add: AddMessage) -> RunBuilder:
 
 def _add_response(run: RunBuilder, response: dict[str, Any], start: int) -> None:
     step = run.steps[start] if start < len(run.steps) else None
-    add_usage(run, response.get("usage"), step=step)
+    if any(str(item.get("type")).endswith("_call_output") for item in dicts(response.get("output"))):
+        # A whole episode in one response: its usage covers only the last model call.
+        run.run.meta = (run.run.meta or {}) | without({"last_usage": response.get("usage")})
+    else:
+        add_usage(run, response.get("usage"), step=step)
+    if (answer := response.get("expected_answer")) is not None:
+        run.run.reference = {"answer": as_text(answer)} | (run.run.reference or {})
     model = as_text(response.get("model")) or None
     run.run.model = model or run.run.model
     reason = dig(response, "choices", 0, "finish_reason") or dig(response, "incomplete_details", "reason")

@@ -4,38 +4,148 @@ import glob
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import fsspec
+import pandas as pd
+from fsspec.implementations.local import LocalFileSystem
 
+from workbench.corpus.table_files import frame_table, plain_value
 from workbench.errors import WorkbenchError
+from workbench.readers.entries import shared_depth
 from workbench.readers.folder import Folder
+from workbench.readers.log_file import LogFile, RowsInMemory
+from workbench.readers.options import Options
+from workbench.readers.remote import RemoteFolder
 
-_NO_LOG = re.compile(r"(^|/)(\._.*|\.DS_Store|\.git\w+|Thumbs\.db|(LICEN[CS]E|README|NOTICE)[^/]*)$")
+_NO_LOG = re.compile(
+    r"(^|/)(\._[^/]*|\.DS_Store|\.git\w+|Thumbs\.db|(LICEN[CS]E|README)(-\w+)?(\.md|\.txt)?)$"
+)
 
 
 @dataclass(slots=True)
 class Found:
-    """Files to read in one folder, in an order that puts a file before its likely companions."""
+    """Files to read in one folder, or rows that were passed in."""
 
     folder: Folder
     paths: list[str]
     group: str | None = None
+    rows: list[Any] | None = None
+
+    def __post_init__(self) -> None:
+        # A file comes before its likely companions, so that they are not also read alone.
+        self.paths = sorted(
+            set(self.paths), key=lambda path: (path.count("/"), path.split(".")[0], len(path), path)
+        )
+
+    def file(self, path: str, options: Options) -> LogFile:
+        if self.rows is None:
+            return LogFile(self.folder, path, options)
+        return RowsInMemory(self.folder, path, options, self.rows)
 
 
-def discover(source: str | os.PathLike[str]) -> Iterator[Found]:
-    """The files that a path, glob or URL names."""
-    named = os.fspath(source)
-    fs, path = fsspec.url_to_fs(named)
-    if fs.isdir(path):
-        folder = Folder(fs, path)
-        paths = [path for path in folder.paths if not _NO_LOG.search(path)]
-    elif fs.exists(path):
-        folder, paths = Folder(fs, posixpath.dirname(path)), [posixpath.basename(path)]
-    elif glob.has_magic(path) and (matches := fs.glob(path)):
-        folder = Folder(fs, posixpath.dirname(re.split(r"[*?\[]", path)[0]))
-        paths = [match.removeprefix(folder.root).lstrip("/") for match in matches]
+def discover(source: Any) -> list[Found]:
+    """The files that a path, glob, URL or DataFrame names, or a list of them, or a dict of groups."""
+    if not isinstance(source, Mapping):
+        return _discover_group(source, None)
+    if not source or "messages" in source:
+        raise WorkbenchError('A dict names groups, as in {"v1": "logs/a"}. Put records of runs in a list.')
+    return [found for group, logs in source.items() for found in _discover_group(logs, str(group))]
+
+
+def logs_in(folder: Folder, directory: str = "") -> list[str]:
+    return [path for path in folder.under(directory) if not _NO_LOG.search(path)]
+
+
+def _discover_group(source: Any, group: str | None) -> list[Found]:
+    is_one = isinstance(source, str | bytes | os.PathLike | pd.DataFrame) or not isinstance(source, Iterable)
+    sources = [source] if is_one else list(source)
+    if not sources:
+        raise WorkbenchError("The list of logs is empty. Check the pattern that made it.")
+    if all(
+        isinstance(one, dict) or (isinstance(one, list) and one and isinstance(one[0], dict))
+        for one in sources
+    ):
+        parts = [Found(_nowhere(0), ["records"], rows=plain_value(sources))]
     else:
+        parts = [_discover_one(one, place) for place, one in enumerate(sources)]
+    # Files of one folder are read together, so that they can claim each other.
+    by_place: dict[str, list[Found]] = {}
+    for part in parts:
+        by_place.setdefault(part.folder.location, []).append(part)
+    shared = shared_depth(list(by_place))
+    found = []
+    for place, same in by_place.items():
+        folder = same[0].folder
+        folder.prefix = "".join(f"{name}/" for name in (group, *place.split("/")[shared:]) if name)
+        found.append(Found(folder, [path for part in same for path in part.paths], group, same[0].rows))
+    return found
+
+
+def _discover_one(source: Any, place: int) -> Found:
+    if isinstance(source, pd.DataFrame):
+        return Found(_nowhere(place), ["DataFrame"], rows=frame_table(source).rows)
+    if not isinstance(source, str | os.PathLike) or not os.fspath(source):
+        raise WorkbenchError(
+            f"Cannot load {source!r:.60}. Pass a path, a glob, a URL, a DataFrame, or a list or dict of them."
+        )
+    named = os.fspath(source)
+    try:
+        found = _at_url(named) if "://" in named else _on_disk(named)
+    except ImportError as error:
+        raise WorkbenchError(f"{named} needs a package that is not installed. {error}") from error
+    except Exception as error:  # Each file system has errors of its own.
+        raise WorkbenchError(f"{named} cannot be opened: {error or type(error).__name__}") from error
+    if found is None:
         raise WorkbenchError(f"There is nothing at {named}. Check the path.")
-    yield Found(folder, sorted(paths, key=lambda path: (path.count("/"), path)))
+    return found
+
+
+def _on_disk(named: str) -> Found | None:
+    path = Path(os.path.abspath(Path(named).expanduser()))  # noqa: PTH100 - links keep their names
+    if path.exists() and not path.is_dir():
+        return Found(Folder(LocalFileSystem(), path.parent.as_posix()), [path.name])
+    return _listed(LocalFileSystem(), path.as_posix())
+
+
+def _at_url(url: str) -> Found | None:
+    fs, path = fsspec.url_to_fs(url)
+    if isinstance(fs, LocalFileSystem):
+        return _on_disk(path)
+    address, mark, query = path.partition("?")
+    if url.startswith(("http://", "https://")) and not address.endswith("/") and "*" not in address:
+        # To fsspec, any page with links is a folder.
+        root, _, name = address.rpartition("/")
+        return Found(RemoteFolder(fs, root, query=mark + query), [name])
+    if fs.isfile(path) and not path.endswith("/"):
+        return Found(RemoteFolder(fs, posixpath.dirname(path)), [posixpath.basename(path)])
+    return _listed(fs, path)
+
+
+def _listed(fs: fsspec.AbstractFileSystem, path: str) -> Found | None:
+    """A folder, or what a glob matches."""
+    kind = Folder if isinstance(fs, LocalFileSystem) else RemoteFolder
+    if fs.isdir(path):
+        folder = kind(fs, path)
+        _ = folder.paths  # Listed once, for all the readers.
+        return Found(folder, logs_in(folder))
+    if not glob.has_magic(path):
+        return None
+    folder = kind(fs, re.split(r"[*?\[]", path)[0].rpartition("/")[0])
+    paths = []
+    for match, details in fs.glob(path, detail=True).items():
+        relative = match.removeprefix(folder.root).strip("/")
+        if details["type"] == "directory":
+            paths += logs_in(folder, relative)
+        elif not _NO_LOG.search(relative):
+            paths.append(relative)
+    return Found(folder, paths) if paths else None
+
+
+def _nowhere(place: int) -> Folder:
+    folder = Folder(None, "", location=f"table {place + 1}")
+    folder.paths = []
+    return folder

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from workbench.corpus import Run
 from workbench.readers.reading import ReadRun
@@ -28,10 +29,18 @@ class Entry:
     first_row: int
     counts: tuple[int, int, int]
     """Steps, tool calls and errors."""
+    own_id: str
+    """Its id before any suffix told it from a namesake."""
 
     @property
     def run(self) -> Run:
         return self.read.run
+
+
+def shared_depth(paths: Sequence[str]) -> int:
+    """How many leading names the paths have in common."""
+    levels = zip(*(path.split("/") for path in paths), strict=False)
+    return sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, levels))
 
 
 def some(names: Sequence[str]) -> str:

@@ -1,7 +1,8 @@
-"""The folder that a load reads from: on any fsspec file system, or inside an archive."""
+"""The folder that a load reads from. Subclasses read from URLs and archives."""
 
 import os
 import posixpath
+import stat
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator
 from fnmatch import fnmatchcase
@@ -13,7 +14,7 @@ from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 T = TypeVar("T")
-COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2", ".xz": "xz"}
+COMPRESSIONS = (".gz", ".zst", ".zstd", ".bz2", ".xz")
 _CLUTTER = {".git", ".ipynb_checkpoints", ".venv", "__MACOSX", "__pycache__", "node_modules"}
 
 
@@ -23,12 +24,16 @@ class Folder:
     ``prefix`` goes before a path wherever it is shown, and ``location`` says where the root lies.
     """
 
-    def __init__(self, fs: AbstractFileSystem, root: str, *, prefix: str = "", location: str = "") -> None:
-        self.fs = fs
+    def __init__(
+        self, fs: AbstractFileSystem | None, root: str, *, prefix: str = "", location: str = ""
+    ) -> None:
+        self.fs: Any = fs
         self.root = root.rstrip("/")
         self.prefix = prefix
         self.location = location or self.root
         self._is_local = isinstance(fs, LocalFileSystem)
+        self.unlisted: list[tuple[str, str]] = []
+        """Directories that could not be listed, each with the cause."""
         self._memos: dict[Hashable, Any] = {}
 
     @cached_property
@@ -36,9 +41,14 @@ class Folder:
         """Every file under the root, sorted."""
         return sorted(self._walk(""))
 
+    @property
+    def is_listed(self) -> bool:
+        """Whether the whole folder is being loaded, so that ``paths`` costs nothing more."""
+        return "paths" in self.__dict__
+
     def under(self, directory: str) -> list[str]:
         """Every file under a directory, sorted."""
-        if "paths" not in self.__dict__:
+        if not self.is_listed:
             # One file was loaded, perhaps from a home folder: list no more than is asked for.
             return self.memo(("under", directory), lambda: sorted(self._walk(directory)))
         if not directory:
@@ -56,7 +66,7 @@ class Folder:
         directory = "" if directory == "." else directory
         pattern, start = "/".join(parts).replace("[", "[[]"), len(directory) + bool(directory)
         deep = "**" in pattern
-        if len(parts) == 1 and not deep and "paths" not in self.__dict__:
+        if len(parts) == 1 and not deep and not self.is_listed:
             candidates = self.memo(("in", directory), lambda: sorted(self._walk(directory, deep=False)))
         else:
             candidates = self.under(directory)
@@ -82,9 +92,10 @@ class Folder:
 
     def open(self, path: str) -> IO[bytes]:
         """The file's bytes as they are stored."""
-        if self._is_local:
-            return Path(self._full(path)).open("rb", buffering=1 << 16)
-        return self.fs.open(self._full(path), "rb")
+        full = Path(self._full(path))
+        if not stat.S_ISREG(full.stat().st_mode):
+            raise OSError("it is not a regular file")  # Reading a pipe would wait for ever.
+        return full.open("rb", buffering=1 << 16)
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once per load, such as an index of the sessions in this folder."""
@@ -101,30 +112,22 @@ class Folder:
         return Path(self.root or "/").resolve()
 
     def _full(self, path: str) -> str:
-        if not self.root and not self._is_local:
-            return path
-        if path.startswith("../") and not self._is_local:
-            return posixpath.normpath(f"{self.root}/{path}")
         return f"{self.root}/{path}" if path else self.root or "/"
 
     def _has(self, path: str) -> bool:
-        if "paths" in self.__dict__ and not _leaves(path):
+        if self.is_listed and not _leaves(path):
             place = bisect_left(self.paths, path)
             return self.paths[place : place + 1] == [path]
-        try:
-            return Path(self._full(path)).is_file() if self._is_local else self.fs.isfile(self._full(path))
-        except (OSError, ValueError):
-            return False
+        return self._is_local and os.path.isfile(self._full(path))  # noqa: PTH113 - false on any error
 
     def _walk(self, directory: str, *, deep: bool = True) -> Iterator[str]:
-        if not self._is_local:
-            found = self.fs.find(self._full(directory), maxdepth=None if deep else 1)
-            paths = (path.removeprefix(self.root).lstrip("/") for path in found)
-            yield from (path for path in paths if path and _CLUTTER.isdisjoint(path.split("/")))
-            return
+        def note(error: OSError) -> None:
+            if isinstance(error, PermissionError):
+                self.unlisted.append((error.filename[len(self.root) + 1 :] or ".", str(error.strerror)))
+
         # fsspec neither follows linked folders nor prunes, and takes several times as long.
         seen: set[str] = set()
-        for parent, folders, names in os.walk(self._full(directory), followlinks=True):
+        for parent, folders, names in os.walk(self._full(directory), onerror=note, followlinks=True):
             if (real := os.path.realpath(parent)) in seen:
                 folders.clear()
                 continue
@@ -132,6 +135,10 @@ class Folder:
             folders[:] = sorted(set(folders) - _CLUTTER) if deep else []
             relative = parent[len(self.root) + 1 :].replace(os.sep, "/")
             yield from (f"{relative}/{name}" if relative else name for name in names)
+
+
+def is_clutter(path: str) -> bool:
+    return not _CLUTTER.isdisjoint(path.split("/"))
 
 
 def uncompressed(path: str) -> str:

@@ -13,12 +13,14 @@ from itertools import islice
 from typing import IO, Any, Literal, TypeVar
 
 from workbench.corpus import Problem
+from workbench.corpus.table_files import Table, csv_table, plain_name
 from workbench.errors import WorkbenchError
+from workbench.readers.columns import KNOWN
 from workbench.readers.compression import ZstdError, decompressed
 from workbench.readers.folder import Folder, uncompressed
 from workbench.readers.options import Options
+from workbench.readers.parquet import parquet_rows
 from workbench.readers.parsing import HEAD, JsonContent, looks_like_json, read_at_most
-from workbench.readers.rows import rows_of
 
 T = TypeVar("T")
 MISSHAPEN = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError, RecursionError)
@@ -55,6 +57,8 @@ class LogFile:
         self.report = report or Report()
         self.directory, self.name = posixpath.split(uncompressed(path))
         self.source = folder.prefix + path
+        self.memos: dict[str, Any] = {}
+        """What several readers would each work out about this file."""
 
     # Content
 
@@ -97,8 +101,10 @@ class LogFile:
         """Each record with its line number, if it has one. JSON Lines and Parquet are streamed."""
         if self.kind == "jsonl":
             yield from self._json.lines()
+        elif self.kind == "table" and self.start.startswith(b"PAR1"):
+            yield from ((None, row) for row in parquet_rows(self.open(), self.options))
         elif self.kind == "table":
-            yield from rows_of(self.open, self.name, self.options)
+            yield from zip(self._csv.lines or (), self._csv.rows, strict=True)
         elif self.kind == "json":
             document = self.json
             yield from ((None, record) for record in (document if isinstance(document, list) else [document]))
@@ -114,9 +120,10 @@ class LogFile:
         return [record for record in self.first_records(HEAD) if isinstance(record, dict)]
 
     def first_records(self, count: int) -> list[Any]:
-        """Up to ``count`` records. They are kept, so reading does not parse them again."""
+        """Up to ``count`` records, or fewer of very long lines. Lines are kept, and not parsed again."""
         if self.kind == "jsonl":
             self._json.look_ahead(count)
+            count = min(count, len(self._json.head))
         return [record for _, record in islice(self.numbered(), count)]
 
     @property
@@ -143,6 +150,10 @@ class LogFile:
         content.start()
         self.report.parsed[self.source] = content
         return content
+
+    @cached_property
+    def _csv(self) -> Table:
+        return csv_table(self.data, KNOWN.union(*(map(plain_name, p) for p in self.options.columns.items())))
 
     # Neighbours
 
@@ -210,6 +221,18 @@ class LogFile:
     def unknown(self, what: str, count: int = 1) -> None:
         """Count parts that were left out, named in the plural: ``"events of type 'ping'"``."""
         self.report.unknown[self.source, what] += count
+
+
+class RowsInMemory(LogFile):
+    """A DataFrame's rows, or records that were passed in, offered to readers as a file."""
+
+    def __init__(self, folder: Folder, path: str, options: Options, rows: list[Any]) -> None:
+        super().__init__(folder, path, options)
+        self.kind, self.records = "table", rows
+        self.start = self.data = b"rows" if rows else b""
+
+    def numbered(self) -> Iterator[tuple[int | None, Any]]:
+        return ((None, row) for row in self.records)
 
 
 def cause_of(error: BaseException) -> str:

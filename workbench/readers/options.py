@@ -1,7 +1,9 @@
 """What the user asked of a load."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 
 from workbench.errors import WorkbenchError
 
@@ -24,13 +26,22 @@ class Options:
     max_depth: int = 200
     max_unpacked_mb: float = 20_000
 
+    def __post_init__(self) -> None:
+        for name in ("max_record_mb", "max_depth", "max_unpacked_mb"):
+            value = getattr(self, name)
+            if not isinstance(value, Real) or not value > 0:
+                raise WorkbenchError(f"{name} must be a number above 0, not {value!r}.")
+        threshold = self.success_threshold
+        if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
+            raise WorkbenchError(f"success_threshold must be a number, not {threshold!r}.")
+
     @property
     def record_bytes(self) -> int:
-        return int(self.max_record_mb * MEGABYTE)
+        return int(min(self.max_record_mb * MEGABYTE, 2**62))
 
     @property
     def unpacked_bytes(self) -> int:
-        return int(self.max_unpacked_mb * MEGABYTE)
+        return int(min(self.max_unpacked_mb * MEGABYTE, 2**62))
 
     def past(self, limit: str, what: str) -> LimitError:
         """The refusal for input past the option called ``limit``."""

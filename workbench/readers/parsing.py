@@ -4,7 +4,6 @@ import gc
 import io
 import json
 from collections.abc import Callable, Iterator
-from itertools import islice
 from typing import IO, Any
 
 from workbench.errors import WorkbenchError
@@ -12,6 +11,7 @@ from workbench.readers.options import LimitError, Options
 
 HEAD = 50
 """How many records detection sees. Many logs open with bookkeeping."""
+_AHEAD_BYTES = 20_000_000
 
 
 class JsonContent:
@@ -26,6 +26,7 @@ class JsonContent:
         self.bad_lines: dict[int, tuple[bool, str]] = {}
         """Line number to (whether it is a cut-off last line, the cause)."""
         self._ended = False
+        self._bytes_read = 0
 
     def start(self) -> None:
         """Parse the document, or the first lines."""
@@ -49,9 +50,15 @@ class JsonContent:
 
     def look_ahead(self, count: int) -> None:
         """Keep the first ``count`` lines in ``head``."""
-        if not self._ended and len(self.head) < count:
-            self.head = list(islice(self.lines(), count))
-            self._ended = len(self.head) < count
+        if not self._ended and len(self.head) < count and self._bytes_read <= _AHEAD_BYTES:
+            head = []
+            for line in self.lines():
+                head.append(line)
+                if len(head) >= len(self.head) and (len(head) == count or self._bytes_read > _AHEAD_BYTES):
+                    break
+            else:
+                self._ended = True
+            self.head = head
 
     def lines(self) -> Iterator[tuple[int, Any]]:
         """Each line's number and value. Those of ``head`` are not parsed again."""
@@ -89,13 +96,13 @@ class JsonContent:
         return io.BytesIO(data.decode(encoding, "replace").encode())
 
     def _numbered(self, stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-        limit, number, unpacked = self._options.record_bytes, 0, 0
+        limit, number, self._bytes_read = self._options.record_bytes, 0, 0
         while line := stream.readline(limit + 1):
             number += 1
-            unpacked += len(line)
+            self._bytes_read += len(line)
             if len(line) > limit:
                 raise self._options.past("max_record_mb", f"Line {number} is longer than")
-            if unpacked > self._options.unpacked_bytes and not isinstance(stream, io.BufferedReader):
+            if self._bytes_read > self._options.unpacked_bytes and not isinstance(stream, io.BufferedReader):
                 raise self._options.past("max_unpacked_mb", "It unpacks to more than")
             if not line.isspace():
                 yield number, line
@@ -125,7 +132,7 @@ class JsonContent:
         # The collector's own walk lists a whole level at C speed, where a recursive function would
         # cost more than the parsing did.
         level = [value]
-        for _ in range(limit + 1):
+        for _ in range(int(min(limit, 1e6)) + 1):
             if not (level := gc.get_referents(*level)):
                 return value
         raise self._options.past("max_depth", "It is nested deeper than")

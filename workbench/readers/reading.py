@@ -10,6 +10,7 @@ from workbench.corpus import Label, Problem, Run
 from workbench.corpus.tables import valid_text
 from workbench.errors import WorkbenchError
 from workbench.readers.builder import Attachment, RunBuilder
+from workbench.readers.columns import missing_columns
 from workbench.readers.log_file import DAMAGED, MISSHAPEN, LogFile, cause_of
 from workbench.readers.registry import reader_for
 from workbench.readers.values import as_count, as_dict, as_flag, as_number, as_text
@@ -29,9 +30,13 @@ class ReadRun:
     keys: list[str] = field(default_factory=list)
     anchors: dict[int, int] = field(default_factory=dict)
     """``source_index`` to ``step``, for labels from side files."""
+    takes_verdict: bool = True
 
 
-def read_file(file: LogFile) -> Iterator[ReadRun | Attachment | Problem]:
+Item = ReadRun | Attachment | Problem
+
+
+def read_file(file: LogFile) -> Iterator[Item]:
     """Everything that a file gives. Once it ends, ``file.report.claimed`` names the companions."""
     found = False
     try:
@@ -76,6 +81,7 @@ def _finished(item: RunBuilder | Attachment, file: LogFile, format_name: str) ->
         [label for _, label in item.labels],
         item.keys,
         {index: step.step for index, step in anchors.items()},
+        item.takes_verdict,
     )
 
 
@@ -96,8 +102,12 @@ def _why_unknown(file: LogFile) -> str:
         return "It is empty."
     if file.options.format:
         return f"It is not in the {file.options.format} format."
+    if file.name.lower().endswith((".xlsx", ".xls", ".ods")):
+        return 'It is a spreadsheet. Save the sheet as "CSV UTF-8".'
     if file.first:
-        names = ", ".join(map(str, list(file.first)[:8]))
+        names = ", ".join(map(str, list(file.first)[:12]))
+        if missing := missing_columns(file.first, file.options.columns):
+            return f"columns= names {', '.join(map(repr, missing))}, but its columns are {names}."
         return f"No reader knows records with the fields {names}. If they are steps, name them with columns=."
     return "It is not in a known log format."
 
@@ -114,4 +124,5 @@ def _problems(file: LogFile) -> Iterator[Problem]:
     for (source, what), count in report.unknown.items():
         left_out.setdefault(source, []).append(f"{what} ({count})")
     for source, parts in left_out.items():
-        yield Problem(source, None, "warning", f"Left out: {'; '.join(parts)}.")
+        more = f"; and {len(parts) - 20} more kinds" if len(parts) > 20 else ""
+        yield Problem(source, None, "warning", f"Left out: {'; '.join(parts[:20])}{more}.")

@@ -25,11 +25,8 @@ class Reader:
 _registered: dict[str, Reader] = {}
 
 
-def register_reader(
-    name: str, *, detect: Callable[[LogFile], bool], read: Callable[[LogFile], Iterable[Any]]
-) -> None:
-    """Teach :func:`load` a format of your own."""
-    _registered[name] = Reader(name, 100, detect, read)
+def register(reader: Reader) -> None:
+    _registered[reader.name] = reader
 
 
 def readers() -> list[Reader]:

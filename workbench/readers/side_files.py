@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from os.path import commonprefix
 
 from workbench.corpus import Problem
 from workbench.readers.builder import Attachment
-from workbench.readers.entries import Entry, Origin, counted, some
+from workbench.readers.entries import Entry, Origin, counted, shared_depth, some
 
 
 def attach(entries: list[Entry], attachments: list[tuple[Origin, Attachment]]) -> list[Problem]:
     """Apply each attachment to the nearest runs with its key, and report those that found none."""
     by_key = defaultdict(list)
     for entry in entries if attachments else ():
-        for key in {entry.run.task_id, *entry.read.keys}:
+        for key in {entry.run.task_id, *entry.read.keys} if entry.read.takes_verdict else ():
             by_key[key].append(entry)
     verdicts: dict[Entry, list[tuple[tuple[bool, int], Origin, Attachment]]] = defaultdict(list)
     missed: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -43,7 +42,7 @@ def attach(entries: list[Entry], attachments: list[tuple[Origin, Attachment]]) -
 
 
 def _nearness(origin: Origin, entry: Entry) -> int:
-    return len(commonprefix([origin.location.split("/")[:-1], entry.origin.location.split("/")[:-1]]))
+    return shared_depth([origin.location.rpartition("/")[0], entry.origin.location.rpartition("/")[0]])
 
 
 def _add_labels(entry: Entry, attachment: Attachment) -> bool:

@@ -5,12 +5,11 @@ import math
 from datetime import UTC, datetime
 from typing import Any
 
+from workbench.corpus.table_files import cell_flag
 from workbench.corpus.tables import to_json
+from workbench.errors import WorkbenchError
 
 _LAST_SECOND = 1e11  # The year 5138. A larger number counts in a smaller unit.
-_VERDICTS = dict.fromkeys(
-    ["true", "t", "yes", "y", "pass", "passed", "success", "succeeded", "resolved", "correct", "ok"], True
-) | dict.fromkeys(["false", "f", "no", "n", "fail", "failed", "failure", "unresolved", "incorrect"], False)
 
 
 def as_dict(value: Any) -> dict[str, Any]:
@@ -73,9 +72,10 @@ def as_flag(value: Any) -> bool | None:
     """A boolean, 0 or 1, or a word such as ``yes`` or ``FAIL``."""
     if value is None or isinstance(value, bool):
         return value
-    if isinstance(value, str) and (word := value.strip().lower()) in _VERDICTS:
-        return _VERDICTS[word]
-    return {0.0: False, 1.0: True, None: None}.get(as_number(value))
+    try:
+        return cell_flag(value)
+    except WorkbenchError:
+        return None
 
 
 def as_time(value: Any) -> float | None:

@@ -40,7 +40,7 @@ def _attachment(record: dict[str, Any]) -> Attachment:
         Label(
             step=int(failure["step_number"]) - 1,
             kind="critical" if str(failure.get("failure_id")) == critical else "error",
-            category=_category(failure.get("failure_category")),
+            category=category_of(failure.get("failure_category")),
             taxonomy="agentrx",
             note=as_text(failure.get("step_reason")),
             annotator="agentrx",
@@ -50,6 +50,6 @@ def _attachment(record: dict[str, Any]) -> Attachment:
     return Attachment(f"agentrx/{record['trajectory_id']}", labels=labels)
 
 
-def _category(name: Any) -> str | None:
+def category_of(name: Any) -> str | None:
     words = str(name).lower()
     return next((category for word, category in _CATEGORIES.items() if word in words), as_text(name))

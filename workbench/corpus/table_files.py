@@ -1,0 +1,240 @@
+"""Tables as people save them: CSV with any delimiter and a title on top, Parquet, JSON or a DataFrame.
+
+CSV cells stay text, so an id such as ``007`` survives. The caller says which cells are numbers.
+"""
+
+import csv
+import io
+import json
+import math
+import os
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import fsspec
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from workbench.errors import WorkbenchError
+
+Row = dict[str, Any]
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 30
+_EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "-", "–", "—", "\\n"}
+_FLAGS = {
+    **dict.fromkeys(["true", "t", "yes", "y", "pass", "passed", "success", "succeeded", "ok"], True),
+    **dict.fromkeys(["resolved", "correct", "wahr", "vrai", "verdadero", "✓", "✔"], True),
+    **dict.fromkeys(["false", "f", "no", "n", "fail", "failed", "failure", "unresolved"], False),
+    **dict.fromkeys(["incorrect", "falsch", "faux", "falso", "✗", "✘"], False),
+}
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+
+
+@dataclass(slots=True)
+class Table:
+    """Rows by header, with None for an empty cell."""
+
+    name: str
+    columns: list[str]
+    rows: list[Row]
+    lines: list[int] | None = None
+    """Where each row starts in a CSV file."""
+
+    def place(self, row: int) -> str:
+        """Where a row is, for a message: ``results.csv, line 7``."""
+        return f"{self.name}, line {self.lines[row]}" if self.lines else f"{self.name}, row {row + 1}"
+
+
+def read_table(source: Any, *, expected: Collection[str] = ()) -> Table:
+    """Read a DataFrame, or the file at a path or URL, with headers as :func:`plain_name` gives them.
+
+    ``expected`` are plain names that tell the header from a title above it.
+    """
+    if isinstance(source, pd.DataFrame):
+        name = "The DataFrame"
+    elif isinstance(source, str | os.PathLike):
+        name = os.fspath(source)
+    else:
+        raise WorkbenchError(f"Expected a DataFrame or the path of a table, not {type(source).__name__}.")
+    try:
+        table = frame_table(source) if isinstance(source, pd.DataFrame) else _file_table(name, expected)
+        plain = dict(zip(table.columns, _distinct(list(map(plain_name, table.columns))), strict=True))
+    except FileNotFoundError:
+        raise WorkbenchError(f"There is no file at {name}. Check the path.") from None
+    except (WorkbenchError, OSError, EOFError, ValueError, RecursionError, pa.ArrowException) as error:
+        raise WorkbenchError(f"{name} cannot be read as a table. {error}") from error
+    rows = [{new: row.get(old) for old, new in plain.items()} for row in table.rows]
+    return Table(name, list(plain.values()), rows, table.lines)
+
+
+def csv_table(data: bytes, expected: Collection[str] = ()) -> Table:
+    """Parse CSV, keeping the headers' own spelling."""
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise WorkbenchError(f'Line {line} is not UTF-8. Save the file as "CSV UTF-8".') from None
+    csv.field_size_limit(2**31 - 1)  # One cell can hold a whole conversation.
+    _, header_line, delimiter = max(_header(text, delimiter, expected) for delimiter in _DELIMITERS)
+    cells = _cells(text, delimiter, strict=True, skip=-header_line - 1)
+    header = [cell.strip() for cell in next(cells, (0, []))[1]]
+    lines: list[int] = []
+    table = Table("", _distinct([name for name in header if name]), [], lines)
+    for line, row in cells:
+        if any(cell.strip() for cell in row[len(header) :]):
+            raise WorkbenchError(
+                f"Line {line} has {len(row)} cells and the header has {len(header)}. "
+                f"Put quotes around any cell that contains {delimiter!r}."
+            )
+        if row[0].strip() != header[0] or [cell.strip() for cell in row] != header:
+            filled = {name: cell for name, cell in zip(header, row, strict=False) if cell.strip()}
+            table.rows.append({name: filled.get(name) for name in table.columns})
+            lines.append(line)
+    return table
+
+
+def frame_table(frame: pd.DataFrame) -> Table:
+    """A frame's rows as plain values. A named index counts as columns."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(named) if named else frame
+    columns = _distinct(list(map(str, frame.columns)))
+    values = [map(plain_value, frame.iloc[:, place].tolist()) for place in range(len(columns))]
+    return Table("", columns, [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)])
+
+
+def plain_name(header: str) -> str:
+    """``Run ID``, ``run-id`` and ``runId`` are all ``run_id``."""
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", "_", header)).strip("_").lower() or header
+
+
+def plain_value(value: Any) -> Any:
+    """NumPy's and pandas' values as Python's own, with None for every kind of missing."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict):
+        return {str(key): plain_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return list(map(plain_value, value))
+    if pd.isna(value) is True:
+        return None
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def cell_text(value: Any) -> str | None:
+    """An id or a name. pandas turns whole numbers into floats when one is missing; this undoes it."""
+    if isinstance(value, float):
+        return None if math.isnan(value) else str(int(value) if value.is_integer() else value)
+    return None if value is None else str(value).strip() or None
+
+
+def cell_flag(value: Any) -> bool | None:
+    """``TRUE``, ``yes``, ``pass``, ``1`` and their opposites. Anything else raises WorkbenchError."""
+    if is_empty(value):
+        return None
+    word = str(value).strip().lower()
+    if word in _FLAGS:
+        return _FLAGS[word]
+    if re.fullmatch(r"[01]([.,]0*)?", word):
+        return word[0] == "1"
+    raise WorkbenchError(f"{value!r} is neither true nor false. Write true/false, yes/no, pass/fail or 1/0.")
+
+
+def cell_number(value: Any) -> float | None:
+    """A number with a decimal point or comma, or a percentage. ``1,234`` raises WorkbenchError."""
+    if is_empty(value):
+        return None
+    text = re.sub(r"[\s'’$]", "", str(value)).replace("−", "-")
+    if isinstance(value, bool):
+        return float(value)
+    if grouped := _GROUPED.fullmatch(text):
+        if grouped[1] == "," and not grouped[2]:
+            both = f"{text.replace(',', '')} or {text.replace(',', '.')}"
+            raise WorkbenchError(f"{value!r} could mean {both}. Write it as one of those.")
+        text = text.replace(grouped[1], "") if grouped[2] else text
+    elif "," in text and "." in text:
+        text = text.replace(min(",.", key=text.rindex), "")
+    try:
+        number = float(text.replace(",", ".").removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise WorkbenchError(f"{value!r} is not a number.")
+    return number
+
+
+def cell_count(value: Any) -> int | None:
+    """A whole number, with or without thousands separators. Anything else raises WorkbenchError."""
+    if isinstance(value, str) and _GROUPED.fullmatch(value.strip()):
+        value = re.sub("[.,]", "", value)
+    number = cell_number(value)
+    if number is not None and not number.is_integer():
+        raise WorkbenchError(f"{value!r} is not a whole number.")
+    return None if number is None else int(number)
+
+
+def is_empty(value: Any) -> bool:
+    """Whether a cell that should hold a number or a flag says that there is none."""
+    return value is None or str(value).strip().lower() in _EMPTY
+
+
+def _file_table(path: str, expected: Collection[str]) -> Table:
+    # Not fsspec.open, which would take brackets in the name for a glob.
+    fs, inner = fsspec.url_to_fs(path)
+    with fs.open(inner, "rb", compression="infer") as stream:
+        data = stream.read()
+    if data.startswith(b"PAR1"):
+        return frame_table(pd.read_parquet(io.BytesIO(data), dtype_backend="pyarrow"))
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise WorkbenchError('It is a spreadsheet or an archive. Save the sheet as "CSV UTF-8".')
+    if not re.search(r"\.(json|jsonl|ndjson)(\.\w+)?$", path.lower()):
+        return csv_table(data, expected)
+    text = data.decode(json.detect_encoding(data)).strip()
+    rows = json.loads(text) if text[:1] == "[" else [json.loads(x) for x in text.split("\n") if x.strip()]
+    if not all(isinstance(row, dict) for row in rows):
+        raise WorkbenchError("It should hold one object for each row.")
+    return Table("", list({name: None for row in rows for name in row}), rows)
+
+
+def _header(text: str, delimiter: str, expected: Collection[str]) -> tuple[tuple[int, int], int, str]:
+    """The likeliest header under this delimiter: how well it fits, and its line (negated: earlier wins)."""
+    best = ((0, 0), -1, delimiter)
+    for line, row in islice(_cells(text[:1_000_000], delimiter, strict=False), _HEADER_WITHIN):
+        names = {plain_name(cell) for cell in row if cell.strip() and len(cell) < 100}
+        known = len(names.intersection(expected))
+        # Without known names, the header is the first row of three cells or more, else of two.
+        best = max(best, ((known, min(len(names), 3)), -line, delimiter))
+        if known >= 2 and len(names) > 2:
+            break
+    return best
+
+
+def _cells(text: str, delimiter: str, *, strict: bool, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with the line on which it starts."""
+    lines = islice(io.StringIO(text, newline=""), skip, None)
+    reader = csv.reader(
+        lines, delimiter=delimiter, strict=strict, skipinitialspace=_is_spaced(text, delimiter)
+    )
+    start = skip + 1
+    try:
+        for row in reader:
+            if any(cell.strip() for cell in row):
+                yield start, row
+            start = skip + reader.line_num + 1
+    except csv.Error as error:
+        raise WorkbenchError(f"The row on line {start} has an unmatched quote ({error}).") from None
+
+
+def _is_spaced(text: str, delimiter: str) -> bool:
+    """Whether the file was typed with a space after each delimiter. Elsewhere a cell's own spaces count."""
+    first = text[:10_000].lstrip().partition("\n")[0]
+    return 0 < first.count(delimiter) == first.count(f"{delimiter} ")
+
+
+def _distinct(columns: list[str]) -> list[str]:
+    if repeated := next((name for place, name in enumerate(columns) if name in columns[:place]), None):
+        raise WorkbenchError(f"Two columns are both called {repeated!r}. Rename or remove one.")
+    return columns
