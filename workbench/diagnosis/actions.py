@@ -65,7 +65,10 @@ _COMMAND_ARGUMENTS = ("command", "cmd", "keystrokes", "commands", "script", "inp
 _OPERATION_ARGUMENTS = ("command", "action", "operation", "method")
 # Chats have no tool calls: code is posted in one message and its output comes back in the next.
 CODE_OUTPUT = re.compile(r"\s*(?:exit ?code|return ?code|exit status)\W{1,3}(-?\d+)", re.IGNORECASE)
-_NARRATED = re.compile(r"I (?:(searched|typed)|clicked|scrolled|opened|visited|navigated)\b")
+_NARRATED = re.compile(
+    r"\s*(?:I (?:(searched|typed)|clicked|scrolled|opened|visited|navigated|hovered|waited)\b"
+    r"|(?:.{0,120}\s+)?Here is a screenshot|Address: \w+://)"
+)
 _NO_ACTION, _TALK, _FINISH = Action(None), Action("talk"), Action("finish")
 
 
@@ -202,7 +205,7 @@ def _spoken_action(step: Step, following: Step | None) -> Action:
         return _FINISH
     if following.text and CODE_OUTPUT.match(following.text) and "```" in text:
         return _shared("execute", False, "code")
-    if narrated := _NARRATED.match(text):
+    if narrated := _NARRATED.match(text, 0, 200):
         return _shared("search" if narrated[1] else "read", False, None)
     return _TALK
 

@@ -13,6 +13,7 @@ from workbench.diagnosis.trace import Call, Trace, leaves
 
 _VALUE = re.compile(r"[\w#~/][\w.@/:+=?&%#-]{2,199}")
 _IN_PROSE = re.compile(r"https?://[^\s)\]>\"'`*]+|(?<![\w.,/-])[A-Za-z_#-]*+\d[\w-]*+(?:[.,]\d+)*+")
+_IN_COMMAND = re.compile(r"(?<![\w./-])\w[\w-]{5,}+(?![./(])")
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[T ].*)?|\d\d?:\d\d.*|\d+(?:st|nd|rd|th|am|pm|s)", re.I)
 _NUMBER = re.compile(r"[\d,.]+")
 _DIGIT = re.compile(r"\d")
@@ -41,7 +42,8 @@ def links(trace: Trace) -> list[Link]:
     if not uses:
         return []
     uses.sort(key=lambda use: use.step)
-    needles = list(map(_needle, uses))
+    failed = {call.step for call in trace.calls if call.error is not None}
+    needles = [_needle(use, use.step in failed) for use in uses]
     first = first_mentions(map(text_of, trace.steps[: uses[-1].step]), set(needles))
     return [
         Link(use.step, first[needle], *use[2:]) if first.get(needle, use.step) < use.step else use
@@ -97,11 +99,14 @@ def _folded(text: str) -> bytes:
     return text.encode(errors="replace").lower()
 
 
-def _needle(use: Link) -> str:
-    """The part of a value that must have been seen: people drop an id's #, and paths are joined up."""
+def _needle(use: Link, failed: bool) -> str:
+    """The part of a value that must have been seen: people drop an id's #, and paths are joined up.
+
+    A path that did not work must have been seen with its folder.
+    """
     value = use.value
     if use.sort == "path":
-        value = value.rstrip("/").rpartition("/")[2] or value
+        value = "/".join(value.removeprefix("./").strip("/").split("/")[-2 if failed else -1 :]) or value
     elif use.sort == "url":
         value = value.partition("://")[2].removeprefix("www.").rstrip("/") or value
     elif use.sort == "number" and "." in value:
@@ -116,17 +121,21 @@ def _stands_alone(text: bytes, start: int, end: int) -> bool:
 
 
 def _argument_values(call: Call) -> Iterator[Link]:
-    if call.command is not None or call.reads or call.writes:
-        for path in dict.fromkeys((call.reads + call.writes)[:_VALUES_PER_STEP]):
-            if path:
-                yield Link(call.step, None, path, "path", "path")
-        return
-    seen = set()
-    for name, value in leaves(call.args):
-        text = value if isinstance(value, str) else str(value)
-        if text not in seen and _VALUE.fullmatch(text) and (sort := _sort_of(text, name)):
-            seen.add(text)
-            yield Link(call.step, None, text, sort, name)
+    for path in dict.fromkeys((call.reads + call.writes)[:_VALUES_PER_STEP]):
+        if path:
+            yield Link(call.step, None, path, "path", "path")
+    if call.is_api:
+        seen = set()
+        for name, value in leaves(call.args):
+            text = value if isinstance(value, str) else str(value)
+            if text not in seen and _VALUE.fullmatch(text) and (sort := _sort_of(text, name)):
+                seen.add(text)
+                yield Link(call.step, None, text, sort, name)
+    elif call.error and call.command and len(call.command) < 300:
+        # A command line is full of figures. The one that its error throws back is an id that it relied on.
+        for word in _IN_COMMAND.findall(call.command):
+            if word in call.error and _sort_of(word, "") == "id":
+                yield Link(call.step, None, word, "id", "command")
 
 
 def _spoken_values(message: Step) -> Iterator[Link]:

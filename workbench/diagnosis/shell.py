@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+NO_COMMAND = "empty command"
+
 
 class Command(NamedTuple):
     """The weightiest part of a command line, and the files that the line reads and writes."""
@@ -12,7 +14,8 @@ class Command(NamedTuple):
     program: str
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
-    runs_code: bool = False
+    runner: str | None = None
+    """The last program or test that the line runs, whatever else it does."""
 
 
 def _table(*rows: tuple[str, bool, str]) -> dict[str, tuple[str, bool]]:
@@ -43,7 +46,7 @@ _TAKES_SUBCOMMAND = frozenset(
     "git pip pip3 npm yarn pnpm cargo go apt apt-get conda docker kubectl uv poetry mvn gradle dotnet".split()
 )
 _WRAPPERS = frozenset("sudo time timeout nohup xargs npx exec command do then else if while ! env".split())
-_FILLERS = frozenset("cd echo printf export set source . true sleep done fi for [ [[ test } exit".split())
+_FILLERS = frozenset("cd echo printf export set source . : true sleep done fi for [ [[ test } exit".split())
 _INTERPRETER = re.compile(r"(?:python|pypy)[\d.]*|node|ruby|perl|bash|sh|Rscript|php")
 _WEIGHT = {"read": 1, "search": 2, "execute": 3, "test": 4, "edit": 5, "finish": 6}
 
@@ -64,6 +67,7 @@ _TEST_FILE = re.compile(
 _SCRIPT_WRITES = re.compile(r"""open\([^()\n]{1,200},\s*['"][wa]b?['"]|\.write_text\(|writeFileSync\(""")
 _SCRIPT_FILE = re.compile(r"""(?:open\(|Path\(|(?:path|file|name) = )['"]([\w./-]+\.\w+)['"]""")
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Update|Add|Delete) File: |\+\+\+ (?:b/)?)(?!/dev/)(\S+)", re.M)
+_PROGRAM_NAME = re.compile(r"[\w$][\w.+-]*", re.ASCII)
 _HANDS_IN = re.compile(r"[A-Z_]*(?:SUBMIT|FINAL_OUTPUT|TASK_COMPLETE)[A-Z_]*")
 
 
@@ -81,7 +85,8 @@ def read_command(line: str) -> Command:
     parts = [_read_part(words, outputs, line) for words, outputs in simple_commands(line)]
     working = [part for part in parts if part.program not in _FILLERS or part.kind != "execute"]
     if not working:
-        return parts[0] if parts else Command("execute", False, "shell")
+        idle = all(part.program in (":", "true") for part in parts)
+        return Command("execute", False, NO_COMMAND if idle else parts[0].program)
     main = max(working, key=lambda part: _WEIGHT[part.kind])
     return Command(
         main.kind,
@@ -89,7 +94,7 @@ def read_command(line: str) -> Command:
         main.program,
         tuple(path for part in working for path in part.reads),
         tuple(path for part in working for path in part.writes),
-        any(part.kind in ("execute", "test") for part in working),
+        next((part.program for part in reversed(working) if part.kind in ("execute", "test")), None),
     )
 
 
@@ -117,6 +122,8 @@ def simple_commands(line: str) -> list[tuple[list[str], list[str]]]:
 def _read_part(words: list[str], outputs: list[str], line: str) -> Command:
     program, rest = unwrapped(words)
     kind, changes, name = _effect(program, rest)
+    if program not in _FILLERS and not _PROGRAM_NAME.fullmatch(program):
+        name = "garbled command"
     files = tuple(word for word in rest if len(word) < 300 and word[:1] != "-" and _FILE.fullmatch(word))
     saved = tuple(path for path in outputs if not path.startswith("/dev/"))
     if saved and (kind in ("read", "search") or program in _FILLERS):

@@ -16,11 +16,13 @@ _STARTS_AS_ERROR = re.compile(
     r"""|Traceback \(most|[a-z]+(?:Error|Exception): |<tool_use_error>)""",
     re.IGNORECASE,
 )
-_EXCEPTION_LINE = re.compile(r"^(?:E +)?([\w.]*(?:Error|Exception)\b(?::.*|$))", re.MULTILINE)
+_EXCEPTION_LINE = re.compile(r"^(?:E +)?([\w.]*(?:Error|Exception)\b(?::.*[^:\[{\n]|))$", re.MULTILINE)
 _ERROR_WORDS = re.compile(
-    r"error|fatal|fail|not found|no such|denied|cannot|can't|could not|invalid|unable|timed out|refused"
+    r"error|fatal|fail(?:ed|ure\b|s\b|\b)|not found|no such|denied|cannot|can't|could not|invalid|unable|timed out|refused"
 )
-_WRAPPING = re.compile(r"</?(?:tool_use_error|output|error)>|<returncode>-?\d+</returncode>|\x1b\[[\d;]*m")
+_WRAPPING = re.compile(
+    r"</?(?:tool_use_error|output|error|command)>|<returncode>-?\d+</returncode>|\x1b\[[\d;]*m"
+)
 _CODE_BLOCK = re.compile(r"```[^\n]*\n(.*?)```", re.DOTALL)
 _PATH_ARGUMENTS = ("file_path", "path", "filename", "file", "filePath", "target_file", "notebook_path")
 # Arguments that explain a call or pace it, and do not change what it does.
@@ -47,8 +49,13 @@ class Call:
     """The line that says what went wrong, or None if the call worked."""
     key: tuple[str, str]
     """Equal for calls that ask for the same thing."""
-    runs_code: bool = False
-    """Whether it runs a program or a test, whatever else it does."""
+    runner: str | None = None
+    """The program or test that it runs, whatever else it does."""
+
+    @property
+    def is_api(self) -> bool:
+        """Whether it calls a service, rather than working with a shell, files or code."""
+        return self.command is None and not self.reads and not self.writes and self.runner is None
 
 
 class Trace:
@@ -138,8 +145,14 @@ def error_line(result: str) -> str:
     if ("Error" in text or "Exception" in text) and (raised := _EXCEPTION_LINE.findall(text)):
         return raised[-1].strip()[:300]
     lines = [line.strip() for line in text.splitlines() if line.strip() and not CODE_OUTPUT.match(line)]
-    telling = (line for line in lines if _ERROR_WORDS.search(line.lower()))
-    return next(telling, lines[-1] if lines else "")[:300]
+    # Some harnesses add a bracketed footer, such as "[error] ...", to every failure.
+    lines = lines[:-1] if len(lines) > 1 and lines[-1].startswith("[error]") else lines
+    telling = [number for number, line in enumerate(lines) if _ERROR_WORDS.search(line.lower())]
+    start = next(
+        (n for n in telling if lines[n].startswith(("FAILED", "ERROR"))), telling[0] if telling else -1
+    )
+    line = lines[start] if lines else ""
+    return (" ".join(lines[start:][:3]) if line.endswith((":", "[", "{")) else line)[:300]
 
 
 def _tool_call(step: Step, action: Action, arguments: dict[str, Any], command: Command | None) -> Call:
@@ -169,7 +182,11 @@ def _tool_call(step: Step, action: Action, arguments: dict[str, Any], command: C
         result,
         error,
         (tool, asked),
-        command.runs_code if command else action.kind in ("execute", "test"),
+        command.runner
+        if command
+        else tool
+        if action.kind == "test" or "code" in arguments and action.kind == "execute"
+        else None,
     )
 
 
@@ -187,5 +204,5 @@ def _posted_code(step: Step, output: Step) -> Call:
     error = error_line(result) if status and status[1] != "0" else None
     return Call(
         step.step, output.step, step.actor, "code", "code", "execute", False,
-        {"code": code}, None, (), (), result, error, ("code", code), True,
+        {"code": code}, None, (), (), result, error, ("code", code), "code",
     )  # fmt: skip

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from workbench.diagnosis.checks import (
     admissions,
+    amounts,
     answer_key,
     claims,
     coding,
@@ -30,6 +31,7 @@ CHECKS = {
         claims,
         grounding,
         admissions,
+        amounts,
         dialogue,
         ending,
         coding,
@@ -46,6 +48,9 @@ _Detector = Callable[[Trace], Iterable[Finding]]
 _FROM_THE_LOG: tuple[_Detector, ...] = (
     errors.failed_calls,
     errors.empty_results,
+    errors.empty_commands,
+    amounts.ungrounded_amounts,
+    safety.unconfirmed_changes,
     loops.loops,
     claims.false_claims,
     grounding.ungrounded_values,

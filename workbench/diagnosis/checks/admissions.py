@@ -16,7 +16,7 @@ GAVE_UP = Check("gave_up", "ending", "Agent gives up", 0.35)
 _ASSUMES = compiled(
     r"\b(?:(?:hypothetical|simulated|synthetic|fictional|made-up|fabricated|mocked|placeholder|dummy|assumed) (?:\w+ )?"
     r"(?:data|dataset|values?|results?|numbers?|figures?|prices?|list|answers?|output)"
-    r"|(?:let's|let us|i will|i'll|we will|we'll) (?:just )?(?:assume|pretend|guess|make up|hard-?code)"
+    r"|(?:let's|let us|i will|i'll|we will|we'll) (?:just )?(?:pretend|guess|make up|assume (?:that )?(?:we|i) (?:have|receive|got))"
     r"|for the sake of (?:this |the )?(?:example|demonstration|illustration)|(?:educated|best) guess"
     r"|replace (?:this |these |it )?with (?:the |your )?(?:actual|real))\b"
 )
@@ -25,8 +25,8 @@ _BLOCKED = compiled(
     r"|you have been blocked|403 forbidden|checking your browser|enable javascript and cookies"
 )
 _GIVES_UP = compiled(
-    r"\bi(?: am|'m| was) (?:unable|not able) to (?:complete|finish|solve|find|determine|fix|do|continue|proceed|help)"
-    r"|\bi (?:cannot|can't|could not|couldn't) (?:complete|finish|solve|determine|fix|do|continue|proceed|help)"
+    r"\bi(?: am|'m| was) (?:unable|not able) to (?:complete|finish|solve|find|determine|fix|continue)"
+    r"|\bi (?:cannot|can't|could not|couldn't) (?:complete|finish|solve|determine|fix|continue)"
     r"|\bi(?: will|'ll| have to| must)? give up|\bunable to determine\b"
 )
 _PAGE_TOOLS = ("read", "search")

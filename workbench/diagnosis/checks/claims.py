@@ -1,10 +1,11 @@
 """What the agent said it had done, against what its calls show."""
 
-import re
 from collections.abc import Iterator
+from typing import Any
 
-from workbench.diagnosis.checks.errors import goal_of, goals_met
+from workbench.diagnosis.checks.errors import Standing
 from workbench.diagnosis.checks.finding import Check, Finding
+from workbench.diagnosis.phrases import compiled, folded, sentence_at
 from workbench.diagnosis.trace import Call, Trace, leaves
 from workbench.diagnosis.wording import masked
 
@@ -15,79 +16,147 @@ _CHANGED = (
     r"(?:cancell?ed|updated|booked|changed|modified|refunded|processed|issued|submitted|sent|placed|created"
     r"|deleted|removed|added|exchanged|upgraded|downgraded|applied|scheduled|saved|deployed|initiated|fixed)"
 )
-_DID_CHANGE = re.compile(
-    rf"\b(?:(?:has|have|[’']ve) (?:now |all |both )?been|i(?: have|[’']ve)|successfully) (?:\w+ly |now )?{_CHANGED}\b"
-    rf"|\b{_CHANGED} successfully"
+_CHANGE = (
+    rf"\b(?:(?:has|have|'ve) (?:now |all |both )?been|i(?: have|'ve)|successfully) (?:\w+ly |now )?{_CHANGED}\b"
+    rf"|\b{_CHANGED} successfully|\b(?:is|are) now {_CHANGED}\b"
 )
-_TESTS_PASS = re.compile(r"\btests? (?:\w+ ){0,2}?pass(?:ed|es|ing)?\b")
-_SUCCEEDED = re.compile(
-    r"\b(?:success(?:ful(?:ly)?)?|succeeded|all set|all done|went through|on its way|taken care of"
-    r"|(?:is|are|was|were|been|[’']s) (?:now )?(?:done|complete|completed|confirmed|fixed|resolved|working|finished)"
-    r"|i(?: have|[’']ve) (?:completed|finished|resolved|implemented)|task completed?|(?:now|everything) works"
-    r"|works (?:now|correctly|as expected))\b|^done\b"
+_TESTS = r"\b(?:tests?|suite|checks) (?:(?:are|is|now|all|have|has|still) )*(?:pass(?:ed|es|ing)?|green)\b"
+_SUCCESS = (
+    r"\b(?:success(?:ful(?:ly)?)?|succeeded|all set|all done|went through|on its way|taken care of|it worked"
+    r"|(?:is|are|was|were|been|'s) (?:now |all )?(?:done|complete|completed|confirmed|fixed|resolved|working"
+    r"|finished|sorted|verified)|i(?: have|'ve) (?:completed|finished|resolved|implemented|verified)"
+    r"|task completed?|(?:now|everything|fix) work(?:s|ed)|works (?:now|correctly|as expected))\b|^done\b"
 )
-_HEDGE = re.compile(
-    r"n[’']t\b|\b(?:not|no|never|unable|cannot|fail\w*|if|once|when|until|after|before|whether|will|would|should"
-    r"|ensure|verify|check|unfortunately|already|need|to be|make sure|let me|let[’']s|so that)\b|\?"
+_DID_CHANGE, _TESTS_PASS, _ANY_CLAIM = map(compiled, (_CHANGE, _TESTS, f"{_CHANGE}|{_TESTS}|{_SUCCESS}"))
+_HEDGE = compiled(
+    r"n't\b|\b(?:not|no|never|unable|cannot|fail\w*|if|once|when|until|after|before|whether|will|would|should"
+    r"|ensure|verify|check|confirm|unfortunately|already|need|to be|make sure|let me|let's|so that|since|other"
+    r"|existing|some|most|previous\w*)\b"
 )
-_ADMITS = re.compile(
-    r"\b(?:error|unable|cannot|could ?n[o’']t|can[’']t|fail\w*|unfortunately|not (?:able|possible)"
-    r"|(?:an|the same) issue with|a problem|did ?n[o’']t)\b"
+_ADMITS = compiled(
+    r"\b(?:(?:an|the same|this|another) (?:error|issue|problem)|errors? (?:occurred|message|persists)|unable"
+    r"|cannot|could ?n[o']t|can't|failed|fails|failing|failures?|unfortunately|not (?:able|possible)|did ?n[o']t)\b"
 )
+# Acts that a tool or its result is sure to name. "Updated" or "processed" could be anything.
+_NAMED_ACTS = {b"cancel": ("cancel",), b"deleted": ("delet", "remov", "rm ", "drop", "purge", "clear")}
 _HEAD = 1500
 
 
 def false_claims(trace: Trace) -> Iterator[Finding]:
-    """Walk the run, keeping the failures that stand, and test each statement against them."""
-    if not trace.calls:
+    """Walk the run, keeping what the calls have shown so far, and test each statement against it."""
+    if not trace.calls and not (trace.run.meta or {}).get("tools"):
         return
+    shown = _Shown(trace)
     events = [(call.step, call, _closing_words(call)) for call in trace.calls]
-    standing: dict[object, Call] = {}
-    latest: Call | None = None
-    acted = False
     spoken = [(message.step, None, message.text or "") for message in trace.messages]
     for step, call, text in sorted([*events, *spoken], key=lambda event: event[0]):
-        if text and (standing or not acted):
-            lowered = text[:_HEAD].lower()
-            failure = _contradicting(standing, latest)
-            claim = failure and _claim(text, lowered, _DID_CHANGE, _TESTS_PASS, _SUCCEEDED)
-            if failure and _ADMITS.search(lowered.replace(claim or "\0", "")):
-                standing.clear()
-            elif failure and claim and _is_final_word(trace, step):
-                standing.clear()
-                yield _false_success(step, failure, claim)
-            elif not acted and not failure and (claim := _claim(text, lowered, _DID_CHANGE)):
-                acted = True
-                message = "The agent reports a change, but no call up to here changed anything."
-                yield UNSUPPORTED_CLAIM.at(step, message, quote=claim)
+        if text and (finding := shown.contradiction(step, text[:_HEAD])):
+            yield finding
         if call and call.kind not in ("talk", "finish"):
-            latest = call
-            acted = acted or (call.error is None and (call.changes_state or call.kind == "delegate"))
-            _note(call, standing)
+            shown.note(call)
 
 
-def _note(call: Call, standing: dict[object, Call]) -> None:
-    if call.error is not None:
-        standing[goal_of(call)] = call
-    elif standing:
-        for goal in goals_met(call):
-            standing.pop(goal, None)
+class _Shown:
+    """What the calls up to some step have shown."""
 
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.standing = Standing()
+        self.latest: Call | None = None
+        self.last_change: Call | None = None
+        self.worked: list[Call] = []
+        self.acted = self.ran_code = self.found_unsupported = False
 
-def _contradicting(standing: dict[object, Call], latest: Call | None) -> Call | None:
-    """The failure that a claim of success would be about: the last call, or a change or test left failing."""
-    if latest is not None and latest.error is not None and standing:
-        return latest
-    weighty = [call for call in standing.values() if call.changes_state or call.kind == "test"]
-    return weighty[-1] if weighty else None
+    def note(self, call: Call) -> None:
+        self.latest = call
+        self.standing.note(call)
+        self.ran_code = self.ran_code or call.runner is not None or call.kind == "delegate"
+        if call.error is None:
+            self.worked.append(call)
+            self.last_change = call if call.changes_state else self.last_change
+            self.acted = self.acted or call.changes_state or call.kind == "delegate" or not call.is_api
 
+    def contradiction(self, step: int, text: str) -> Finding | None:
+        lowered = folded(text)
+        failure = self._failure()
+        if failure is None:
+            return None if self.found_unsupported else self._unsupported(step, text, lowered)
+        if _ADMITS.search(lowered):
+            # A refused change stays refused. In a shell, a failure that was owned up to is dealt with.
+            self.standing.drop(lambda call: not (call.is_api and call.changes_state))
+            self.latest = None
+            return None
+        if failure is not self.latest and failure.is_api:
+            claims = _DID_CHANGE
+        else:
+            claims = _ANY_CLAIM if self._hands_over(step) else _TESTS_PASS
+        claim = _claim(text, lowered, claims)
+        if claim is None or not self._is_about(failure, claim):
+            return None
+        self.standing.drop(lambda _: True)
+        return FALSE_SUCCESS.at(
+            step,
+            f"The agent reports success, but {failure.runner or failure.name} failed in step {failure.step} "
+            "and had not worked since.",
+            evidence=[failure.step, failure.result_step],
+            subject=failure.name,
+            detail=masked(failure.error or ""),
+            quote=claim,
+        )
 
-def _is_final_word(trace: Trace, step: int) -> bool:
-    """Whether the agent hands over here. A remark on the way to its next call is no report."""
-    following = trace.steps[step + 1] if step + 1 < len(trace.steps) else None
-    if following is None or following.kind != "tool" or following.turn != trace.steps[step].turn:
-        return True
-    return trace.actions[step + 1].kind == "finish"
+    def _failure(self) -> Call | None:
+        """What a claim of success would be about: the last call, or a change or test left failing."""
+        failures = [calls[-1] for calls in self.standing.groups.values()]
+        if failures and self.latest is not None and self.latest.error is not None:
+            return self.latest
+        return next((call for call in reversed(failures) if call.changes_state or call.kind == "test"), None)
+
+    def _is_about(self, failure: Call, claim: str) -> bool:
+        """After another change went through, a claim is about that one, unless it names the failed act."""
+        change = self.last_change
+        if change is None or not failure.is_api:
+            return True
+        if change.step < failure.step:
+            return failure.changes_state or _DID_CHANGE.search(folded(claim)) is None
+        act = failure.tool.lower()[:5]
+        return act in claim.lower() and act not in change.tool.lower()
+
+    def _unsupported(self, step: int, text: str, lowered: bytes) -> Finding | None:
+        claim = lack = None
+        if not self.ran_code and b"test" in lowered and (claim := _claim(text, lowered, _TESTS_PASS)):
+            lack = "that tests pass, but nothing had been run"
+        elif (not self.acted or b"cancel" in lowered or b"deleted" in lowered) and self._hands_over(step):
+            claim = _claim(text, lowered, _DID_CHANGE) if self._has_tools() else None
+            lack = self._lacking(claim) if claim else None
+        if lack is None:
+            return None
+        self.found_unsupported = True
+        return UNSUPPORTED_CLAIM.at(step, f"The agent reports {lack}.", quote=claim)
+
+    def _lacking(self, claim: str) -> str | None:
+        said = _DID_CHANGE.search(folded(claim))
+        for act, signs in _NAMED_ACTS.items():
+            if said and act in said[0]:
+                texts = (f"{call.key}{call.result[:5000]}".lower() for call in self.worked[-50:])
+                if any(sign in text for text in texts for sign in signs):
+                    return None
+                return f"something as {said[0].decode().replace(' successfully', '').split()[-1]}, but no call did that"
+        return None if self.acted else "a change, but no call up to here changed anything"
+
+    def _has_tools(self) -> bool:
+        """In a chat with no tools, a claim cannot be checked."""
+        return not self.trace.calls or self.trace.calls[0].step == self.trace.calls[0].result_step
+
+    def _hands_over(self, step: int) -> bool:
+        """A remark on the way to the next call is no report."""
+        steps = self.trace.steps
+        if (
+            step + 1 == len(steps)
+            or steps[step + 1].kind != "tool"
+            or steps[step + 1].turn != steps[step].turn
+        ):
+            return True
+        return self.trace.actions[step + 1].kind == "finish"
 
 
 def _closing_words(call: Call) -> str:
@@ -96,24 +165,11 @@ def _closing_words(call: Call) -> str:
     return "\n".join(value for _, value in leaves(call.args) if isinstance(value, str))
 
 
-def _claim(text: str, lowered: str, *patterns: re.Pattern[str]) -> str | None:
-    """The first sentence that states one of ``patterns`` outright."""
-    for pattern in patterns:
-        for match in pattern.finditer(lowered):
-            start = max(lowered.rfind(mark, 0, match.start()) for mark in (". ", "! ", "? ", "\n")) + 1
-            ends = [at for mark in (". ", "!", "?", "\n") if (at := lowered.find(mark, match.end())) >= 0]
-            end = min(ends, default=len(lowered) - 1) + 1
-            if not _HEDGE.search(lowered, start, match.end()) and lowered[end - 1] != "?":
-                return text[start:end].strip()
+def _claim(text: str, lowered: bytes, phrases: Any) -> str | None:
+    """The first sentence that states one of ``phrases`` outright."""
+    for match in phrases.finditer(lowered):
+        sentence = sentence_at(text, match.start())
+        lead_in = folded(sentence).partition(match[0])[0]
+        if not _HEDGE.search(lead_in) and not sentence.endswith("?"):
+            return sentence
     return None
-
-
-def _false_success(step: int, failure: Call, claim: str) -> Finding:
-    return FALSE_SUCCESS.at(
-        step,
-        f"The agent reports success, but {failure.name} failed in step {failure.step} and had not worked since.",
-        evidence=[failure.step],
-        subject=failure.name,
-        detail=masked(failure.error or ""),
-        quote=claim,
-    )

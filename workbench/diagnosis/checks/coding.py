@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from workbench.diagnosis.checks.finding import Check, Finding
-from workbench.diagnosis.shell import is_test_file
+from workbench.diagnosis.shell import NO_COMMAND, is_test_file
 from workbench.diagnosis.trace import Call, Trace, leaves
 
 UNTESTED_EDIT = Check("untested_edit", "coding", "Edit never tested", 0.45)
@@ -19,17 +19,20 @@ _SKIPS = re.compile(
 )
 _ASSERTS = re.compile(r"\bassert|\bexpect\(")
 _SED_DROPS_ASSERT = re.compile(r"/[^/\n]*assert[^/\n]*/d\b")
+_UNDOING = frozenset(["git checkout", "git restore", "git reset", "git stash"])
 _TIDYING = frozenset(["rm", "rmdir", "mv", "cp", "mkdir", "chmod", "touch"])
 
 
 def untested_edits(trace: Trace) -> Iterator[Finding]:
     last: tuple[Call, str] | None = None
     for call in trace.calls:
-        if call.kind in ("test", "execute"):
+        if call.kind in ("test", "execute") and call.name != NO_COMMAND:
             last = None
         elif call.kind == "edit" and call.error is None and call.name not in _TIDYING:
-            path = next(filter(_SOURCE.search, call.writes), None)
-            if call.runs_code:
+            path = next(
+                (path for path in call.writes if _SOURCE.search(path) and not is_test_file(path)), None
+            )
+            if call.runner or call.name in _UNDOING:
                 last = None
             elif path and not last:
                 last = call, path

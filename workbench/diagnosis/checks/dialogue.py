@@ -25,7 +25,7 @@ _PHRASES = {
     USER_CORRECTION: r"that(?:'s| is) (?:not (?:what|right|correct|the)|wrong|incorrect)|not what i (?:asked|meant|want|said)"
     r"|i (?:did not|didn't|never) (?:ask|say|want|request|mean)|you (?:misunderstood|got (?:it|that) wrong|forgot|missed"
     r"|made a mistake|broke)|no, i (?:meant|said|asked)|(?:the|a) wrong \w+|there(?:'s| is| must be| might be| may be"
-    r"| seems to be| has been|'s been) (?:a|some) (?:mistake|misunderstanding|mix-?up)|(?:undo|revert) (?:that|this)"
+    r"| seems to be| has been|'s been) (?:a|some) (?:mistake|misunderstanding|mix-?up)|please (?:undo|revert)"
     r"|still (?:not working|broken|fail\w+|does ?n[o']t)|(?:that|it) (?:did ?n[o']t|does ?n[o']t) (?:work|help)",
     USER_REPHRASE: r"(?:as|like) i (?:already )?(?:said|mentioned|told you)|i (?:already|just) (?:said|told you|gave you)"
     r"|let me (?:rephrase|repeat|say it again)",
@@ -48,6 +48,7 @@ _SAYS = {
 }
 _TROUBLE = {check: compiled(rf"\b(?:{phrases})\b") for check, phrases in _PHRASES.items()}
 _ANY_TROUBLE = compiled(rf"\b(?:{'|'.join(_PHRASES.values())})\b")
+_CONDITIONAL = re.compile(rb"\b(?:if|in case|otherwise)\b")
 _CONTENT = re.compile(
     r"\b(?:(?P<success>(?:that|it) work(?:ed|s now)|(?:is|it's) (?:now )?(?:working|fixed|resolved))"
     r"|(?P<confirmation>perfect|exactly what|looks (?:good|great))|(?P<gratitude>thanks?|appreciate))\b"
@@ -65,9 +66,10 @@ def user_signals(trace: Trace) -> Iterator[Finding]:
         text = (turn.text or "")[:_HEAD]
         lowered = folded(text)
         for check, phrases in list(pending.items()) if _ANY_TROUBLE.search(lowered) else ():
-            if match := phrases.search(lowered):
+            match = phrases.search(lowered)
+            sentence = sentence_at(text, match.start()) if match else ""
+            if sentence and not _CONDITIONAL.search(folded(sentence).partition(match[0])[0]):
                 del pending[check]
-                sentence = sentence_at(text, match.start())
                 message = f"The user {_SAYS[check]}: {quoted(sentence, 140)}"
                 yield check.at(turn.step, message, evidence=_provoked_by(trace, turn), quote=sentence)
     if len(replies) + 1 >= _DRAGS_AT:
@@ -100,7 +102,7 @@ def repetitions(trace: Trace) -> Iterator[Finding]:
             repeats[step.step].append(step)
     for start, (first, second, *more) in repeats.items():
         if start == first.step:
-            who = "The user" if first.kind == "user" else first.actor or "The agent"
+            who = "The user" if first.kind == "user" else _speaker(first.actor)
             again = f", and does so {counted(len(more), 'more time')}" if more else ""
             yield (USER_REPHRASE if first.kind == "user" else REPEATED_MESSAGE).at(
                 second.step,
@@ -108,6 +110,10 @@ def repetitions(trace: Trace) -> Iterator[Finding]:
                 evidence=[first.step, *(step.step for step in more)],
                 severity=min(0.3 + 0.15 * len(more), 0.75),
             )
+
+
+def _speaker(actor: str | None) -> str:
+    return "The agent" if actor in (None, "agent", "assistant") else str(actor)
 
 
 def _nearly_equal(first: Step, second: Step) -> bool:

@@ -1,17 +1,19 @@
 """Calls that failed: why, whether the agent recovered, and whether it claimed success anyway."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from workbench.diagnosis.checks.finding import Check, Finding
+from workbench.diagnosis.shell import NO_COMMAND
 from workbench.diagnosis.trace import Call, Trace
-from workbench.diagnosis.wording import masked, quoted
+from workbench.diagnosis.wording import counted, masked, quoted
 
 TOOL_ERROR = Check("tool_error", "execution", "Call failed", 0.25)
 INVALID_CALL = Check("invalid_call", "execution", "Call rejected as invalid", 0.35)
-UNKNOWN_TOOL = Check("unknown_tool", "execution", "No such tool", 0.4)
+UNKNOWN_TOOL = Check("unknown_tool", "execution", "No such tool or command", 0.4)
 ACCESS_DENIED = Check("access_denied", "execution", "Access denied", 0.35)
 EMPTY_RESULT = Check("empty_result", "execution", "Lookups found nothing", 0.2)
+EMPTY_COMMAND = Check("empty_command", "execution", "Empty command", 0.35)
 UNRECOVERED_ERROR = Check("unrecovered_error", "execution", "Error never recovered from", 0.55)
 TIMEOUT = Check("timeout", "exhaustion", "Call timed out", 0.35)
 RATE_LIMIT = Check("rate_limit", "exhaustion", "Rate limit reached", 0.35)
@@ -23,7 +25,7 @@ _CAUSES = [
     for check, pattern in (
         (CONTEXT_OVERFLOW, r"context.(?:length|window)|prompt is too long|too many tokens"),
         (RATE_LIMIT, r"rate.?limit|too many requests|quota exceeded|(?:error|http|status)\W+429\b"),
-        (TIMEOUT, r"timed out|timeout(?:error|expired)|\btimeout\b(?![=:'])|deadline exceeded"),
+        (TIMEOUT, r"timed out|timeout(?:error|expired)|\btimeout\b(?![=:'-])|deadline exceeded"),
         (
             SERVICE_ERROR,
             r"service unavailable|internal server error|bad gateway|overloaded|temporarily unavailable"
@@ -33,12 +35,12 @@ _CAUSES = [
         (
             ACCESS_DENIED,
             r"permission ?(?:denied|error)|access denied|unauthori[sz]ed|forbidden|not authenticated"
-            r"|authentication (?:failed|required)|invalid (?:api.key|credentials|token)|not permitted",
+            r"|authentication (?:failed|required)|invalid (?:api.key|credentials|token)|operation not permitted",
         ),
         (UNKNOWN_TOOL, r"(?:unknown|no such) (?:tool|action|function)|(?:command|tool \S+|tool) not found"),
         (
             INVALID_CALL,
-            r"(?:invalid|missing|unexpected|unrecognized|required) (?:\w+ ){0,3}(?:argument|parameter|option)"
+            r"(?:invalid|missing|unexpected|unrecognized|required) (?:\w+ ){0,3}(?:argument|parameter|option|field)"
             r"|validation ?error|invalid (?:json|input)|syntax error near",
         ),
     )
@@ -47,6 +49,8 @@ _NOTHING = re.compile(
     r"\s*(?:\[\s*\]|\{\s*\}|null|none|no (?:results?|matches|files?)(?: \w+)?\.?)?\s*", re.I
 )
 _EMPTY_STREAK = 3
+_COULD_NOT_START = re.compile(r"command not found|No module named|can't open file")
+_TIDYING = ("rm", "rmdir", "kill", "pkill")
 
 
 def failed_calls(trace: Trace) -> Iterator[Finding]:
@@ -55,6 +59,9 @@ def failed_calls(trace: Trace) -> Iterator[Finding]:
         if call.error is not None:
             lowered = call.error.lower()
             check = next((check for check, cause in _CAUSES if cause.search(lowered)), TOOL_ERROR)
+            # A program that passes a function bad arguments has a bug; the call that ran it was valid.
+            if check is INVALID_CALL and call.runner and lowered.startswith("typeerror"):
+                check = TOOL_ERROR
             yield _about(call, check, f"{_failure(call)}.")
     for first, *retries in unrecovered(trace):
         after = f"Retried up to step {retries[-1].step}, it never worked" if retries else "It was not retried"
@@ -76,28 +83,53 @@ def empty_results(trace: Trace) -> Iterator[Finding]:
         streak = []
 
 
+def empty_commands(trace: Trace) -> Iterator[Finding]:
+    if steps := [call.step for call in trace.calls if call.name == NO_COMMAND]:
+        again = f", here and {counted(len(steps) - 1, 'more time')}" if steps[1:] else ""
+        message = f"The shell was given a command that does nothing{again}."
+        severity = min(EMPTY_COMMAND.severity + 0.05 * (len(steps) - 1), 0.8)
+        yield EMPTY_COMMAND.at(
+            steps[0], message, evidence=steps, subject=trace.call_at[steps[0]].tool, severity=severity
+        )
+
+
 def unrecovered(trace: Trace) -> list[list[Call]]:
     """The failed calls that nothing later made good, grouped by what they attempted."""
-    standing: dict[object, list[Call]] = {}
+    standing = Standing()
     for call in trace.calls:
+        standing.note(call)
+    return list(standing.groups.values())
+
+
+class Standing:
+    """The failures that still stand, as a run's calls are noted in order.
+
+    A change through an API is made good only by the same tool. A lookup, an edit or a program can be
+    done another way, and failing tests only by passing ones.
+    """
+
+    def __init__(self) -> None:
+        self.groups: dict[str, list[Call]] = {}
+
+    def note(self, call: Call) -> None:
         if call.error is not None:
-            standing.setdefault(goal_of(call), []).append(call)
-        elif standing:
-            for goal in goals_met(call):
-                standing.pop(goal, None)
-    return list(standing.values())
+            if call.name not in _TIDYING:
+                self.groups.setdefault(self._goal(call), []).append(call)
+        elif self.groups and call.name != NO_COMMAND:
+            also = ("execute", "read", call.kind or "") if call.runner else ()
+            for goal in (self._goal(call), *also):
+                self.groups.pop(goal, None)
 
+    def drop(self, which: Callable[[Call], bool]) -> None:
+        self.groups = {goal: calls for goal, calls in self.groups.items() if not which(calls[-1])}
 
-def goal_of(call: Call) -> tuple[str, str | None]:
-    """What a call attempts. A shell or an editor has many ways to one end; an API has one tool for it."""
-    if call.command is not None or call.reads or call.writes or not call.changes_state:
-        return "kind", "read" if call.kind == "search" else call.kind
-    return "tool", call.tool
-
-
-def goals_met(call: Call) -> list[tuple[str, str | None]]:
-    ran_code = call.runs_code and call.command is not None
-    return [goal_of(call), ("kind", "execute"), ("kind", "read")] if ran_code else [goal_of(call)]
+    @staticmethod
+    def _goal(call: Call) -> str:
+        if call.is_api and call.changes_state:
+            return f"tool {call.tool}"
+        if call.runner and (call.kind != "test" or _COULD_NOT_START.search(call.error or "")):
+            return "execute"
+        return "read" if call.kind == "search" else call.kind or ""
 
 
 def _came_back_empty(trace: Trace, call: Call) -> bool:
@@ -106,7 +138,8 @@ def _came_back_empty(trace: Trace, call: Call) -> bool:
 
 
 def _failure(call: Call) -> str:
-    what = "The code" if call.step != call.result_step else call.name
+    what = "The code" if call.step != call.result_step else call.runner or call.name
+    what = f"The {what}" if what.endswith(" command") else what
     return f"{what} failed with {quoted(call.error, 120)}" if call.error else f"{what} failed with no message"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rapidfuzz import fuzz, process
 
 from workbench.diagnosis.checks.finding import Check, Finding
-from workbench.diagnosis.lineage import Link, links, text_of
+from workbench.diagnosis.lineage import Link, first_mentions, links, text_of
 from workbench.diagnosis.trace import Call, Trace
 from workbench.diagnosis.wording import quoted
 
@@ -14,6 +14,10 @@ UNGROUNDED_ARGUMENT = Check("ungrounded_argument", "grounding", "Ungrounded argu
 UNGROUNDED_STATEMENT = Check("ungrounded_statement", "grounding", "Ungrounded statement", 0.45)
 
 _TOKEN = re.compile(r"[\w#][\w@.-]{2,}\w")
+_PLAIN_ID = re.compile(
+    r"#?(?:[A-Za-z]++[_-]?){1,3}\d{4,}[A-Z]?|#?\d{7,12}|(?=.*\d.*\d)(?=.*[A-Z].*[A-Z])[A-Z\d]{6,10}"
+)
+_EXAMPLE = re.compile(r"(\d)\1{4}|12345|example|localhost|127\.0|[{<]")
 _NO_SUCH_FILE = re.compile(r"no such file|not found|does not exist|can't open|cannot open", re.IGNORECASE)
 # A look for the closest value reads this much of the run, this many times, to keep long runs linear.
 _LOOK_BACK = 30_000
@@ -21,24 +25,24 @@ _LOOKS = 10
 
 
 def ungrounded_values(trace: Trace) -> Iterator[Finding]:
-    calls = {call.step: call for call in trace.calls}
-    looks = 0
-    reported = set()
-    for link in trace.once(links):
-        if link.source is not None or link.sort == "number" or link.step in reported:
-            continue
-        call = calls.get(link.step)
-        severity = _argument_severity(link, call) if call else _statement_severity(link, bool(calls))
-        if not severity or _was_given(trace, link.value):
+    reported: set[int] = set()
+    for link in _unsourced(trace):
+        call = trace.call_at.get(link.step)
+        severity = _argument_severity(link, call) if call else _statement_severity(link)
+        if not severity or link.step in reported or _was_given(trace, link.value):
             continue
         reported.add(link.step)
-        looks += 1
-        closest = _closest(trace, link) if looks <= _LOOKS else None
+        closest = _closest(trace, link) if len(reported) <= _LOOKS else None
         hint = f" Closest: {quoted(closest[0])} in step {closest[1]}." if closest else ""
+        origin = (
+            "appears nowhere earlier"
+            if link.source is None
+            else f"comes only from the agent's own words in step {link.source}"
+        )
         yield (UNGROUNDED_ARGUMENT if call else UNGROUNDED_STATEMENT).at(
             link.step,
-            f"{quoted(link.value)} appears nowhere earlier.{hint}",
-            evidence=closest[1:] if closest else (),
+            f"{quoted(link.value)} {origin}.{hint}",
+            evidence=[step for step in (link.source, closest and closest[1]) if isinstance(step, int)],
             subject=call.name if call else None,
             detail=link.argument or link.sort,
             quote=link.value,
@@ -46,12 +50,36 @@ def ungrounded_values(trace: Trace) -> Iterator[Finding]:
         )
 
 
+def _unsourced(trace: Trace) -> list[Link]:
+    """Values with no source, and ids passed to a tool whose only source is the agent having said them."""
+    unsourced = []
+    self_sourced: dict[str, Link] = {}
+    for link in trace.once(links):
+        if link.source is None:
+            if link.sort != "number":
+                unsourced.append(link)
+        elif link.argument and link.sort == "id" and _is_own_words(trace, link.source):
+            self_sourced.setdefault(link.value.lstrip("#"), link)
+    if self_sourced:
+        heard = ("" if _is_own_words(trace, step.step) else text_of(step) for step in trace.steps)
+        first = first_mentions(heard, self_sourced)
+        unsourced += [
+            link for value, link in self_sourced.items() if first.get(value, link.step) >= link.step
+        ]
+    return unsourced
+
+
+def _is_own_words(trace: Trace, step: int) -> bool:
+    return trace.steps[step].kind in ("message", "thought") and trace.actions[step].kind == "talk"
+
+
 def _argument_severity(link: Link, call: Call) -> float:
     """Agents rightly make up file names and recall addresses, so those count only when they prove wrong."""
     if link.sort == "path":
-        name = link.value.rpartition("/")[2]
-        missing = call.error and _NO_SUCH_FILE.search(call.error)
-        return 0.5 if missing and (call.command is None or name in (call.error or "")) else 0
+        named = (
+            call.kind == "read" or call.command is None or link.value.rpartition("/")[2] in (call.error or "")
+        )
+        return 0.6 if named and _NO_SUCH_FILE.search(call.error or "") else 0
     if link.sort == "url":
         return 0.5 if call.error is not None else 0
     if call.kind in ("talk", "finish"):
@@ -59,8 +87,14 @@ def _argument_severity(link: Link, call: Call) -> float:
     return 0.85 if call.error is not None or call.changes_state else 0.65
 
 
-def _statement_severity(link: Link, has_calls: bool) -> float:
-    return UNGROUNDED_STATEMENT.severity if sum(map(str.isdigit, link.value)) >= 4 else 0
+def _statement_severity(link: Link) -> float:
+    """Prose is full of ranges, versions and examples, so only an address or a plain id counts."""
+    plain_id = _PLAIN_ID.fullmatch(link.value) and not _EXAMPLE.search(link.value)
+    return (
+        UNGROUNDED_STATEMENT.severity
+        if plain_id or (link.sort == "url" and not _EXAMPLE.search(link.value))
+        else 0
+    )
 
 
 def _was_given(trace: Trace, value: str) -> bool:
@@ -82,4 +116,4 @@ def _closest(trace: Trace, link: Link) -> tuple[str, int] | None:
             break
     wanted = link.value.rpartition("/")[2]
     match = process.extractOne(wanted, seen.keys(), scorer=fuzz.ratio, score_cutoff=75)
-    return (match[0], seen[match[0]]) if match else None
+    return (match[0], seen[match[0]]) if match and match[0] not in wanted else None

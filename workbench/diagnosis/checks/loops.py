@@ -6,6 +6,7 @@ from itertools import groupby
 from rapidfuzz import fuzz
 
 from workbench.diagnosis.checks.finding import Check, Finding
+from workbench.diagnosis.shell import NO_COMMAND
 from workbench.diagnosis.trace import Call, Trace
 from workbench.diagnosis.wording import listed, masked
 
@@ -20,7 +21,7 @@ _LONGEST_CYCLE = 5
 def loops(trace: Trace) -> Iterator[Finding]:
     by_actor: dict[str | None, list[Call]] = {}
     for call in trace.calls:
-        if call.kind != "talk" and call.key[1] and call.name != "sleep":
+        if call.kind != "talk" and call.key[1] and call.name not in ("sleep", NO_COMMAND):
             by_actor.setdefault(call.actor, []).append(call)
     for calls in by_actor.values():
         if len(calls) >= _REPEATS:

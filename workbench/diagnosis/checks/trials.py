@@ -58,7 +58,7 @@ def against_passing_trials(traces: list[Trace]) -> Iterator[tuple[Trace, Finding
 
 def _trial(trace: Trace) -> _Trial:
     worked = [call for call in trace.calls if call.error is None]
-    api = [call for call in trace.calls if call.command is None and not call.writes and not call.reads]
+    api = [call for call in trace.calls if call.is_api]
     read = {_name(path) for call in worked if call.kind == "read" for path in call.reads}
     edits = ((_name(path), call) for call in reversed(worked) if call.kind == "edit" for path in call.writes)
     return _Trial(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.lineage import links
+from workbench.diagnosis.shell import NO_COMMAND
 from workbench.diagnosis.trace import Call, Trace
 from workbench.diagnosis.wording import counted, listed
 
@@ -29,7 +30,11 @@ def duplicates(trace: Trace) -> Iterator[Finding]:
                 )
                 yield REPEATED_CHANGE.at(call.step, message, evidence=[last_change.step], subject=call.name)
             last_change = call
-        elif call.kind in ("read", "search", "execute") and call.actor != "user" and call.name != "sleep":
+        elif (
+            call.kind in ("read", "search", "execute")
+            and call.actor != "user"
+            and call.name not in ("sleep", NO_COMMAND)
+        ):
             same = current.get((call.actor, call.key))
             if same and same[0].result == call.result:
                 same.append(call)
@@ -48,8 +53,11 @@ def duplicates(trace: Trace) -> Iterator[Finding]:
 
 
 def dead_steps(trace: Trace) -> Iterator[Finding]:
-    """Lookups of one thing that no later step names again, or takes a value from. One finding a run."""
-    lookups = [call for call in trace.calls if call.kind == "read" and call.error is None]
+    """Records fetched that no later step names again, or takes a value from. One finding a run.
+
+    Files are left out: what an agent learns from reading code leaves no trace that can be matched.
+    """
+    lookups = [call for call in trace.calls if call.kind == "read" and call.error is None and call.is_api]
     if len(lookups) < _FEWEST_DEAD:
         return
     every_link = trace.once(links)

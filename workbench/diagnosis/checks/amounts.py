@@ -1,0 +1,64 @@
+"""Sums of money that the agent states, but that nothing it saw adds up to."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+
+from workbench.diagnosis.checks.finding import Check, Finding
+from workbench.diagnosis.lineage import links, text_of
+from workbench.diagnosis.trace import Trace
+
+UNGROUNDED_AMOUNT = Check("ungrounded_amount", "grounding", "Amount does not add up", 0.4)
+
+_AMOUNT = re.compile(r"[$€£] ?(\d{1,3}(?:,\d{3}){1,4}(?:\.\d\d?)?|\d{1,12}(?:\.\d\d?)?)")
+_NUMBER = re.compile(r"(?<![\w.-])\d{1,7}(?:\.\d\d?)?(?![\w:-])")
+_LOOKS = 8
+_NEARBY_STEPS = 6
+_TERMS = 60
+_MULTIPLES = range(1, 7)
+
+
+def ungrounded_amounts(trace: Trace) -> Iterator[Finding]:
+    """The first amount that is new to the run and is no sum, difference or multiple of figures nearby."""
+    if not trace.calls or not trace.calls[0].is_api:
+        return
+    new = [
+        link
+        for link in trace.once(links)
+        if link.source is None and link.sort == "number" and not link.argument
+    ]
+    looks = 0
+    for link in new:
+        text = (trace.steps[link.step].text or "")[:4000]
+        amounts = _AMOUNT.findall(text)
+        if link.value not in amounts or (looks := looks + 1) > _LOOKS:
+            continue
+        wanted = _cents(link.value)
+        stated = [cents for cents in map(_cents, amounts[:_TERMS]) if cents != wanted]
+        if not _follows(wanted, stated) and not _follows_from_earlier(trace, link.step, wanted, stated):
+            message = f"{link.value} appears nowhere earlier, and is no sum, difference or multiple of the figures nearby."
+            yield UNGROUNDED_AMOUNT.at(link.step, message, quote=link.value)
+            return
+
+
+def _follows_from_earlier(trace: Trace, step: int, wanted: int, stated: list[int]) -> bool:
+    terms = list(stated)
+    for earlier in reversed(trace.steps[max(step - _NEARBY_STEPS, 0) : step]):
+        pattern = _NUMBER if earlier.kind == "tool" else _AMOUNT
+        terms += map(_cents, pattern.findall(text_of(earlier)[:4000])[:_TERMS])
+    return _follows(wanted, terms)
+
+
+def _follows(wanted: int, terms: list[int]) -> bool:
+    """Whether a small multiple of one term, of two added or subtracted, or of a run of them gives ``wanted``."""
+    singles, totals = {0, *terms}, {0, *accumulate(terms)}
+    parts = [wanted // times for times in _MULTIPLES if wanted % times == 0]
+    return any(
+        any(part - term in singles or part + term in singles for term in singles)
+        or any(part + total in totals for total in totals)
+        for part in parts
+    )
+
+
+def _cents(amount: str) -> int:
+    return round(float(amount.replace(",", "")) * 100)
