@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from workbench.readers.builder import RunBuilder
+from workbench.readers.entries import counted
 from workbench.readers.log_file import LogFile
 from workbench.readers.messages import add_usage, tool_schemas
 from workbench.readers.values import (
@@ -22,6 +23,11 @@ NAME = "tau2"
 PRIORITY = 70
 
 _IN_COLUMNS = ("id", "task_id", "trial", "messages", "ticks", "reward_info", "termination_reason")
+_CHECKS = {
+    "actions": ("action_checks", "action"),
+    "communicate_info": ("communicate_checks", "info"),
+    "nl_assertions": ("nl_assertions", "nl_assertion"),
+}
 _TIMES = ("start_time", "end_time", "duration", "timestamp")
 
 
@@ -38,10 +44,9 @@ def read(file: LogFile) -> Iterator[RunBuilder]:
         return
     for results in file.records:
         yield from _runs(file, results, dicts(results.get("simulations")))
-    if not file.first.get("simulations") and file.glob("simulations/*.json"):
-        # Each is read by itself when the folder is loaded, but not when only this file is.
+    if not file.first.get("simulations"):
         for part in file.glob("simulations/*.json"):
-            yield from file.each(lambda part: _part(file, part), [part])
+            yield from part.each(lambda part: _part(file, part), [part])
 
 
 def _is_simulation(record: dict[str, Any]) -> bool:
@@ -59,7 +64,42 @@ def _part(file: LogFile, part: LogFile) -> RunBuilder | None:
 def _runs(file: LogFile, results: dict[str, Any], simulations: list[Any] | None) -> Iterator[RunBuilder]:
     info = as_dict(results.get("info"))
     tasks = {as_text(task.get("id")): task for task in dicts(results.get("tasks"))}
-    return file.each(lambda one: _run(one, info, tasks.get(as_text(one["task_id"]), {})), simulations)
+    misnumbered = []
+
+    def run_of(simulation: dict[str, Any]) -> RunBuilder:
+        task = tasks.get(as_text(simulation["task_id"]))
+        graded = _graded_criteria(as_dict(simulation.get("reward_info")))
+        if task is None or not _agrees(task, graded):
+            misnumbered.append(task)
+            fitting = [other for other in tasks.values() if graded and _agrees(other, graded)]
+            task = fitting[0] if len(fitting) == 1 else {"evaluation_criteria": graded}
+        return _run(simulation, info, task)
+
+    yield from file.each(run_of, simulations)
+    if count := sum(task is not None for task in misnumbered):
+        file.warn(
+            f"In {counted(count, 'run')}, task_id names another task than the one that was graded. Task text "
+            "and answer key follow the grader; task_id is as logged, so it may not match other files."
+        )
+
+
+def _graded_criteria(grader: dict[str, Any]) -> dict[str, list[Any]]:
+    """The task's criteria, as far as the grader's checks repeat them."""
+    criteria = {
+        name: [check.get(field) for check in dicts(grader[checks])]
+        for name, (checks, field) in _CHECKS.items()
+        if grader.get(checks)
+    }
+    if str(dig(grader, "info", "action", "note")).startswith("No actions"):
+        criteria["actions"] = []
+    return criteria
+
+
+def _agrees(task: dict[str, Any], graded: dict[str, list[Any]]) -> bool:
+    def gist(items: Any) -> list[Any]:
+        return [(x.get("name"), x.get("arguments")) if isinstance(x, dict) else x for x in items or ()]
+
+    return all(gist(dig(task, "evaluation_criteria", name)) == gist(seen) for name, seen in graded.items())
 
 
 def _run(simulation: dict[str, Any], info: dict[str, Any], task: dict[str, Any]) -> RunBuilder:
