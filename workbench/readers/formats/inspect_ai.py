@@ -1,0 +1,158 @@
+"""Inspect AI logs, as ``.eval`` or ``.json``. A run is one sample in one epoch."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from workbench.errors import WorkbenchError
+from workbench.readers.builder import RunBuilder
+from workbench.readers.formats._inspect_events import Events, add_usage
+from workbench.readers.log_file import LogFile
+from workbench.readers.spans import Span, add_spans
+from workbench.readers.spans.assemble import first_line
+from workbench.readers.values import (
+    as_dict,
+    as_flag,
+    as_list,
+    as_number,
+    as_text,
+    as_time,
+    dicts,
+    dig,
+    without,
+)
+
+NAME = "inspect-ai"
+PRIORITY = 80
+
+_LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+_FIRST_MEMBERS = (b"_journal/", b"header.json")
+_USAGE = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
+
+
+def detect(file: LogFile) -> bool:
+    if file.start.startswith(b"PK"):
+        return file.name.endswith(".eval") or file.start[30:].startswith(_FIRST_MEMBERS)
+    return {"task", "model"} <= as_dict(file.first.get("eval")).keys()
+
+
+def read(file: LogFile) -> Iterator[RunBuilder]:
+    if not file.start.startswith(b"PK"):
+        for log in file.records:
+            samples = as_list(log.get("samples"))
+            _check(file, log, samples)
+            yield from file.each(lambda sample, log=log: _run(file, log, sample), samples)  # type: ignore[misc]
+        return
+    from workbench.readers.formats._inspect_archive import EvalArchive
+
+    with file.open() as stream:
+        archive = EvalArchive(file, stream)
+        header, names = archive.header(), archive.sample_names()
+        _check(file, header, names)
+        yield from file.each(lambda name: _run(file, header, archive.sample(name)), names)
+
+
+def _check(file: LogFile, header: dict[str, Any], samples: list[Any]) -> None:
+    if not samples:
+        raise WorkbenchError("It is an Inspect log without samples. Run the evaluation with log_samples on.")
+    if (status := header.get("status")) not in ("success", None):
+        file.warn(f"The evaluation has the status {status!r}, so samples may be missing.")
+    elif (total := as_number(dig(header, "results", "total_samples")) or 0) > len(samples):
+        file.warn(f"The evaluation ran {total:g} samples, but the log holds {len(samples)}.")
+
+
+def _run(file: LogFile, header: dict[str, Any], sample: dict[str, Any]) -> RunBuilder:
+    spec = as_dict(header.get("eval"))
+    task_id, epoch = f"{spec.get('task')}/{sample['id']}", sample.get("epoch", 1)
+    # A retried evaluation copies its finished samples, and keeps both of these ids.
+    unique = sample.get("uuid") or spec.get("task_id")
+    solvers = [step.get("solver") for step in dicts(dig(header, "plan", "steps"))]
+    run = RunBuilder(
+        run_id=re.sub(r"[^\w.@+-]+", "-", f"{task_id}-e{epoch}-{unique}") if unique else "",
+        task_id=task_id,
+        trial=epoch,
+        agent=as_text(spec.get("solver") or dig(solvers, -1)),
+        model=spec.get("model"),
+        started_at=as_time(sample.get("started_at")),
+        duration_s=as_number(sample.get("total_time")),
+    )
+    events = Events(run, sample)
+    run.run.task = _task(events.resolved(sample.get("input")))
+    run.run.stop_reason = _stop_reason(sample)
+    _read_grades(run, sample, events)
+    run.run.meta = without(
+        {
+            "eval_id": spec.get("eval_id"),
+            "task_args": spec.get("task_args") or None,
+            "choices": sample.get("choices"),
+            "limit": sample.get("limit"),
+            "error": dig(sample, "error", "message"),
+            "retries": len(as_list(sample.get("error_retries"))) or None,
+            "invalidation": sample.get("invalidation"),
+        }
+    )
+    # The final messages can hold what no model call saw, and are all there is in a log without events.
+    ending = Span("", role="transcript", prompt=as_list(events.resolved(sample.get("messages"))))
+    add_spans(file, run, [*events.spans, ending])
+    if run.total("input_tokens") is None:
+        _read_total_usage(run, sample, events.grader_calls)
+    if run.run.meta and "tools" in run.run.meta:
+        run.run.meta["tools"] = events.resolved(run.run.meta["tools"])
+    return run
+
+
+def _task(given: Any) -> str | None:
+    if isinstance(given, str):
+        return given
+    # Earlier user messages are worked examples.
+    content = dig([message for message in dicts(given) if message.get("role") == "user"], -1, "content")
+    return "\n".join(str(block["text"]) for block in dicts(content) if "text" in block) or (
+        content if isinstance(content, str) else None
+    )
+
+
+def _stop_reason(sample: dict[str, Any]) -> str | None:
+    if error := sample.get("error"):
+        return first_line(as_text(dig(error, "message") or error) or "")
+    if limit := dig(sample, "limit", "type"):
+        return f"{limit} limit"
+    return as_text(dig(sample, "output", "choices", 0, "stop_reason"))
+
+
+def _read_grades(run: RunBuilder, sample: dict[str, Any], events: Events) -> None:
+    scores = as_dict(sample.get("scores")) or without({"score": sample.get("score")})
+    for scorer, score in scores.items():
+        run.scores |= dict(_numbers(scorer, dig(score, "value")))
+    target = sample.get("target")
+    targets = [text for text in (target if isinstance(target, list) else [target]) if text]
+    run.run.reference = without(
+        {
+            "answer": as_text(dig(targets, 0)),
+            "accepted_answers": targets if len(targets) > 1 else None,
+            "grader": events.resolved(scores) or None,
+            # Datasets keep their answer keys here, such as the reference patch.
+            "patch": as_text(dig(sample, "metadata", "patch")),
+            "metadata": without(as_dict(sample.get("metadata")), "patch") or None,
+        }
+    )
+
+
+def _numbers(name: str, value: Any) -> Iterable[tuple[str, float]]:
+    """A map or a list of values is a score for each entry. Other text is no number, and no verdict."""
+    if isinstance(value, dict | list):
+        entries = value.items() if isinstance(value, dict) else enumerate(value)
+        return [score for key, inner in entries for score in _numbers(f"{name}.{key}", inner)]
+    number = _LETTERS.get(value, as_number(value))
+    if number is None and (flag := as_flag(value)) is not None:
+        number = float(flag)
+    return [] if number is None else [(name, number)]
+
+
+def _read_total_usage(run: RunBuilder, sample: dict[str, Any], grader_calls: list[Span]) -> None:
+    """The sample's own total also covers its graders."""
+    total = Span("")
+    for usage in as_dict(sample.get("model_usage")).values():
+        add_usage(total, usage)
+    for name in _USAGE:
+        if used := getattr(total, name):
+            setattr(run.run, name, max(used - sum(getattr(call, name) or 0 for call in grader_calls), 0))

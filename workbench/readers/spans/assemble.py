@@ -1,0 +1,114 @@
+"""One trace as one run: the order of the work, the run's own facts, and what to tell the user."""
+
+from typing import Any
+
+from workbench.readers.builder import RunBuilder
+from workbench.readers.log_file import LogFile
+from workbench.readers.messages import tool_schemas
+from workbench.readers.spans import tree
+from workbench.readers.spans.conversation import Line, lines_of
+from workbench.readers.spans.parts import Part, parts_of
+from workbench.readers.spans.payloads import holds_messages, prompt_in, question_in, reply_in
+from workbench.readers.spans.span import Span
+from workbench.readers.spans.writer import Writer
+from workbench.readers.values import decoded, without
+
+_FOLDED = "spans with no model call, tool, input, output or error, such as HTTP requests"
+
+
+def add_spans(file: LogFile, run: RunBuilder, spans: list[Span], *, task: Any = None) -> RunBuilder:
+    """Add one trace's spans, in any order. ``task`` is the trace's own input, where it has one."""
+    linked = tree.link(spans)
+    if linked.depth > file.options.max_depth:
+        raise file.options.past("max_depth", "Its spans are nested deeper than")
+    spans = linked.spans
+    tree.count_usage_once(spans)
+    tree.unwrap_calls(spans)
+    _set_run_fields(run, spans, task)
+    lines = _without_plumbing(run, lines_of(run, spans))
+    Writer(run, spans, _with_question_and_answer(run, spans, lines)).write()
+    _warn(file, run, linked, lines)
+    return run
+
+
+def _set_run_fields(builder: RunBuilder, spans: list[Span], task: Any) -> None:
+    run = builder.run
+    first_call = next((span for span in spans if span.role in ("model", "tool")), None)
+    above = _ancestors(first_call)[::-1] if first_call else spans[:1]
+    tasks = (_task_in(builder, value) for value in (task, *(span.input for span in above)))
+    run.task = run.task or next(filter(None, tasks), None)
+    run.agent = run.agent or next((span.agent for span in spans if span.agent), None)
+    if starts := [span.start for span in spans if span.start]:
+        run.started_at = run.started_at or min(starts)
+        end = max(span.end or span.start or 0 for span in spans)
+        run.duration_s = run.duration_s or round(max(end - run.started_at, 0), 6) or None
+    failed = (span for span in spans if span.parent is None and span.role not in ("plumbing", "tool"))
+    if not run.stop_reason and (root := next(failed, None)) and root.error is not None:
+        run.stop_reason = None if root.role == "model" else first_line(root.error) or "error"
+    tools = {schema["name"]: schema for span in spans if span.tools for schema in tool_schemas(span.tools)}
+    run.meta = without({**(run.meta or {}), "tools": list(tools.values()) or None})
+
+
+def first_line(error: str) -> str:
+    """An error as a ``stop_reason``."""
+    line = error.strip().partition("\n")[0]
+    return line if len(line) <= 200 else f"{line[:200]}…"
+
+
+def _ancestors(span: Span) -> list[Span]:
+    found = []
+    while span.parent:
+        found.append(span := span.parent)
+    return found
+
+
+def _task_in(run: RunBuilder, value: Any) -> str | None:
+    parts = (part for message in prompt_in(question_in(value)) for part in parts_of(run, message))
+    return next((part.text for part in parts if part.kind == "user" and part.text), None)
+
+
+def _without_plumbing(run: RunBuilder, lines: list[Line]) -> list[Line]:
+    """Plumbing stays where it failed or holds something else, and in a trace that has nothing else."""
+    needed: set[Span] = set()
+    if all(line.span.role == "plumbing" for line in lines):
+        return lines
+    for line in lines:
+        span: Span | None = line.span
+        if line.span.role != "plumbing" or line.span.error is not None:
+            while span and span not in needed:
+                needed.add(span)
+                span = span.parent
+    for line in lines:
+        if line.span not in needed:
+            run.unknown(_FOLDED)
+    return [line for line in lines if line.span in needed]
+
+
+def _with_question_and_answer(run: RunBuilder, spans: list[Span], lines: list[Line]) -> list[Line]:
+    """Where the model calls did not record them, the outermost span may have."""
+    kinds = {line.part.kind for line in lines if line.part}
+    if run.run.task and "user" not in kinds:
+        lines = [Line(Span(""), Part("user", run.run.task)), *lines]
+    top = next((span for span in spans if span.role in ("agent", "container")), None)
+    if top and run.run.task and not any(line.reply_of for line in lines):
+        output = decoded(top.output)
+        messages = reply_in(
+            output["messages"] if holds_messages(output) and "messages" in output else top.output
+        )
+        answer = [part for message in messages[-1:] for part in parts_of(run, message)]
+        source = Span("", index=top.index, start=top.end, agent=top.agent)
+        lines = lines + [Line(source, part) for part in answer if part.kind == "message"]
+    return lines
+
+
+def _warn(file: LogFile, run: RunBuilder, linked: tree.Tree, lines: list[Line]) -> None:
+    trace = f"Trace {run.run.run_id}"
+    if linked.orphans:
+        file.warn(f"{trace}: spans whose parent is not in the file are at the top level ({linked.orphans}).")
+    if linked.cycles:
+        file.warn(f"{trace}: spans that are their own ancestor are at the top level ({linked.cycles}).")
+    calls = [span for span in linked.spans if span.role == "model"]
+    if calls and not any(span.prompt or span.reply for span in calls):
+        file.warn(f"{trace}: no model call has its messages. Export it with inputs and outputs.")
+    elif lines and all(span.role == "plumbing" for span in linked.spans):
+        file.warn(f"{trace}: no span is marked as a model call, a tool or an agent.")

@@ -1,0 +1,47 @@
+"""A span, whichever format it came from."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Role = Literal["model", "tool", "agent", "container", "plumbing", "transcript"]
+"""``plumbing`` says nothing about the agent, like an HTTP request. A ``transcript`` is no call: it holds
+the conversation as it stood at that point, in ``prompt``."""
+
+
+@dataclass(slots=True, eq=False)
+class Span:
+    """Times are seconds since the epoch. Input tokens include cached ones."""
+
+    id: str
+    parent_id: str | None = None
+    name: str = ""
+    role: Role = "container"
+    index: int | None = None
+    start: float | None = None
+    end: float | None = None
+    error: str | None = None
+    """None unless the span failed. A failure without a message is empty text."""
+    input: Any = None
+    output: Any = None
+    agent: str | None = None
+    model: str | None = None
+    prompt: list[Any] = field(default_factory=list)
+    """The messages that a model was sent, history included, in any vocabulary."""
+    reply: list[Any] = field(default_factory=list)
+    tools: Any = None
+    """The tool definitions that a model was sent."""
+    tool: str | None = None
+    call_id: str | None = None
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    meta: dict[str, Any] = field(default_factory=dict)
+    parent: "Span | None" = None
+
+    @property
+    def duration(self) -> float | None:
+        if self.start is None or self.end is None or self.end < self.start:
+            return None
+        # Subtracting epoch seconds leaves noise below a microsecond.
+        return round(self.end - self.start, 6)
