@@ -13,23 +13,29 @@ import pandas as pd
 import vl_convert
 from altair.utils import update_nested
 
+from workbench.views.palette import BLUE, CATEGORIES, FAILED, GREY, PASSED
+
+__all__ = [
+    "BLUE",
+    "CATEGORIES",
+    "FAILED",
+    "GREY",
+    "INK",
+    "LINE",
+    "MUTED",
+    "PAPER",
+    "PASSED",
+    "AnyChart",
+    "interactive",
+    "notice",
+    "svg_of",
+    "themed",
+]
+
 AnyChart = alt.Chart | alt.LayerChart | alt.HConcatChart | alt.VConcatChart | alt.FacetChart
 ChartT = TypeVar("ChartT", bound=alt.TopLevelMixin)
 
 PAPER, INK, MUTED, LINE = "#ffffff", "#1d2433", "#667085", "#e4e7ec"
-BLUE, PASSED, FAILED, GREY = "#2667d9", "#3a9d6e", "#d6534a", "#a9b1be"
-CATEGORIES = [
-    BLUE,
-    "#dd8129",
-    PASSED,
-    "#8a5cd0",
-    "#c9437e",
-    "#2a9db5",
-    "#a38a1f",
-    "#8c6248",
-    "#6f7fe8",
-    "#7c8798",
-]
 _IN_THE_DARK = {PAPER: "#111111", INK: "#e6e8ec", MUTED: "#a0a8b8", LINE: "#33373f"}
 
 _CONFIG = {
@@ -74,7 +80,6 @@ _CONFIG = {
     },
     "header": {"labelColor": INK, "labelFontSize": 12, "labelFontWeight": "bold", "title": None},
     "mark": {"color": BLUE},
-    "bar": {"cornerRadius": 2},
     "text": {"color": INK, "fontSize": 11},
     "range": {"category": CATEGORIES},
 }
@@ -94,7 +99,7 @@ def themed(chart: ChartT) -> ChartT:
     if isinstance(chart, _Themed):
         return chart
     copy = cast(Any, chart).copy(deep=False)
-    object.__setattr__(copy, "__class__", _themed_class(type(chart)))
+    object.__setattr__(copy, "__class__", _themed_class(type(copy)))
     return copy
 
 

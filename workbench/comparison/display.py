@@ -1,0 +1,164 @@
+"""A comparison in words, for a notebook and a terminal."""
+
+from collections.abc import Iterator
+from html import escape
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pandas as pd
+
+from workbench.comparison.differences import LEVEL
+from workbench.corpus.summary import counted
+
+if TYPE_CHECKING:
+    from workbench.comparison.comparing import Comparison
+
+_ROWS = 6
+_TASKS_NAMED = 6
+_USAGE = {
+    "n_steps": ("Steps", "{:,.1f}"),
+    "n_errors": ("Tool errors", "{:,.2f}"),
+    "input_tokens": ("Input tokens", "{:,.0f}"),
+    "output_tokens": ("Output tokens", "{:,.0f}"),
+    "cost_usd": ("Cost", "${:,.3f}"),
+    "duration_s": ("Time", "{:,.0f} s"),
+}
+_MUTED = "color:var(--jp-ui-font-color2,#667085)"
+_CELL = "padding:2px 16px 2px 0;max-width:none"
+_MARKS = {
+    "up": ("▲", "#d6534a"),
+    "down": ("▼", "#3a9d6e"),
+    "unclear": ("", "var(--jp-ui-font-color2,#667085)"),
+}
+
+
+class _Line(NamedTuple):
+    name: str
+    values: str
+    difference: str
+    change: str
+
+
+def verdicts(result: "Comparison") -> Iterator[str]:
+    """A sentence for each side."""
+    graded = dict(zip(result.sides["side"], result.sides["graded"], strict=True))
+    for row in result.summary.itertuples():
+        if pd.isna(row.difference):
+            lacking = " or ".join(side for side in (row.baseline, row.side) if not graded[side])
+            yield f"No run of {lacking} has a verdict, so pass rates cannot be compared."
+            continue
+        rates = f"{row.value:.0%} against {row.baseline_value:.0%}"
+        tasks = f"the same {row.tasks:,} tasks" if row.paired else "different tasks"
+        tasks = "one task" if row.tasks == 1 else tasks
+        if pd.isna(row.low):
+            yield f"Too few runs to tell {row.side} from {row.baseline}: it passes {rates} on {tasks}."
+            continue
+        answer = {
+            "up": "did better than",
+            "down": "did worse than",
+            "unclear": "is not clearly different from",
+        }
+        corrected = row.change == "unclear" and row.low * row.high > 0
+        yield (
+            f"{row.side} {answer[row.change]} {row.baseline}: it passes {rates} on {tasks} "
+            f"({_points(row.difference)} points, 95% interval {_points(row.low)} to {_points(row.high)}"
+            f"{', which may be chance among this many sides' if corrected else ''})."
+        )
+
+
+def as_text(result: "Comparison") -> str:
+    lines = []
+    for side, verdict in zip(result.summary["side"], verdicts(result), strict=True):
+        lines += [verdict, *(f"  {line}" for line in _task_lines(result, side))]
+        for title, rows, rest in _sections(result, side):
+            lines += [f"  {title}", *(f"    {r.name}: {r.values}, {r.difference}" for r in rows)]
+            lines += [f"    {rest}"] * bool(rest)
+    # Names come from logs, and a terminal would obey control codes in them.
+    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines + result.notes)
+
+
+def as_html(result: "Comparison") -> str:
+    parts = []
+    for side, verdict in zip(result.summary["side"], verdicts(result), strict=True):
+        answer, colon, figures = verdict.partition(": it passes")
+        headline = f"<b>{escape(answer)}</b>{colon}{escape(figures)}"
+        body = "".join(f"<div>{escape(line)}</div>" for line in _task_lines(result, side))
+        rows = "".join(_section_html(*section) for section in _sections(result, side))
+        body += f'<table style="margin:0;font-size:13px;table-layout:auto">{rows}</table>'
+        if len(result.summary) == 1:
+            parts.append(f'<div style="font-size:14px;margin-bottom:8px">{headline}</div>{body}')
+        else:
+            parts.append(f'<details style="margin:4px 0"><summary>{headline}</summary>{body}</details>')
+    parts += [f'<div style="{_MUTED};margin-top:6px">{escape(note)}</div>' for note in result.notes]
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:860px;padding:12px 16px;font-size:13px;'
+        f'line-height:1.5;border:1px solid var(--jp-border-color2,#e0e4ea);border-radius:8px">'
+        f"{''.join(parts)}</div>"
+    )
+
+
+def _section_html(title: str, lines: list[_Line], rest: str) -> str:
+    def row(*cells: str) -> str:
+        return f'<tr style="background:none">{"".join(cells)}</tr>'
+
+    def cell(text: str, style: str = "text-align:left", span: int = 1) -> str:
+        return f'<td colspan="{span}" style="{_CELL};{style}">{escape(text)}</td>'
+
+    html = row(cell(title, f"text-align:left;{_MUTED};font-weight:600;padding-top:12px", 3))
+    for line in lines:
+        mark, colour = _MARKS[line.change]
+        html += row(
+            cell(line.name),
+            cell(line.values, "text-align:right;white-space:nowrap"),
+            cell(f"{mark} {line.difference}", f"text-align:left;white-space:nowrap;color:{colour}"),
+        )
+    return html + (row(cell(rest, f"text-align:left;{_MUTED}", 3)) if rest else "")
+
+
+def _task_lines(result: "Comparison", side: str) -> Iterator[str]:
+    tasks = result.tasks[result.tasks["side"] == side]
+    for change, order in (("fixed", -1), ("broken", 1)):
+        ids = tasks.loc[tasks["change"] == change, "task_id"].tolist()[::order]
+        more = f" and {len(ids) - _TASKS_NAMED:,} more" if len(ids) > _TASKS_NAMED else ""
+        if len(tasks):
+            named = ", ".join(ids[:_TASKS_NAMED])
+            yield f"{counted(len(ids), 'task')} {change}: {named}{more}" if ids else f"No task {change}"
+
+
+def _sections(result: "Comparison", side: str) -> Iterator[tuple[str, list[_Line], str]]:
+    """A title, the lines worth showing, and a remark on the rest."""
+    for table, noun, title in (
+        (result.patterns, "pattern", "Failures by main pattern, as a share of runs"),
+        (result.checks, "check", "Checks, as a share of runs"),
+    ):
+        rows = table[table["side"] == side]
+        # What only the correction makes unclear is listed too: a regression is worth a look even so.
+        moved = rows[(rows["p_value"] < LEVEL).fillna(False)]
+        grew = moved["difference"] > 0
+        shown = pd.concat([moved[grew].head(_ROWS), moved[~grew].head(_ROWS)])
+        shown = shown.sort_values("difference", ascending=False)
+        rest = [f"{len(moved) - len(shown)} more in .{noun}s."] * (len(moved) > len(shown))
+        if unclear := len(rows) - len(moved):
+            rest.append(f"No clear change in {counted(unclear, f'other {noun}' if len(moved) else noun)}.")
+        if len(rows):
+            yield title, [_share_line(row) for row in shown.itertuples()], " ".join(rest)
+    usage = result.usage[result.usage["side"] == side]
+    yield "Per run", [_usage_line(row) for row in usage.itertuples() if row.value or row.baseline_value], ""
+
+
+def _share_line(row: Any) -> _Line:
+    change = f"{_points(row.difference)} points ({_points(row.low)} to {_points(row.high)})"
+    change += ", may be chance" * (row.change == "unclear")
+    return _Line(row.name, f"{row.baseline_value:.0%} → {row.value:.0%}", change, row.change)
+
+
+def _usage_line(row: Any) -> _Line:
+    name, form = _USAGE[row.measure]
+    change = f"{row.difference / row.baseline_value:+.0%}".replace("-", "−") if row.baseline_value else "more"
+    values = f"{form.format(row.baseline_value)} → {form.format(row.value)}"
+    return _Line(name, values, "no clear change" if row.change == "unclear" else change, row.change)
+
+
+def _points(share: float) -> str:
+    """Percentage points, with a decimal where rounding would hide the sign."""
+    points = 100 * share
+    return f"{points:+.{int(abs(points) < 1)}f}".replace("-", "−") if abs(points) > 1e-9 else "0"

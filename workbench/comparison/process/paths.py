@@ -1,0 +1,35 @@
+"""A run as the string of things that its agents did."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from workbench.corpus import Corpus, Run, require_corpus, run_records
+from workbench.diagnosis.actions import classify
+from workbench.errors import WorkbenchError
+
+Level = Literal["class", "tool"]
+
+
+class Path(NamedTuple):
+    """The agents' actions in a run, and the step of each. Thoughts and the user's turns are not actions."""
+
+    run: Run
+    steps: list[int]
+    actions: list[str]
+
+
+def paths(corpus: Corpus, level: Level) -> Iterator[list[Path]]:
+    """The path of every run, in batches that keep each task's runs together."""
+    if level not in ("class", "tool"):
+        raise WorkbenchError(f"level must be 'class' or 'tool', not {level!r}.")
+    for batch in require_corpus(corpus).batches():
+        yield [path_of(run, level) for run in run_records(batch)]
+
+
+def path_of(run: Run, level: Level) -> Path:
+    path = Path(run, [], [])
+    for step, action in zip(run.steps, classify(run), strict=True):
+        if action.kind and step.kind in ("message", "tool") and step.actor != "user":
+            path.steps.append(step.step)
+            path.actions.append(action.name if level == "tool" and action.name else action.kind)
+    return path

@@ -1,0 +1,38 @@
+"""Splitting runs into the sides that are compared."""
+
+import difflib
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from workbench.errors import WorkbenchError
+
+By = str | Sequence[str]
+
+
+def columns_of(runs: pd.DataFrame, by: By) -> list[str]:
+    """The run columns that ``by`` names."""
+    columns: list[Any] = list(by) if isinstance(by, list | tuple) else [by]
+    if not columns or not all(isinstance(column, str) for column in columns):
+        raise WorkbenchError('by= takes the name of a run column, or a list of them: by=["agent", "model"].')
+    for column in columns:
+        if column not in runs:
+            closest = difflib.get_close_matches(column.lower(), list(runs.columns), n=1)
+            remedy = f"Did you mean {closest[0]!r}?" if closest else "Add it with corpus.with_columns()."
+            raise WorkbenchError(f"The runs have no column {column!r}. {remedy}")
+    return list(dict.fromkeys(columns))
+
+
+def side_names(runs: pd.DataFrame, by: By) -> pd.Series:
+    """Each run's side as text, such as ``aider / gpt-5``; null where every column is."""
+    parts = runs[columns_of(runs, by)].astype("string")
+    first, *others = (parts[column].fillna("unknown") for column in parts)
+    names = first.str.cat(others, sep=" / ") if others else first
+    return names.where(parts.notna().any(axis=1))
+
+
+def oldest_first(runs: pd.DataFrame, sides: pd.Series) -> list[str]:
+    """The sides by when they began to run, or, where the logs do not say, as they were loaded."""
+    began = runs["started_at"].groupby(sides, sort=False).min()
+    return list((began.sort_values(kind="stable") if began.notna().all() else began).index)
