@@ -77,7 +77,7 @@ def _evaluated(runs: pd.DataFrame, query: str) -> pd.Series:
             f"Cannot filter by {query!r}: {error}. The columns are {', '.join(runs.columns)}."
         ) from error
     if not isinstance(mask, pd.Series) or not pd.api.types.is_bool_dtype(mask):
-        raise WorkbenchError(f"{query!r} is not true or false for each run. Try \"success == False\".")
+        raise WorkbenchError(f'{query!r} is not true or false for each run. Try "success == False".')
     return mask
 
 

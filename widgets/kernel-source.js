@@ -1,0 +1,55 @@
+/** @import { Source } from "./types.js" */
+import { newId } from "./dom.js";
+
+/**
+ * @typedef {object} WidgetModel  The part of anywidget's model that is used here.
+ * @property {(key: string) => any} get
+ * @property {(key: string, value: unknown) => void} set
+ * @property {() => void} save_changes
+ * @property {(content: object) => void} send
+ * @property {(event: string, listener: (content: any) => void) => void} on
+ * @property {(event: string, listener: (content: any) => void) => void} off
+ */
+
+/**
+ * A source backed by the kernel. A request waits for as long as the kernel is busy.
+ * @param {WidgetModel} model
+ * @param {AbortSignal} closed
+ * @returns {Source}
+ */
+export function kernelSource(model, closed) {
+  /** @type {Map<string, {resolve: (value: any) => void, reject: (error: Error) => void}>} */
+  const waiting = new Map();
+
+  /** @param {string} event @param {(content: any) => void} listener */
+  function listen(event, listener) {
+    model.on(event, listener);
+    closed.addEventListener("abort", () => model.off(event, listener));
+  }
+
+  listen("msg:custom", ({ id, answer, error }) => {
+    if (error) waiting.get(id)?.reject(new Error(error));
+    else waiting.get(id)?.resolve(answer);
+    waiting.delete(id);
+  });
+
+  return {
+    closed,
+    ask: (request, args = {}) =>
+      new Promise((resolve, reject) => {
+        const id = newId();
+        waiting.set(id, { resolve, reject });
+        model.send({ id, request, args });
+      }),
+    get: (key) => model.get(`_${key}`),
+    set(key, value) {
+      model.set(`_${key}`, value);
+      try {
+        model.save_changes();
+      } catch {
+        // The kernel is gone. What is already loaded can still be read and labelled.
+      }
+    },
+    watch: (key, changed) => listen(`change:_${key}`, changed),
+  };
+}

@@ -1,0 +1,64 @@
+/** @import { OpenRun } from "./open-run.js" */
+/** @import { Tab } from "./run-view.js" */
+import { stepCard } from "./card.js";
+import { h, notice } from "./dom.js";
+import { VirtualList } from "./virtual-list.js";
+
+const MOST_INDENTS = 3;
+
+/**
+ * A card per step.
+ * @param {OpenRun} run @param {AbortSignal} closed
+ * @returns {Tab}
+ */
+export function timeline(run, closed) {
+  if (!run.length) return { element: notice("The log of this run has no steps.") };
+  const { parent } = run.data.outline;
+
+  /** @param {number} step */
+  function row(step) {
+    let depth = 0;
+    for (let up = parent[step]; !run.data.by_state && up !== null && depth < MOST_INDENTS; up = parent[up]) depth++;
+    return h(
+      "div",
+      {
+        class: "twb-step",
+        role: "listitem",
+        "aria-current": step === run.step,
+        "aria-posinset": step + 1,
+        "aria-setsize": run.length,
+        "data-step": step,
+        style: `--depth:${depth}`,
+        onclick: () => step !== run.step && run.go(step),
+      },
+      h("span", "twb-step-number", String(step)),
+      stepCard(run, step, { resized: () => list.layout() }),
+    );
+  }
+
+  const list = new VirtualList(
+    { class: "twb-timeline", role: "list", "aria-label": "Steps" },
+    { estimate: 72, row, closed },
+  );
+  list.reset(run.length);
+  list.reveal(run.step);
+  run.on("content", closed, () => list.refresh());
+  run.on("labels", closed, () => list.refresh());
+  run.on("step", closed, () => {
+    // Cards are kept, so that text being selected in one survives the click.
+    if (run.search.text) list.refresh([run.step]);
+    for (const element of list.element.querySelectorAll(".twb-step")) {
+      element.setAttribute("aria-current", String(element.getAttribute("data-step") === String(run.step)));
+    }
+    list.reveal(run.step);
+  });
+
+  return {
+    element: list.element,
+    toggle() {
+      for (const fold of list.element.querySelectorAll("[aria-current=true] .twb-fold")) {
+        /** @type {HTMLElement} */ (fold).click();
+      }
+    },
+  };
+}

@@ -1,0 +1,109 @@
+/**
+ * The shapes that views are given. workbench/views/ makes them.
+ *
+ * @typedef {object} Source  All that a view knows of the outside: a kernel, or a report's own data.
+ * @property {(request: string, args?: object) => Promise<any>} ask
+ * @property {<K extends keyof Shared>(key: K) => Shared[K]} get
+ * @property {<K extends keyof Shared>(key: K, value: Shared[K]) => void} set
+ * @property {(key: keyof Shared, changed: () => void) => void} watch
+ * @property {AbortSignal} closed  Aborts when the view is removed.
+ *
+ * @typedef {object} Shared  State that the panels of one screen share.
+ * @property {Cursor} cursor
+ * @property {Filter[]} filters
+ * @property {number} runs_version  Rises when the list of runs changes.
+ * @property {number} labels_version
+ * @property {number} map_version
+ *
+ * @typedef {{run_id: string | null, step: number | null}} Cursor
+ * @typedef {{kind: "pattern" | "passing" | "text" | "brush" | "python", value: any, label: string}} Filter
+ *
+ * @typedef {object} RunRow
+ * @property {string} run_id
+ * @property {string} title
+ * @property {string} model
+ * @property {Verdict} verdict
+ * @property {string} cells  A character per cell: "." plain, "x" error, "!" finding, "^" top suspect.
+ * @property {number | null} opens_at
+ * @property {"labelled" | "done" | "skipped" | null} progress
+ *
+ * @typedef {"passed" | "failed" | "ungraded"} Verdict
+ *
+ * @typedef {object} RunData  A run without its text.
+ * @property {string} run_id
+ * @property {string} title
+ * @property {string} task
+ * @property {Verdict} verdict
+ * @property {string[]} facts
+ * @property {string[]} actors
+ * @property {Outline} outline
+ * @property {boolean} by_state  The run is flat, so `outline.parent` nests it by state.
+ * @property {Finding[] | null} findings  Null where they are withheld.
+ * @property {Suspect[]} suspects
+ * @property {{first: number, last: number, coverage: number} | null} range
+ * @property {{step: number, source: number | null, value: string}[]} chain
+ * @property {{title: string, blocks: Block[]}[]} expected
+ * @property {boolean} has_passing_trial
+ *
+ * @typedef {object} Outline  A list per column, an entry per step.
+ * @property {string[]} kind
+ * @property {number[]} actor  Index into `actors`.
+ * @property {(number | null)[]} parent
+ * @property {boolean[]} error
+ * @property {(number | null)[]} start  Seconds since the first timestamp.
+ * @property {(number | null)[]} duration
+ * @property {(number | null)[]} tokens
+ *
+ * @typedef {object} Finding
+ * @property {number | null} step
+ * @property {string} title
+ * @property {string} message
+ * @property {number} severity
+ * @property {number[]} evidence
+ * @property {string | null} quote
+ * @property {boolean} uses_reference
+ *
+ * @typedef {{step: number, rank: number, reason: string, chance: number | null}} Suspect
+ *
+ * @typedef {object} StepData
+ * @property {string | null} tool
+ * @property {string} signature  The short arguments, as in a call.
+ * @property {string} summary  One line, for the tree.
+ * @property {Block[]} blocks
+ * @property {number} images
+ *
+ * @typedef {object} Block  A piece of a step's text.
+ * @property {"text" | "argument" | "result"} role
+ * @property {"prose" | "code" | "json" | "diff"} style
+ * @property {string | null} name
+ * @property {string} text  The beginning, where `whole` is false.
+ * @property {boolean} whole
+ * @property {number} size  Bytes in the log.
+ *
+ * @typedef {object} Label
+ * @property {string} label_id
+ * @property {number | null} step
+ * @property {string} kind
+ * @property {string | null} category
+ * @property {string} note
+ * @property {string} annotator
+ * @property {string} origin
+ * @property {boolean} editable  It is in the label store, not part of the logs.
+ *
+ * @typedef {object} Change  One keystroke's worth of labelling. Applying it twice does no harm.
+ * @property {string} id
+ * @property {number} made_at
+ * @property {string} run_id
+ * @property {string} annotator
+ * @property {number} seconds
+ * @property {Label[]} add
+ * @property {string[]} remove
+ * @property {"done" | "skipped"} [status]
+ * @property {boolean} [verdict]
+ *
+ * @typedef {object} Labelling
+ * @property {string} store  Identifies the labels folder.
+ * @property {string | null} annotator
+ * @property {{id: string, name: string, definition: string}[]} categories
+ */
+export {};

@@ -1,0 +1,1 @@
+"""Widgets, charts and reports."""

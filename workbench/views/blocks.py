@@ -1,0 +1,136 @@
+"""A step's text, made fit to read: JSON indented, edits as diffs, terminal codes dropped."""
+
+import difflib
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.corpus import Step
+
+SENT_AHEAD = 3_000
+_PART = 40_000
+# Past this size a text is shown as it is: parsing or comparing it would stall the view.
+_LARGEST_REFORMATTED = 500_000
+_LONGEST_INLINE_ARGUMENT = 90
+_LONGEST_SUMMARY = 140
+
+_TERMINAL_CODE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]{0,500}(?:\x07|\x1b\\)|\([A-Z0-9])|\r(?=\n)"
+)
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|\{\s*\}|\[\s*\]|[{}\[\],:]|[^\s"{}\[\],:]+')
+_DIFF = re.compile(r"\s*(?:diff --git |--- \S.*\n\+\+\+ |\*\*\* Begin Patch)")
+_EDIT_ARGUMENTS = (("old_string", "new_string"), ("old_str", "new_str"), ("old_text", "new_text"))
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """``Block`` of widgets/types.js, with all of its text."""
+
+    role: str
+    style: str
+    text: str
+    size: int
+    name: str | None = None
+
+    def beginning(self, length: int = SENT_AHEAD) -> dict[str, Any]:
+        shown = {"text": _without_terminal_codes(self.text[:length]), "whole": len(self.text) <= length}
+        return {"role": self.role, "style": self.style, "name": self.name, "size": self.size, **shown}
+
+    def part(self, start: int = 0, around: str | None = None) -> dict[str, Any]:
+        """One screenful of a long text: from ``start``, or about the first match of ``around``."""
+        if around and (match := re.search(re.escape(around), self.text, re.IGNORECASE)):
+            start = 0 if match.end() < _PART else max(0, match.start() - _PART // 10)
+        end, length = min(start + _PART, len(self.text)), len(self.text)
+        return {
+            "text": _without_terminal_codes(self.text[start:end]),
+            "start": start,
+            "previous": max(0, start - _PART) if start else None,
+            "next": end if end < length else None,
+            "place": f"characters {start + 1:,} to {end:,} of {length:,}" if length > _PART else "",
+        }
+
+
+def block_of(role: str, text: str, *, name: str | None = None, plain: str = "code") -> Block:
+    """Choose how to show a text. ``plain`` is the style for one that is neither JSON nor a diff."""
+    size = len(text.encode(errors="replace"))
+    if isinstance(_parsed(text), dict | list):
+        return Block(role, "json", _indented(text), size, name)
+    return Block(role, "diff" if _DIFF.match(text) else plain, text.strip("\r\n").rstrip(), size, name)
+
+
+def blocks_of(step: Step) -> tuple[str, list[Block]]:
+    """The call's short arguments as a signature, and the step's other text as blocks."""
+    signature, blocks = _arguments(step.args) if step.args else ("()" if step.tool else "", [])
+    if step.text:
+        blocks.insert(0, block_of("text", step.text, plain="prose"))
+    if step.result and step.result.strip():
+        blocks.append(block_of("result", step.result))
+    elif step.kind == "tool" or step.is_error:
+        absent = "The log has no result." if step.result is None else "The result is empty."
+        blocks.append(Block("result", "prose", absent, 0))
+    return signature, blocks
+
+
+def summary_of(signature: str, blocks: list[Block]) -> str:
+    """A step in one line."""
+    said = [block.text[:_LONGEST_SUMMARY] for block in blocks if block.role != "result"]
+    words = _without_terminal_codes(" ".join([signature[1:-1], *said])).split()
+    return " ".join(words)[:_LONGEST_SUMMARY]
+
+
+def _arguments(args: str) -> tuple[str, list[Block]]:
+    arguments = _parsed(args)
+    if not isinstance(arguments, dict):
+        return "", [block_of("argument", arguments if isinstance(arguments, str) else args)]
+    inline, blocks = [], list(_edits(arguments))
+    for name, value in arguments.items():
+        written = json.dumps(value, ensure_ascii=False)
+        if len(written) <= _LONGEST_INLINE_ARGUMENT and len(inline) < 12 and "\\" not in written:
+            inline.append(f"{name[:_LONGEST_INLINE_ARGUMENT]}={written}")
+        else:
+            blocks.append(block_of("argument", value if isinstance(value, str) else written, name=name))
+    return f"({', '.join([*inline, *['…'] * bool(blocks)])})", blocks
+
+
+def _edits(arguments: dict[str, Any]) -> Iterator[Block]:
+    """Take the before and after of an edit out of ``arguments``, as a diff."""
+    for old, new in _EDIT_ARGUMENTS:
+        before, after = arguments.get(old), arguments.get(new)
+        if isinstance(before, str) and isinstance(after, str):
+            del arguments[old], arguments[new]
+            sides = before.split("\n"), after.split("\n")
+            lines = list(difflib.unified_diff(*sides, n=len(sides[0]), lineterm=""))[3:]
+            text = "\n".join(lines) or before
+            yield Block("argument", "diff", text, len(before) + len(after), f"{old} → {new}")
+
+
+def _parsed(text: str) -> Any:
+    if len(text) > _LARGEST_REFORMATTED:
+        return None
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _indented(text: str) -> str:
+    """Indent JSON token by token: writing it anew would turn 1.10 into 1.1 and drop repeated keys."""
+    pieces, depth = [], 0
+    for token in _JSON_TOKEN.findall(text):
+        depth += (token in ("{", "[")) - (token in ("}", "]"))
+        line = "\n" + "  " * min(depth, 20)
+        if token in ("{", "[", ","):
+            pieces += [token, line]
+        elif token in ("}", "]"):
+            pieces += [line, token]
+        elif token.startswith('"') and "\\u" in token:
+            pieces.append(json.dumps(json.loads(token), ensure_ascii=False))
+        else:
+            pieces.append(": " if token == ":" else token)
+    return "".join(pieces)
+
+
+def _without_terminal_codes(text: str) -> str:
+    return _TERMINAL_CODE.sub("", text)

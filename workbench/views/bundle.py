@@ -1,0 +1,67 @@
+"""The scripts and styles that a page needs, with no build step and no CDN."""
+
+import contextlib
+import os
+import re
+import subprocess
+import sys
+from functools import cache
+from importlib.metadata import version
+
+import platformdirs
+
+from workbench.assets import WIDGETS
+
+_IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w.-]+)";$', re.MULTILINE)
+_EXPORT = re.compile(r"^export (?=(?:async )?(?:function|class|const) (\w+))", re.MULTILINE)
+_BUILD_VEGA = (
+    "import sys, vl_convert; "
+    "sys.stdout.buffer.write(vl_convert.javascript_bundle('globalThis.twbVegaEmbed = vegaEmbed').encode())"
+)
+
+
+@cache
+def script(entry: str) -> str:
+    """Join a module of widgets/ and all that it imports into one, which is what anywidget takes.
+
+    It understands ``import { a } from "./x.js"`` and ``export function|class|const``.
+    """
+    scopes: dict[str, str] = {}
+
+    def linked(name: str) -> str:
+        return _IMPORT.sub(include, (WIDGETS / name).read_text(encoding="utf-8"))
+
+    def include(statement: re.Match[str]) -> str:
+        names, module = statement.groups()
+        if module not in scopes:
+            code = linked(module)
+            exported = ", ".join(_EXPORT.findall(code))
+            scopes[module] = f"(() => {{\n{_EXPORT.sub('', code)}return {{ {exported} }};\n}})()"
+        return f'const {names} = modules["{module}"];'
+
+    main = linked(entry)
+    definitions = [f'modules["{module}"] = {scope};' for module, scope in scopes.items()]
+    return "\n".join(["const modules = {};", *definitions, main])
+
+
+@cache
+def styles() -> str:
+    return "\n".join(path.read_text(encoding="utf-8") for path in sorted(WIDGETS.glob("styles/*.css")))
+
+
+@cache
+def vega_script() -> str:
+    """Vega, Vega-Lite and vega-embed as one script, from vl-convert.
+
+    Making it takes two seconds during which no other thread runs, hence the process and the cache.
+    """
+    kept = platformdirs.user_cache_path("trajectory-workbench") / f"vega-{version('vl-convert-python')}.js"
+    if kept.is_file():
+        return kept.read_text(encoding="utf-8")
+    made = subprocess.run([sys.executable, "-P", "-c", _BUILD_VEGA], capture_output=True, check=True).stdout
+    with contextlib.suppress(OSError):  # A read-only home only costs the two seconds again.
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        partial = kept.with_suffix(f".{os.getpid()}")
+        partial.write_bytes(made)
+        partial.replace(kept)
+    return made.decode()

@@ -1,0 +1,50 @@
+"""A run in a few words."""
+
+from typing import Any
+
+from workbench.corpus import Run
+from workbench.corpus.summary import counted
+
+_LONGEST_TITLE = 44
+
+
+def title_of(run: Run) -> str:
+    """What people call a run: its task and trial, or failing those the start of what it was asked."""
+    name = run.task_id or " ".join((run.task or "")[:200].split()) or run.run_id
+    if name.isdigit():
+        name = f"task {name}"
+    elif len(name) > _LONGEST_TITLE:
+        name = f"{name[:8]}…" if name.isalnum() and name.isascii() else f"{name[: _LONGEST_TITLE - 1]}…"
+    return name if run.trial is None else f"{name} · trial {run.trial}"
+
+
+def verdict_of(run: Run) -> str:
+    return {True: "passed", False: "failed", None: "ungraded"}[run.success]
+
+
+def facts_of(run: Run) -> list[str]:
+    """Model, size, cost and time, as far as the log has them."""
+    tokens = (run.input_tokens or 0) + (run.output_tokens or 0)
+    facts: list[Any] = [
+        (run.meta or {}).get("simulated") and "simulated",
+        run.group,
+        run.model or run.agent,
+        counted(run.n_steps, "step"),
+        tokens and f"{_rounded(tokens)} tokens",
+        run.cost_usd and f"${run.cost_usd:.{2 if run.cost_usd >= 0.1 else 3}f}",
+        run.duration_s and _duration(run.duration_s),
+        run.stop_reason and f"ended: {run.stop_reason[:60]}",
+    ]
+    return [fact for fact in facts if fact]
+
+
+def _rounded(n: int) -> str:
+    if n >= 1_000_000:
+        return f"{n / 1e6:.1f}M"
+    return f"{n / 1e3:.0f}k" if n >= 10_000 else f"{n:,}"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.{int(seconds < 10)}f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,129 @@
+"""Answers to what the explorer's chart panel asks for."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from workbench.corpus import Corpus, Run
+from workbench.patterns import Patterns
+from workbench.views import bundle, captions, palette
+from workbench.views.advice import Row
+from workbench.views.overview import NO_PATTERN, pattern_colours
+from workbench.views.panel import Answers
+from workbench.views.run_queue import RunQueue
+
+# Brushing costs the browser about 35 ms a move at this size.
+_MOST_POINTS = 5_000
+_NAMING = ["run_id", "task_id", "task", "trial"]
+
+
+class ChartPages:
+    """The map of runs and the count of labelled categories.
+
+    Parameters
+    ----------
+    categories : callable
+        Gives run_id and category for each critical label.
+    """
+
+    def __init__(
+        self, corpus: Corpus, patterns: Patterns, queue: RunQueue, categories: Callable[[], pd.DataFrame]
+    ) -> None:
+        self.colour_by: str | None = None
+        self._corpus = corpus
+        self._patterns = patterns
+        self._queue = queue
+        self._categories = categories
+        self._points: pd.DataFrame | None = None
+        self._method = "PCA"
+
+    def answers(self) -> Answers:
+        return {
+            "vega": bundle.vega_script,
+            "map": self.map,
+            "map_selection": self.map_selection,
+            "categories": self.categories,
+        }
+
+    def points(self) -> pd.DataFrame:
+        """Every run on the map: run_id, x, y, pattern."""
+        if self._points is None:
+            self._points = self._patterns.coordinates(method="pca")
+        return self._points
+
+    def use_umap(self, points: pd.DataFrame) -> None:
+        self._points, self._method = points, "UMAP"
+
+    def map(self) -> Row:
+        from workbench.views.explorer_charts import map_spec  # Altair takes a second to import.
+
+        title, points = f"Map of failures · {self._method}", self._drawn()
+        if points.empty:
+            return {"spec": None, "title": "Map of failures", "note": "There is no failed run to map."}
+        table = self._patterns.table[["pattern", "name", "short_name"]]
+        runs = self._corpus.runs.set_index("run_id", drop=False).loc[points["run_id"]]
+        named = points.merge(table, on="pattern", how="left")
+        drawn = named[["run_id", "short_name"]].assign(
+            x=named["x"].astype(float).round(4),
+            y=named["y"].astype(float).round(4),
+            name=named["name"].fillna(NO_PATTERN),
+            title=[captions.title_of(Run(**row)) for row in runs[_NAMING].to_dict("records")],
+            opens_at=named["run_id"].map(self._patterns.members.set_index("run_id")["step"]),
+        )
+        if self.colour_by:
+            drawn["colour"], colours = _coloured(runs[self.colour_by])
+        else:
+            drawn["colour"], colours = (
+                named["pattern"].fillna(""),
+                {**pattern_colours(self._patterns), "": palette.GREY},
+            )
+        total = len(self.points())
+        note = (
+            f"{len(drawn):,} of {total:,} runs are drawn; a brush selects among all."
+            if total > len(drawn)
+            else ""
+        )
+        return {"spec": map_spec(drawn, colours, legend=bool(self.colour_by)), "title": title, "note": note}
+
+    def map_selection(self) -> dict[str, int] | None:
+        """The drawn runs that are selected, as a lookup for Vega; None with no filter."""
+        if len(self._queue.run_ids) == len(self._corpus):
+            return None
+        return {run_id: 1 for run_id in self._drawn()["run_id"].tolist() if self._queue.position(run_id) >= 0}
+
+    def categories(self) -> Row:
+        from workbench.views.explorer_charts import category_spec
+
+        runs = self._corpus.runs
+        side = "group" if runs["group"].nunique() > 1 else "model"
+        labels = self._categories().drop_duplicates().merge(runs[["run_id", side]], on="run_id")
+        counts = labels.assign(side=labels[side].fillna("all runs")).value_counts(["category", "side"])
+        if counts.empty:
+            return {
+                "spec": None,
+                "title": "Labels",
+                "note": "Mark a critical step with c, and it is counted here.",
+            }
+        spec = category_spec(counts.rename("runs").reset_index())
+        return {
+            "spec": spec,
+            "title": "Labels",
+            "note": f"Runs by the category of their critical step, per {side}.",
+        }
+
+    def _drawn(self) -> pd.DataFrame:
+        points = self.points()
+        return points.sample(_MOST_POINTS, random_state=0) if len(points) > _MOST_POINTS else points
+
+
+def _coloured(column: pd.Series) -> tuple[list[str], dict[str, str]]:
+    """A class for each value, and its colour: quartiles of numbers, else the commonest values."""
+    shades = palette.CATEGORIES
+    if pd.api.types.is_numeric_dtype(column) and column.nunique() > len(shades):
+        column = pd.qcut(column.astype(float), 4, duplicates="drop", precision=2)
+        names, shades = list(map(str, column.cat.categories)), palette.ORDERED
+    else:
+        names = list(map(str, column.value_counts().index[: len(shades)]))
+    colours = dict(zip(names, shades, strict=False))
+    classes = [name if name in colours else "other" for name in map(str, column.tolist())]
+    return classes, colours | ({"other": palette.GREY} if "other" in classes else {})

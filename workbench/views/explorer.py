@@ -1,0 +1,202 @@
+"""The main screen: patterns and map above; runs, one run and its labels below."""
+
+import os
+from typing import Any
+
+import pandas as pd
+
+from workbench.corpus import Corpus, require_corpus
+from workbench.corpus.summary import counted
+from workbench.diagnosis.localizer import Localizer
+from workbench.diagnosis.triage import triage
+from workbench.errors import WorkbenchError
+from workbench.labels import LabelStore, load_taxonomy
+from workbench.labels.store import as_store
+from workbench.patterns import Patterns, find_patterns, start_umap
+from workbench.views import overview
+from workbench.views.advice import Advice
+from workbench.views.chart_pages import ChartPages
+from workbench.views.filters import Filter, Filters
+from workbench.views.labelling import Labelling
+from workbench.views.panel import Panel, Position, Screen
+from workbench.views.run_pages import RunPages
+from workbench.views.run_queue import RunQueue
+
+
+def explore(
+    corpus: Corpus,
+    labels: str | os.PathLike[str] | LabelStore = "labels/",
+    *,
+    annotator: str | None = None,
+    findings: pd.DataFrame | None = None,
+    suspects: pd.DataFrame | None = None,
+    patterns: Patterns | None = None,
+    localizer: Localizer | None = None,
+    rules: Any = None,
+    use_reference: bool = True,
+    taxonomy: str | os.PathLike[str] = "agentrx",
+) -> "Explorer":
+    """Show the recurring failures of a corpus, a map of them, and each run, ready to label.
+
+    Parameters
+    ----------
+    labels : path or LabelStore
+        Where labels are kept. The folder is made at the first label.
+    annotator : str, optional
+        Who is labelling. If not given, the name is asked for at the first label.
+    findings, suspects, patterns : optional
+        Results of ``detect``, ``localize`` and ``find_patterns``. Those not given are computed.
+    localizer : Localizer, optional
+        Ranks the suspects. A calibrated one also gives their chances and an 80% range.
+    rules, use_reference
+        As in :func:`workbench.detect`.
+    taxonomy : str or path
+        The categories: "agentrx", "mast", "trail" or a file of your own.
+
+    Examples
+    --------
+    >>> explorer = wb.explore(wb.load("logs/"))
+    >>> explorer.selected.runs
+    """
+    require_corpus(corpus)
+    labelling = Labelling(corpus, as_store(labels), annotator=annotator, taxonomy=load_taxonomy(taxonomy))
+    options = {"rules": rules, "use_reference": use_reference}
+    advice = Advice(corpus, findings=findings, suspects=suspects, localizer=localizer, **options)
+    if patterns is None:
+        patterns = find_patterns(corpus, findings=findings, suspects=advice.suspects, **options)
+    return Explorer(corpus, advice, patterns, labelling, triage(corpus, findings=findings, **options))
+
+
+class Explorer(Screen, Position):
+    """What :func:`explore` returns.
+
+    Attributes
+    ----------
+    run_id, step
+        The open run and its current step. Both can be set, observed and linked.
+    findings, suspects : DataFrame
+    patterns : Patterns
+    labels : LabelStore
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        advice: Advice,
+        patterns: Patterns,
+        labelling: Labelling,
+        priorities: pd.DataFrame,
+    ) -> None:
+        self.findings, self.suspects, self.patterns = advice.findings, advice.suspects, patterns
+        self.labels = labelling.store
+        self._corpus = corpus
+        self._order = _reading_order(corpus, priorities)
+        self._queue = RunQueue(corpus, advice, labelling.progress)
+        self._queue.heading = "Runs · by priority"
+        self._charts = ChartPages(corpus, patterns, self._queue, labelling.critical_categories)
+        self._filtering = Filters(corpus, patterns, self._charts.points)
+
+        answers = {
+            "overview": lambda: overview.header_of(corpus),
+            "patterns": lambda: overview.pattern_rows(corpus, patterns),
+            **self._charts.answers(),
+            **self._queue.answers(),
+            **RunPages(corpus, lambda _run_id: advice).answers(),
+            **labelling.answers(),
+        }
+        panels = [Panel(name, answers) for name in ("header", "patterns", "charts", "desk")]
+        self._desk = panels[-1]
+        super().__init__(self._desk, *panels)
+        labelling.changed = lambda: self._desk.announce("labels")
+        self._select()
+        self._desk.observe(self._select, "_filters")
+        self._track(self._desk, self._queue.opening_step)
+        self._umap = start_umap(patterns, self._umap_done)
+
+    @property
+    def selected(self) -> Corpus:
+        """The runs that pass the filters, in the order listed.
+
+        Set it to a corpus or to anything that ``corpus.filter`` takes; None clears the filters.
+        """
+        return self._corpus.filter(self._queue.run_ids)
+
+    @selected.setter
+    def selected(self, which: Any) -> None:
+        if which is None:
+            self._desk._filters = []
+            return
+        chosen = self._corpus.filter(which.runs["run_id"] if isinstance(which, Corpus) else which)
+        self._filtering.chosen_in_python = chosen.runs["run_id"].tolist()
+        label = which if isinstance(which, str) else f"{counted(len(chosen), 'run')} from Python"
+        self._desk._filters = [{"kind": "python", "value": None, "label": label}]
+        self._select()
+
+    @property
+    def pattern(self) -> str | None:
+        """The chosen pattern, from ``patterns.table["pattern"]``, or None."""
+        return next((each["value"] for each in self._desk._filters if each["kind"] == "pattern"), None)
+
+    @pattern.setter
+    def pattern(self, pattern: str | None) -> None:
+        names = dict(zip(self.patterns.table["pattern"], self.patterns.table["name"], strict=True))
+        if pattern is not None and pattern not in names:
+            raise WorkbenchError(f"There is no pattern {pattern!r}. They are: {', '.join(names)}.")
+        chosen = [{"kind": "pattern", "value": pattern, "label": names[pattern]}] if pattern else []
+        self._desk._filters = [*self._filters_except("pattern", "passing"), *chosen]
+
+    @property
+    def color(self) -> str | None:
+        """The column of ``corpus.runs`` that colours the map, or None for the pattern."""
+        return self._charts.colour_by
+
+    @color.setter
+    def color(self, column: str | None) -> None:
+        if column is not None and column not in self._corpus.runs:
+            raise WorkbenchError(f"There is no column {column!r}. They are: {', '.join(self._corpus.runs)}.")
+        self._charts.colour_by = column
+        self._desk.announce("map")
+
+    @property
+    def coordinates(self) -> pd.DataFrame:
+        """The map as it is now drawn: run_id, x, y, pattern."""
+        return self._charts.points()
+
+    def close(self) -> None:
+        if job := getattr(self, "_umap", None):
+            job.cancel()
+        super().close()
+
+    def __repr__(self) -> str:
+        return f"{self._corpus!r}\n\n{self.patterns!r}"
+
+    def _filters_except(self, *kinds: str) -> list[Filter]:
+        return [each for each in self._desk._filters if each["kind"] not in kinds]
+
+    def _select(self, _change: object = None) -> None:
+        queue, desk = self._queue, self._desk
+        try:
+            selection = self._filtering.select(desk._filters)
+            queue.show([run_id for run_id in self._order if run_id in selection.run_ids], selection.steps)
+            queue.complaint = None
+        except WorkbenchError as error:
+            queue.show([])
+            queue.complaint = str(error)
+        # Lifting the last filter leaves the open run in place.
+        if desk._filters or desk._cursor["run_id"] is None:
+            desk._cursor = queue.first()
+        desk.announce("runs")
+
+    def _umap_done(self, points: pd.DataFrame | None) -> None:
+        if points is not None:
+            self._charts.use_umap(points)
+            self._desk.announce("map")
+
+
+def _reading_order(corpus: Corpus, priorities: pd.DataFrame) -> list[str]:
+    """Failed runs, then ungraded, then passing; by priority within each."""
+    runs = corpus.runs[["run_id", "success"]].merge(priorities, on="run_id", how="left")
+    runs["success"] = runs["success"].astype(float).fillna(0.5)
+    return runs.sort_values(["success", "priority"], ascending=[True, False], kind="stable")[
+        "run_id"
+    ].tolist()

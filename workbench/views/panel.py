@@ -1,0 +1,125 @@
+"""The kernel's end of a view: a little shared state, and answers to requests."""
+
+import json
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from html import escape
+from typing import Any, Literal
+
+import anywidget
+import ipywidgets
+import traitlets
+
+from workbench.errors import WorkbenchError
+from workbench.views import bundle
+
+Answers = Mapping[str, Callable[..., Any]]
+"""What a view may ask for, by name. Each takes JSON arguments and returns JSON."""
+
+# These take seconds the first time, and steps and labels must not queue behind them.
+_SLOW_REQUESTS = {"vega", "map", "categories"}
+_slow_lane = ThreadPoolExecutor(1, thread_name_prefix="workbench-charts")
+
+
+class Panel(anywidget.AnyWidget):
+    """One panel of widgets/panels.js. Its synced traits are ``Shared`` in widgets/types.js."""
+
+    _panel = traitlets.Unicode().tag(sync=True)
+    _cursor = traitlets.Dict({"run_id": None, "step": None}).tag(sync=True)
+    _filters: traitlets.List[dict[str, Any]] = traitlets.List().tag(sync=True)
+    _runs_version = traitlets.Int().tag(sync=True)
+    _labels_version = traitlets.Int().tag(sync=True)
+    _map_version = traitlets.Int().tag(sync=True)
+
+    def __init__(self, panel: str, answers: Answers, **traits: Any) -> None:
+        self._esm, self._css = bundle.script("widget.js"), bundle.styles()
+        self._answers = answers
+        self._answering = threading.Lock()
+        super().__init__(_panel=panel, **traits)
+        self.on_msg(self._receive)
+
+    def announce(self, what: Literal["runs", "labels", "map"]) -> None:
+        """Tell the views that what they fetched of this is out of date."""
+        self.set_trait(f"_{what}_version", getattr(self, f"_{what}_version") + 1)
+
+    def _receive(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+        if message["request"] in _SLOW_REQUESTS:
+            _slow_lane.submit(self._answer, message)
+        else:
+            # JupyterLab may deliver messages on a thread of their own.
+            with self._answering:
+                self._answer(message)
+
+    def _answer(self, message: dict[str, Any]) -> None:
+        try:
+            answer = self._answers[message["request"]](**message["args"])
+            self.send({"id": message["id"], "answer": as_json(answer)})
+        except WorkbenchError as error:
+            self.send({"id": message["id"], "error": str(error)})
+        except Exception as error:
+            self.send({"id": message["id"], "error": f"{type(error).__name__}: {error}"})
+            raise
+
+
+class Screen(ipywidgets.Box):
+    """Panels that share their state. The first one is where Python reads and sets it."""
+
+    def __init__(self, state: Panel, *panels: Panel) -> None:
+        super().__init__(panels)
+        self.add_class("twb-screen")
+        for panel in panels:
+            for name in ("_cursor", "_filters", "_runs_version", "_labels_version", "_map_version"):
+                if panel is not state:
+                    traitlets.link((state, name), (panel, name))
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        return {**super()._repr_mimebundle_(**options), **without_kernel(repr(self))}
+
+    def close(self) -> None:
+        for panel in self.children:
+            panel.close()
+        super().close()
+
+
+class Position(traitlets.HasTraits):
+    """The open run and its current step, as traits to read, set, observe and link."""
+
+    run_id = traitlets.Unicode(None, allow_none=True)
+    step = traitlets.CInt(None, allow_none=True)
+
+    def _track(self, panel: Panel, opening_step: Callable[[str], int | None]) -> None:
+        """Mirror the panel's cursor. ``opening_step`` raises for a run that is not there."""
+
+        def cursor_moved(_change: object = None) -> None:
+            cursor = panel._cursor
+            self.run_id, self.step = cursor["run_id"], cursor["step"]
+
+        def run_set(_change: object) -> None:
+            if self.run_id == panel._cursor["run_id"]:
+                return
+            try:
+                step = None if self.run_id is None else opening_step(self.run_id)
+            except WorkbenchError:
+                cursor_moved()
+                raise
+            panel._cursor = {"run_id": self.run_id, "step": step}
+
+        def step_set(_change: object) -> None:
+            panel._cursor = {"run_id": self.run_id, "step": self.step}
+
+        cursor_moved()
+        panel.observe(cursor_moved, "_cursor")
+        self.observe(run_set, "run_id")
+        self.observe(step_set, "step")
+
+
+def without_kernel(summary: str) -> dict[str, str]:
+    """What a saved notebook shows in place of a widget."""
+    return {"text/plain": summary, "text/html": f'<pre style="white-space:pre-wrap">{escape(summary)}</pre>'}
+
+
+def as_json(answer: Any) -> Any:
+    """An answer as a browser can parse it: no NaN, and no half of a surrogate pair."""
+    text = json.dumps(answer, ensure_ascii=False).encode(errors="replace")
+    return json.loads(text, parse_constant=lambda _: None)

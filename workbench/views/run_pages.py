@@ -1,0 +1,169 @@
+"""Answers to what the view of one run asks for."""
+
+import base64
+import json
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from workbench.corpus import Corpus, Run, read_image, run_record
+from workbench.diagnosis import lineage
+from workbench.diagnosis.actions import Action, classify
+from workbench.diagnosis.alignment import align, nearest_passing
+from workbench.errors import WorkbenchError
+from workbench.views import captions
+from workbench.views.advice import Advice, Row
+from workbench.views.blocks import Block, block_of, blocks_of, summary_of
+from workbench.views.outline import outline_of
+from workbench.views.panel import Answers
+
+_LONGEST_TASK = 4_000
+_LONGEST_EXPECTED = 20_000
+_MOST_IMAGES = 12
+_REFERENCE_TITLES = {
+    "answer": "Expected answer",
+    "outputs": "The user must be told",
+    "patch": "Reference patch",
+    "grader": "Grader's output",
+}
+# SVG is left out: it can name remote files.
+_IMAGE_TYPES = {
+    "png": re.compile(rb"\x89PNG"),
+    "jpeg": re.compile(rb"\xff\xd8\xff"),
+    "gif": re.compile(rb"GIF8"),
+    "webp": re.compile(rb"RIFF....WEBP", re.DOTALL),
+}
+
+
+class RunPages:
+    """Serves runs a page at a time.
+
+    Parameters
+    ----------
+    advise : callable or None
+        Gives the advice that covers a run. With None, no finding or suspect leaves the kernel.
+    against : str, optional
+        The run to compare with, in place of the nearest passing trial.
+    """
+
+    def __init__(
+        self, corpus: Corpus, advise: Callable[[str], Advice] | None, *, against: str | None = None
+    ) -> None:
+        self._corpus = corpus
+        self._advise = advise
+        self._against = against
+        self._opened = lru_cache(maxsize=6)(self._open)
+
+    def answers(self) -> Answers:
+        return {
+            "run": self.run,
+            "steps": self.steps,
+            "block": self.block,
+            "find": self.find,
+            "image": self.image,
+            "alignment": self.alignment,
+        }
+
+    def run(self, run_id: str) -> Row:
+        """``RunData`` of widgets/types.js."""
+        run, actions = self._opened(run_id)
+        task = run.task or ""
+        return {
+            "run_id": run_id,
+            "title": captions.title_of(run),
+            "task": task if len(task) <= _LONGEST_TASK else f"{task[:_LONGEST_TASK]}… (shortened)",
+            "verdict": captions.verdict_of(run),
+            "facts": captions.facts_of(run),
+            "expected": _expected(run.reference or {}),
+            "has_passing_trial": self._advise is not None and self._has_counterpart(run),
+            **outline_of(run, actions),
+            **self._advice_on(run),
+        }
+
+    def steps(self, run_id: str, start: int, count: int) -> list[Row]:
+        """``StepData`` of widgets/types.js."""
+        page = []
+        for step in self._opened(run_id)[0].steps[start : start + count]:
+            signature, blocks = blocks_of(step)
+            page.append(
+                {
+                    "tool": step.tool,
+                    "signature": signature,
+                    "summary": summary_of(signature, blocks),
+                    "blocks": [block.beginning() for block in blocks],
+                    "images": min(len(step.images or ()), _MOST_IMAGES),
+                }
+            )
+        return page
+
+    def block(self, run_id: str, step: int, index: int, start: int = 0, around: str | None = None) -> Row:
+        return blocks_of(self._opened(run_id)[0].steps[step])[1][index].part(start, around)
+
+    def find(self, run_id: str, text: str) -> list[int]:
+        return self._corpus.filter([run_id]).search(text)["step"].tolist()
+
+    def image(self, run_id: str, step: int, index: int) -> str:
+        """A screenshot as a ``data:`` address."""
+        data = read_image(self._corpus, (self._opened(run_id)[0].steps[step].images or [])[index])
+        for subtype, signature in _IMAGE_TYPES.items():
+            if signature.match(data):
+                return f"data:image/{subtype};base64,{base64.b64encode(data).decode()}"
+        raise WorkbenchError("This image is not a PNG, JPEG, GIF or WebP file.")
+
+    def alignment(self, run_id: str) -> Row:
+        other = self._against or nearest_passing(self._corpus, run_id)
+        if other is None:
+            raise WorkbenchError("No other run of this task passed.")
+        pairs = align(self._corpus, run_id, other)[["step_a", "step_b", "status", "divergence"]]
+        return {"other": other, "pairs": pairs.to_dict("records")}
+
+    def _open(self, run_id: str) -> tuple[Run, list[Action]]:
+        run = run_record(self._corpus, run_id)
+        return run, classify(run)
+
+    def _has_counterpart(self, run: Run) -> bool:
+        if self._against or run.task_id is None:
+            return bool(self._against)
+        runs = self._corpus.runs
+        return int(runs["success"][runs["task_id"] == run.task_id].sum()) > bool(run.success)
+
+    def _advice_on(self, run: Run) -> Row:
+        if self._advise is None:
+            return {"findings": None, "suspects": [], "range": None, "chain": []}
+        advice = self._advise(run.run_id)
+        steps = range(run.n_steps)
+        findings = [f for f in advice.findings_of(run.run_id) if f["step"] is None or f["step"] in steps]
+        suspects = [suspect for suspect in advice.suspects_of(run.run_id) if suspect["step"] in steps]
+        chain = lineage.chain(run, suspects[0]["step"]) if suspects else []
+        return {
+            "findings": findings,
+            "suspects": suspects,
+            "range": advice.range_of(run.run_id),
+            "chain": [{"step": link.step, "source": link.source, "value": link.value} for link in chain],
+        }
+
+
+def _expected(reference: dict[str, Any]) -> list[Row]:
+    sections: dict[str, list[Block]] = {}
+    if isinstance(actions := reference.get("actions"), list):
+        calls = [_expected_action(action) for action in actions]
+        sections["Expected actions"] = calls or [block_of("result", "None.", plain="prose")]
+    for key, value in reference.items():
+        if key != "actions" and value not in (None, "", [], {}):
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            sections[_REFERENCE_TITLES.get(key, key)] = [block_of("result", text)]
+    return [
+        {"title": title, "blocks": [block.beginning(_LONGEST_EXPECTED) for block in blocks]}
+        for title, blocks in sections.items()
+    ]
+
+
+def _expected_action(action: Any) -> Block:
+    if not isinstance(action, dict) or not isinstance(arguments := action.get("args", {}), dict):
+        return block_of("result", json.dumps(action, ensure_ascii=False))
+    written = ", ".join(
+        f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments.items()
+    )
+    by = f"by the {action['actor']}" if action.get("actor") else None
+    return block_of("result", f"{action.get('tool')}({written})", name=by)

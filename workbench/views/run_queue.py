@@ -1,0 +1,96 @@
+"""The list of runs at the side of a screen."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from workbench.corpus import Corpus, Run, run_records
+from workbench.views import captions
+from workbench.views.advice import Advice, Row
+from workbench.views.panel import Answers
+
+_MOST_CELLS = 36
+_MARKS = ".!x^"  # Where steps share a cell, the later mark in this list wins.
+_NOTABLE = 0.3
+
+
+class RunQueue:
+    """An ordered choice of runs, and the step that each opens at.
+
+    Parameters
+    ----------
+    progress : callable
+        Gives "labelled", "done" or "skipped" for each run that the annotator has worked on.
+    """
+
+    def __init__(
+        self, corpus: Corpus, advice: Advice | None, progress: Callable[[], Mapping[str, str]] = dict
+    ) -> None:
+        self.advice = advice
+        self.heading = "Runs"
+        self.empty = "No run matches these filters."
+        self.complaint: str | None = None
+        self._corpus = corpus
+        self._progress = progress
+        self.show([])
+
+    def show(self, run_ids: Sequence[str], opening_steps: Mapping[str, int] | None = None) -> None:
+        self.run_ids = list(run_ids)
+        self._positions = {run_id: position for position, run_id in enumerate(run_ids)}
+        self._opening_steps = opening_steps or {}
+
+    def answers(self) -> Answers:
+        return {"queue": self.summary, "runs": self.rows, "position": self.position}
+
+    def opening_step(self, run_id: str) -> int | None:
+        """Where a filter matched, else the top suspect."""
+        if run_id not in self._positions:
+            self._corpus.filter([run_id])  # Refuses an id that is not in the corpus.
+        if run_id in self._opening_steps:
+            return self._opening_steps[run_id]
+        return self.advice.top_suspect(run_id) if self.advice else None
+
+    def first(self) -> Row:
+        """The cursor of the first run."""
+        run_id = next(iter(self.run_ids), None)
+        return {"run_id": run_id, "step": run_id and self.opening_step(run_id)}
+
+    def position(self, run_id: str | None) -> int:
+        return self._positions.get(run_id or "", -1)
+
+    def summary(self) -> Row:
+        done = sum(state != "skipped" and run in self._positions for run, state in self._progress().items())
+        return {
+            "total": len(self.run_ids),
+            "done": done,
+            "heading": self.heading,
+            "empty": self.empty,
+            "complaint": self.complaint,
+        }
+
+    def rows(self, start: int, count: int) -> list[Row]:
+        """``RunRow`` of widgets/types.js."""
+        progress = self._progress()
+        return [
+            {
+                "run_id": run.run_id,
+                "title": captions.title_of(run),
+                "model": run.group or run.model or "",
+                "verdict": captions.verdict_of(run),
+                "cells": self._cells(run),
+                "opens_at": self.opening_step(run.run_id),
+                "progress": progress.get(run.run_id),
+            }
+            for run in run_records(self._corpus.filter(self.run_ids[start : start + count]))
+        ]
+
+    def _cells(self, run: Run) -> str:
+        marks: list[tuple[int | None, str]] = [(step.step, "x") for step in run.steps if step.is_error]
+        if self.advice:
+            marks += [
+                (f["step"], "!") for f in self.advice.findings_of(run.run_id) if f["severity"] >= _NOTABLE
+            ]
+            marks.append((self.advice.top_suspect(run.run_id), "^"))
+        cells = ["."] * min(run.n_steps, _MOST_CELLS)
+        for step, mark in sorted(marks, key=lambda pair: _MARKS.index(pair[1])):
+            if step is not None and 0 <= step < run.n_steps:
+                cells[step * len(cells) // run.n_steps] = mark
+        return "".join(cells)

@@ -1,0 +1,100 @@
+"""One run as a widget of its own."""
+
+from functools import lru_cache
+from typing import Any
+
+import pandas as pd
+
+from workbench.corpus import Corpus, require_corpus, run_record
+from workbench.diagnosis.alignment import nearest_passing
+from workbench.errors import WorkbenchError
+from workbench.views import captions
+from workbench.views.advice import Advice, trials_of
+from workbench.views.labelling import labels_in_logs
+from workbench.views.panel import Panel, Position, without_kernel
+from workbench.views.run_pages import RunPages
+
+
+class _RunWidget(Panel, Position):
+    def __init__(self, tab: str, corpus: Corpus, run_id: str, against: str | None, **results: Any) -> None:
+        self._corpus = require_corpus(corpus)
+        advise = lru_cache(maxsize=4)(lambda shown: Advice(trials_of(corpus, shown), **results))
+        cursor = {"run_id": run_id, "step": advise(run_id).top_suspect(run_id)}
+        answers = {**RunPages(corpus, advise, against=against).answers(), "labels": labels_in_logs(corpus)}
+        super().__init__(tab, answers, _cursor=cursor)
+        self._track(self, lambda shown: advise(shown).top_suspect(shown))
+
+    @property
+    def steps(self) -> pd.DataFrame:
+        """The steps of the run that is shown."""
+        return self._corpus.steps_of(str(self.run_id))
+
+    def __repr__(self) -> str:
+        if getattr(self, "run_id", None) is None:
+            return type(self).__name__
+        run = run_record(self._corpus, str(self.run_id))
+        facts = " · ".join([captions.title_of(run), captions.verdict_of(run), *captions.facts_of(run)])
+        return f"{type(self).__name__}: {facts}\n{(run.task or '')[:300]}"
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
+        return {**data, **without_kernel(repr(self))}, metadata
+
+
+class Timeline(_RunWidget):
+    """One run as a strip and a card per step, opened at its top suspect.
+
+    Parameters
+    ----------
+    findings, suspects : DataFrame, optional
+        Results to show in place of those of ``wb.detect`` and ``wb.localize``.
+
+    Attributes
+    ----------
+    run_id, step
+        What is shown. Both can be set, observed and linked.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        run_id: str,
+        *,
+        findings: pd.DataFrame | None = None,
+        suspects: pd.DataFrame | None = None,
+    ) -> None:
+        super().__init__("timeline", corpus, run_id, None, findings=findings, suspects=suspects)
+
+
+class TraceTree(_RunWidget):
+    """One run as a collapsible tree, with the parameters and attributes of :class:`Timeline`.
+
+    Spans and sub-agents nest by ``parent``. A flat run nests by state: each change opens a node.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        run_id: str,
+        *,
+        findings: pd.DataFrame | None = None,
+        suspects: pd.DataFrame | None = None,
+    ) -> None:
+        super().__init__("tree", corpus, run_id, None, findings=findings, suspects=suspects)
+
+
+class SideBySide(_RunWidget):
+    """Two runs aligned as by ``wb.align``, opened at the first difference that matters.
+
+    Parameters
+    ----------
+    other : str, optional
+        The run on the right; by default the passing run of the same task that is most like this one.
+    """
+
+    def __init__(self, corpus: Corpus, run_id: str, other: str | None = None) -> None:
+        if other is not None:
+            run_record(require_corpus(corpus), other)
+        elif nearest_passing(corpus, run_id) is None:
+            raise WorkbenchError(f"No other run of the task of {run_id} passed. Name a run to compare with.")
+        super().__init__("compare", corpus, run_id, other)
