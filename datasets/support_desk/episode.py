@@ -59,6 +59,7 @@ class Episode:
             self.say("goodbye")
         reference = self.task.grade(self.shop)
         self.desk.document["extra"] |= {
+            "run_id": self.key,
             "task_id": self.task.task_id,
             "trial": self.trial,
             "reward": float(reference["grader"]["end_state_matches"]),

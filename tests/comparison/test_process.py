@@ -31,6 +31,17 @@ def test_profiles_count_only_what_agents_do(hasty):
     assert set(process.action_profile(hasty, level="tool")["action"]) == {"find_a", "get_a", "set_a"}
 
 
+def test_words_that_come_with_a_call_are_not_an_action():
+    record = run("a", user("Hi"), say("Let me look"), call("get_a"), say("Here it is"), user("Thanks"))
+    record.steps[2].turn = 1
+    assert process.transitions(corpus(record))["target"].tolist() == ["read", "talk", "end"]
+
+
+def test_a_chat_between_agents_is_told_by_who_spoke():
+    chat = corpus(run("a", say("Search", actor="planner"), say("Found it", actor="surfer")))
+    assert process.transitions(chat, level="tool")["target"].tolist() == ["planner", "surfer", "end"]
+
+
 def test_an_edge_has_its_chance_of_success(hasty):
     edges = process.transitions(hasty).set_index(["source", "target"])
     columns = ["runs", "tasks", "probability", "share_failed", "share_passed", "success_rate", "step"]

@@ -26,6 +26,7 @@ def test_two_versions_try_thirty_tasks_four_times(sample):
     assert sample.runs.groupby(["model", "task_id"]).size().tolist() == [4] * 60
     assert len(sample) == wb.datasets.available().set_index("name").loc["sample", "runs"]
     assert sample.problems.empty
+    assert sample.runs.loc[0, "run_id"] == "task-01.desk-v1.0"
     assert sample.runs[["task", "success", "cost_usd", "input_tokens", "duration_s"]].notna().all(axis=None)
 
 

@@ -57,7 +57,7 @@ def onsets(
     -------
     DataFrame
         ``run_id``, ``step``, ``basis`` (``label`` or ``suspect``), ``position`` (0 is the first step, 1
-        the last), the ``last_good`` and ``first_failing`` actions, ``symptom_step`` (the first labelled
+        the last), the ``last_good`` call and ``first_failing`` action, ``symptom_step`` (the first labelled
         symptom, unrecovered error or complaint from the onset on), ``hidden_steps`` between the two (null
         if it never showed), and the ``steps_after`` and ``cost_after_usd`` that followed the onset.
     """
@@ -114,12 +114,14 @@ def _row(path: Path, step: int, basis: str, symptoms: list[int]) -> list[Any]:
     place = bisect_left(path.steps, step)
     acts = place < len(path.steps) and steps[path.steps[place]].turn == steps[step].turn
     failing = path.actions[place] if acts else "user" if steps[step].actor == "user" else steps[step].kind
+    # Nearly every call in a conversation follows a message, so the last call says more.
+    good = next((n for n in reversed(range(place)) if steps[path.steps[n]].kind == "tool"), place - 1)
     errors = [call.result_step for attempts in unrecovered(Trace(path.run)) for call in attempts]
     shown = min((later for later in symptoms + errors if later >= step), default=None)
     costs = [later.cost_usd or 0.0 for later in steps[step + 1 :]]
     return [
         *(path.run.run_id, step, basis, step / max(len(steps) - 1, 1)),
-        *(path.actions[place - 1] if place else START, failing),
+        *(path.actions[good] if place else START, failing),
         *(shown, None if shown is None else shown - step, len(costs)),
         sum(costs) if any(each.cost_usd is not None for each in steps) else None,
     ]

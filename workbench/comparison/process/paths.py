@@ -11,7 +11,10 @@ Level = Literal["class", "tool"]
 
 
 class Path(NamedTuple):
-    """The agents' actions in a run, and the step of each. Thoughts and the user's turns are not actions."""
+    """The agents' actions in a run, and the step of each.
+
+    Thoughts, the user's turns and the words that come with a call are not actions.
+    """
 
     run: Run
     steps: list[int]
@@ -28,8 +31,13 @@ def paths(corpus: Corpus, level: Level) -> Iterator[list[Path]]:
 
 def path_of(run: Run, level: Level) -> Path:
     path = Path(run, [], [])
+    calling = {step.turn for step in run.steps if step.kind == "tool"}
+    # In a chat between agents there are no tools, and who spoke says the most.
+    among_agents = not calling and len({step.actor for step in run.steps if step.kind == "message"}) > 1
     for step, action in zip(run.steps, classify(run), strict=True):
-        if action.kind and step.kind in ("message", "tool") and step.actor != "user":
+        speaks = step.kind == "message" and step.turn not in calling
+        if action.kind and (speaks or step.kind == "tool") and step.actor != "user":
+            name = step.actor if among_agents else action.name
             path.steps.append(step.step)
-            path.actions.append(action.name if level == "tool" and action.name else action.kind)
+            path.actions.append(name if level == "tool" and name else action.kind)
     return path

@@ -62,6 +62,7 @@ _CONFIG = {
         # Vega shortens a label by UTF-16 unit, and half an emoji cannot be drawn.
         "labelLimit": 0,
         "labelPadding": 6,
+        "maxExtent": 2000,
         "titleColor": MUTED,
         "titleFontSize": 11,
         "titleFontWeight": "normal",
