@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
 from workbench.corpus import Corpus, Step, derived, run_records
+from workbench.errors import WorkbenchError
 from workbench.labels.events import Event
 
 
@@ -16,6 +18,18 @@ class Anchor(NamedTuple):
     fingerprint: str
     occurrence: int
     occurrences: int
+
+    def as_text(self, step: int) -> str:
+        """One cell of an export, which a spreadsheet leaves alone: ``3fa9…:0/1@12``."""
+        return f"{self.fingerprint}:{self.occurrence}/{self.occurrences}@{step}"
+
+    @classmethod
+    def from_text(cls, text: str) -> tuple["Anchor", int]:
+        """The anchor, and the number that its step had."""
+        parts = re.fullmatch(r"([0-9a-f]{16}):([0-9]{1,9})/([0-9]{1,9})@([0-9]{1,9})", text.lower())
+        if not parts or int(parts[2]) >= int(parts[3]):
+            raise WorkbenchError(f"Its fingerprint {text!r} is not as it was exported. Empty that cell.")
+        return cls(parts[1], int(parts[2]), int(parts[3])), int(parts[4])
 
 
 class RunAnchors:

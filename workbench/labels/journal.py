@@ -120,11 +120,15 @@ class Journal:
         return events
 
 
+def file_stem(name: str) -> str:
+    """A name cut down to what is safe in a file name on any system."""
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall(r"[a-z0-9]+", letters))[:32] or "labels"
+
+
 def _file_name(annotator: str) -> str:
     """Readable, but only the random part matters: the name that counts is in each line."""
-    letters = unicodedata.normalize("NFKD", annotator).encode("ascii", "ignore").decode().lower()
-    slug = "-".join(re.findall(r"[a-z0-9]+", letters))[:32] or "labels"
-    return f"{slug}-{time.strftime('%Y%m%d', time.gmtime())}-{uuid.uuid4().hex[:12]}.jsonl"
+    return f"{file_stem(annotator)}-{time.strftime('%Y%m%d', time.gmtime())}-{uuid.uuid4().hex[:12]}.jsonl"
 
 
 def _append_durably(path: Path, data: bytes, size: int) -> None:

@@ -1,16 +1,13 @@
 """LabelStore: a team's labels, as a folder of append-only files."""
 
-import math
 import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,12 +15,12 @@ import pyarrow as pa
 
 from workbench.corpus import Corpus, Label, require_corpus
 from workbench.corpus.schema import LABELS, PROBLEMS, TEXT, TIME, as_frame
-from workbench.corpus.selection import unknown_runs
 from workbench.corpus.summary import counted
 from workbench.corpus.tables import table_of
 from workbench.errors import WorkbenchError
 from workbench.labels.anchors import anchors_of, locate, run_ids_of
-from workbench.labels.events import KINDS, MODES, ORIGINS, RUN_KINDS, STATUSES, Event, annotator_name, new_id
+from workbench.labels.changes import change, label_event, removal_of, require_choice
+from workbench.labels.events import MODES, STATUSES, Event, annotator_name
 from workbench.labels.journal import Journal, RewrittenError
 from workbench.labels.ledger import Ledger, in_time
 
@@ -111,8 +108,7 @@ class LabelStore:
             if label.annotator != annotator_name(annotator):
                 raise WorkbenchError(f"Label {label_id} is {label.annotator}'s. Only they can remove it.")
             if ledger.holder(label) is label:
-                blank = replace(label, category=None, taxonomy=None, note=None, origin=None, seconds=None)
-                append_events(self, [replace(blank, event="remove", id=new_id(), created_at=0)])
+                append_events(self, [removal_of(label)])
 
     def undo(self, *, annotator: str, change_id: str | None = None) -> str | None:
         """Revert the annotator's last change, bringing back what it replaced. Repeat to go further back.
@@ -126,13 +122,13 @@ class LabelStore:
                 return ledger.events[change_id].run_id
             if (last := ledger.last_change(name)) is None:
                 return None
-            append_events(self, [replace(_change("undo", last.run_id, name, change_id), supersedes=last.id)])
+            append_events(self, [replace(change("undo", last.run_id, name, change_id), supersedes=last.id)])
             return last.run_id
 
     def mark(self, run_id: str, status: str, *, annotator: str, change_id: str | None = None) -> None:
         """Record that the annotator has a run "done" or "skipped", or "open" again."""
         require_choice("status", status, STATUSES)
-        append_events(self, [replace(_change("mark", run_id, annotator, change_id), status=status)])
+        append_events(self, [replace(change("mark", run_id, annotator, change_id), status=status)])
 
     def set_verdict(
         self,
@@ -147,7 +143,7 @@ class LabelStore:
         if not isinstance(success, bool | np.bool_ | None):
             raise WorkbenchError(f"A verdict is True, False or None, not {success!r}.")
         require_choice("mode", mode, (*MODES, None))
-        event = _change("verdict", run_id, annotator, change_id)
+        event = change("verdict", run_id, annotator, change_id)
         append_events(self, [replace(event, success=None if success is None else bool(success), mode=mode)])
 
     def frame(self, corpus: Corpus | None = None) -> pd.DataFrame:
@@ -324,62 +320,3 @@ def append_events(store: LabelStore, events: Iterable[Event]) -> int:
         for annotator, theirs in fresh.items():
             store._journal.append(annotator, list(theirs.values()))
         return sum(map(len, fresh.values()))
-
-
-def label_event(corpus: Corpus, label: Label) -> Event:
-    """Check a label against the corpus and fingerprint its step."""
-    event = _change("label", label.run_id, label.annotator, label.label_id or None)
-    anchors = anchors_of(require_corpus(corpus), [label.run_id]).get(label.run_id)
-    if anchors is None:
-        raise unknown_runs([label.run_id], corpus.runs["run_id"].tolist())
-    event.kind = require_choice("kind", label.kind, KINDS)
-    event.origin = require_choice("origin", label.origin, ORIGINS)
-    event.mode = require_choice("mode", _present(label.mode), (*MODES, None))
-    event.category = _text("category", label.category)
-    event.taxonomy = _text("taxonomy", label.taxonomy)
-    event.note = _text("note", label.note)
-    event.created_at = label.created_at or 0
-    if (seconds := _present(label.seconds)) is not None:
-        if not isinstance(seconds, Real) or not 0 <= float(seconds) < 1e9:
-            raise WorkbenchError(f"seconds must be the time spent, 0 or more, not {seconds!r}.")
-        event.seconds = round(float(seconds), 3)
-    step = _present(label.step)
-    if label.kind in RUN_KINDS:
-        if step is not None:
-            raise WorkbenchError(f"A {label.kind} label is about the whole run. Give it no step.")
-    elif _is_whole(step) and 0 <= step < len(anchors):
-        event.step = int(step)
-        event.fingerprint, event.occurrence, event.occurrences = anchors.of(event.step)
-    else:
-        steps = f"Its steps are 0 to {len(anchors) - 1}" if len(anchors) else "It has no steps"
-        raise WorkbenchError(f"Run {label.run_id} has no step {step!r}. {steps}.")
-    return event
-
-
-def require_choice(name: str, value: Any, choices: Sequence[str | None]) -> Any:
-    if not isinstance(value, str | None) or value not in choices:
-        raise WorkbenchError(f"{name} must be one of {', '.join(filter(None, choices))}, not {value!r}.")
-    return value
-
-
-def _change(event: str, run_id: str, annotator: str | None, change_id: str | None) -> Event:
-    if not _text("run_id", run_id):
-        raise WorkbenchError("Give the id of a run, from corpus.runs['run_id'].")
-    return Event(event, _text("The id", change_id) or new_id(), annotator_name(annotator), run_id, 0)
-
-
-def _present(value: Any) -> Any:
-    """None for each of pandas' ways of saying that a value is missing."""
-    return None if value is pd.NA or (isinstance(value, float) and math.isnan(value)) else value
-
-
-def _text(name: str, value: Any) -> str | None:
-    if not isinstance(value := _present(value), str | None):
-        raise WorkbenchError(f"{name} must be text, not {value!r}.")
-    return value or None
-
-
-def _is_whole(value: Any) -> bool:
-    if isinstance(value, float):
-        return value.is_integer()
-    return isinstance(value, Integral) and not isinstance(value, bool)

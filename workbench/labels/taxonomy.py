@@ -88,6 +88,12 @@ def taxonomy_content(taxonomy: Taxonomy) -> dict[str, Any]:
     return {"name": taxonomy.name, **credit, "categories": [asdict(c) for c in taxonomy.categories]}
 
 
+def categorised(taxonomy: Taxonomy, category: str | None) -> tuple[str | None, str | None]:
+    """The category's id and its taxonomy's name; other text is kept as it is, with no taxonomy."""
+    found = taxonomy.find(category) if isinstance(category, str) and category else None
+    return (found.id, taxonomy.name) if found else (category, None)
+
+
 def category_id(name: str) -> str:
     """``Gave up early`` -> ``gave_up_early``."""
     return "_".join(re.findall(r"[^\W_]+", name.casefold())) or name.strip()

@@ -1,0 +1,85 @@
+"""Checking what a caller gives, and making an event of it. A time of 0 is filled in when it is stored."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any
+
+import pandas as pd
+
+from workbench.corpus import Corpus, Label, require_corpus
+from workbench.corpus.selection import unknown_runs
+from workbench.errors import WorkbenchError
+from workbench.labels.anchors import anchors_of
+from workbench.labels.events import KINDS, MODES, ORIGINS, RUN_KINDS, Event, annotator_name, new_id
+
+
+def label_event(corpus: Corpus, label: Label) -> Event:
+    """Check a label against the corpus and fingerprint its step."""
+    event = unanchored_event(label)
+    anchors = anchors_of(require_corpus(corpus), [label.run_id]).get(label.run_id)
+    if anchors is None:
+        raise unknown_runs([label.run_id], corpus.runs["run_id"].tolist())
+    step = _present(label.step)
+    if label.kind in RUN_KINDS:
+        if step is not None:
+            raise WorkbenchError(f"A {label.kind} label is about the whole run. Give it no step.")
+    elif _is_whole(step) and 0 <= step < len(anchors):
+        event.step = int(step)
+        event.fingerprint, event.occurrence, event.occurrences = anchors.of(event.step)
+    else:
+        steps = f"Its steps are 0 to {len(anchors) - 1}" if len(anchors) else "It has no steps"
+        raise WorkbenchError(f"Run {label.run_id} has no step {step!r}. {steps}.")
+    return event
+
+
+def unanchored_event(label: Label) -> Event:
+    """Check all of a label but its run and step."""
+    event = change("label", label.run_id, label.annotator, label.label_id or None)
+    event.kind = require_choice("kind", label.kind, KINDS)
+    event.origin = require_choice("origin", label.origin, ORIGINS)
+    event.mode = require_choice("mode", _present(label.mode), (*MODES, None))
+    event.category = _text("category", label.category)
+    event.taxonomy = _text("taxonomy", label.taxonomy)
+    event.note = _text("note", label.note)
+    event.created_at = label.created_at or 0
+    if (seconds := _present(label.seconds)) is not None:
+        if not isinstance(seconds, Real) or not 0 <= float(seconds) < 1e9:
+            raise WorkbenchError(f"seconds must be the time spent, 0 or more, not {seconds!r}.")
+        event.seconds = round(float(seconds), 3)
+    return event
+
+
+def removal_of(label: Event) -> Event:
+    blank = replace(label, category=None, taxonomy=None, note=None, origin=None, seconds=None)
+    return replace(blank, event="remove", id=new_id(), created_at=0)
+
+
+def require_choice(name: str, value: Any, choices: Sequence[str | None]) -> Any:
+    if not isinstance(value, str | None) or value not in choices:
+        raise WorkbenchError(f"{name} must be one of {', '.join(filter(None, choices))}, not {value!r}.")
+    return value
+
+
+def change(event: str, run_id: str, annotator: str | None, change_id: str | None) -> Event:
+    if not _text("run_id", run_id):
+        raise WorkbenchError("Give the id of a run, from corpus.runs['run_id'].")
+    return Event(event, _text("The id", change_id) or new_id(), annotator_name(annotator), run_id, 0)
+
+
+def _present(value: Any) -> Any:
+    """None for each of pandas' ways of saying that a value is missing."""
+    return None if value is pd.NA or (isinstance(value, float) and math.isnan(value)) else value
+
+
+def _text(name: str, value: Any) -> str | None:
+    if not isinstance(value := _present(value), str | None):
+        raise WorkbenchError(f"{name} must be text, not {value!r}.")
+    return value or None
+
+
+def _is_whole(value: Any) -> bool:
+    if isinstance(value, float):
+        return value.is_integer()
+    return isinstance(value, Integral) and not isinstance(value, bool)

@@ -1,0 +1,186 @@
+"""Each annotator's decision on each run, and the consensus among them."""
+
+import os
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias, TypeVar
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.corpus import Corpus, derived, require_corpus, run_records
+from workbench.corpus.schema import LABELS, TEXT, as_frame
+from workbench.corpus.tables import table_of
+from workbench.errors import WorkbenchError
+from workbench.labels import LabelStore
+from workbench.labels.anchors import run_ids_of
+from workbench.labels.events import DECISIONS, KINDS
+from workbench.labels.store import as_store
+
+T = TypeVar("T", bound=Hashable)
+LabelSource: TypeAlias = "pd.DataFrame | LabelStore | str | os.PathLike[str] | Sequence[LabelSource]"
+
+_COLUMNS = ("run_id", "annotator", "kind", "step", "category", "taxonomy", "note", "origin", "mode")
+_CONSENSUS = pa.schema([*LABELS, ("basis", TEXT), ("votes", pa.int64()), ("raters", pa.int64())])
+
+
+@dataclass(slots=True)
+class Decision:
+    """A critical, clean or unsure label. Only a critical one has a step, a turn and an actor."""
+
+    run_id: str
+    annotator: str
+    kind: str
+    step: int | None
+    category: str | None
+    taxonomy: str | None
+    note: str | None
+    origin: str | None
+    mode: str | None
+    turn: int | None = None
+    actor: str | None = None
+
+
+@dataclass(slots=True)
+class Ratings:
+    """The decisions on one run: the latest of each annotator, and the adjudicated one."""
+
+    by_annotator: dict[str, Decision]
+    adjudicated: Decision | None = None
+
+    @property
+    def rated(self) -> list[Decision]:
+        """In name order. Unsure is a missing rating."""
+        return [d for _, d in sorted(self.by_annotator.items()) if d.kind != "unsure"]
+
+
+@dataclass(slots=True)
+class Agreed:
+    """A row of the consensus."""
+
+    run_id: str
+    step: int | None
+    kind: str
+    category: str | None
+    taxonomy: str | None
+    note: str | None
+    origin: str | None
+    mode: str | None
+    basis: str
+    votes: int
+    raters: int
+    annotator: str = "consensus"
+    seconds: None = None
+    created_at: None = None
+
+    @property
+    def label_id(self) -> str:
+        return f"consensus:{self.run_id}"
+
+
+def labels_frame(corpus: Corpus, labels: LabelSource) -> pd.DataFrame:
+    """The labels of a frame, a store, a folder, or a list of those."""
+    require_corpus(corpus)
+    if isinstance(labels, pd.DataFrame):
+        return labels
+    if isinstance(labels, list | tuple) and labels:
+        return pd.concat([labels_frame(corpus, part) for part in labels], ignore_index=True)
+    if not isinstance(labels, LabelStore | str | os.PathLike):
+        raise WorkbenchError(f"Labels are a DataFrame, a LabelStore or its folder, not {labels!r:.60}.")
+    store = as_store(labels)
+    if store is not labels and not store.folder.is_dir():
+        raise WorkbenchError(f"There is no labels folder {store.folder}. Check the path.")
+    return store.frame(corpus)
+
+
+def decisions_of(corpus: Corpus, labels: pd.DataFrame) -> list[Decision]:
+    """The decisions that point at something in the corpus, oldest first."""
+    if missing := [name for name in ("run_id", "step", "kind", "annotator") if name not in labels]:
+        raise WorkbenchError(
+            f"The labels have no column {missing[0]!r}. They need run_id, step, kind and annotator."
+        )
+    if len(odd := labels["kind"][~labels["kind"].isin(KINDS)]):
+        raise WorkbenchError(f"A label has the kind {odd.iloc[0]!r}. The kinds are {', '.join(KINDS)}.")
+    rows = labels[labels["kind"].isin(DECISIONS)]
+    if rows["annotator"].isna().any():
+        raise WorkbenchError("Some labels have no annotator. Fill that column in, to tell whose they are.")
+    if "created_at" in rows:
+        rows = rows.sort_values("created_at", kind="stable", na_position="first", key=_times)
+    columns = (rows.get(name, pd.Series([None] * len(rows))) for name in _COLUMNS)
+    every = map(Decision, *(column.to_numpy(dtype=object, na_value=None) for column in columns))
+    known = run_ids_of(corpus)
+    decisions = [d for d in every if d.run_id in known and (d.kind != "critical" or d.step is not None)]
+    turns = turns_of(corpus, (d.run_id for d in decisions))
+    for d in decisions:
+        d.annotator, d.category = str(d.annotator), None if d.category in (None, "") else str(d.category)
+        if d.kind != "critical" or d.step is None:
+            d.step = d.category = None
+        elif d.step in range(len(turns[d.run_id])):
+            d.step = int(d.step)
+            d.turn, d.actor = turns[d.run_id][d.step]
+        else:
+            raise WorkbenchError(
+                f"{d.annotator} labelled step {d.step!r} of run {d.run_id}, which has "
+                f"{len(turns[d.run_id])} steps. Use store.frame(corpus), which follows renumbered steps."
+            )
+    return decisions
+
+
+def turns_of(corpus: Corpus, run_ids: Iterable[str]) -> dict[str, list[tuple[int, str | None]]]:
+    """The turn and the actor of each step of these runs."""
+    known: dict[str, list[tuple[int, str | None]]] = derived(corpus, "turns and actors", dict)
+    if wanted := [run_id for run_id in dict.fromkeys(run_ids) if run_id not in known]:
+        for batch in corpus.filter(wanted).batches():
+            known |= {run.run_id: [(s.turn, s.actor) for s in run.steps] for run in run_records(batch)}
+    return known
+
+
+def ratings_of(decisions: Iterable[Decision]) -> dict[str, Ratings]:
+    ratings: dict[str, Ratings] = {}
+    for decision in decisions:
+        run = ratings.setdefault(decision.run_id, Ratings({}))
+        if decision.mode == "adjudicated":
+            run.adjudicated = decision
+        else:
+            run.by_annotator[decision.annotator] = decision
+    return ratings
+
+
+def agreed_on(run: Ratings) -> Agreed | None:
+    """The adjudicated decision, else what more than half chose. Models vote only where no person has."""
+    people = {name for name, d in run.by_annotator.items() if d.origin != "model"}
+    voters = [d for d in run.rated if not people or d.annotator in people]
+    if (final := run.adjudicated) is not None:
+        votes = sum(final.kind != "unsure" and d.turn == final.turn for d in voters)
+        return _agreed(final, final, "adjudicated", votes, len(voters))
+    winner = _majority([(d.kind, d.turn) for d in voters])
+    if winner is None:
+        return None
+    backers = [d for d in voters if (d.kind, d.turn) == winner]
+    category = _majority([d.category for d in backers if d.category])
+    basis = "single" if len(voters) == 1 else "unanimous" if len(backers) == len(voters) else "majority"
+    named = next((d for d in backers if category and d.category == category), None)
+    agreed = _agreed(named or backers[0], named, basis, len(backers), len(voters))
+    agreed.mode = backers[0].mode if len({d.mode for d in backers}) == 1 else None
+    return agreed
+
+
+def consensus_of(ratings: dict[str, Ratings]) -> pd.DataFrame:
+    return as_frame(table_of([agreed for run in ratings.values() if (agreed := agreed_on(run))], _CONSENSUS))
+
+
+def _agreed(d: Decision, named: Decision | None, basis: str, votes: int, raters: int) -> Agreed:
+    category, taxonomy = (named.category, named.taxonomy) if named else (None, None)
+    return Agreed(
+        d.run_id, d.step, d.kind, category, taxonomy, d.note, d.origin, d.mode, basis, votes, raters
+    )
+
+
+def _majority(votes: Sequence[T]) -> T | None:
+    return next((value for value, n in Counter(votes).items() if 2 * n > len(votes)), None)
+
+
+def _times(column: pd.Series) -> pd.Series:
+    # Frames of different provenance, once concatenated, hold times of different types.
+    return pd.to_datetime(column.astype(object).where(column.notna(), None), utc=True, errors="coerce")

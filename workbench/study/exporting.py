@@ -1,0 +1,180 @@
+"""Writing labels with their steps: as tables, and in the published forms."""
+
+import csv
+import io
+import json
+import os
+import zipfile
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from workbench.corpus import Corpus, Run, run_records
+from workbench.corpus.schema import LABELS, RUNS, STEPS, TEXT
+from workbench.errors import WorkbenchError
+from workbench.labels import LabelStore
+from workbench.labels.anchors import Anchor, RunAnchors, run_ids_of
+from workbench.labels.changes import require_choice
+from workbench.labels.documents import write_whole
+from workbench.labels.store import opened
+from workbench.study import published
+from workbench.study.agreement import agreement
+from workbench.study.cells import guarded, shortened
+from workbench.study.decisions import labels_frame
+from workbench.study.frames import rows_in
+
+SUFFIXES = {
+    "csv": ".csv",
+    "jsonl": ".jsonl",
+    "parquet": ".parquet",
+    "agentrx": ".json",
+    "who-and-when": ".zip",
+}
+
+_OF_RUN = ("task_id", "trial", "model", "success")
+_OF_STEP = {"step_kind": "kind"} | {
+    name: name for name in ("turn", "source_index", "actor", "tool", "args", "text", "result", "is_error")
+}
+_COLUMNS = pa.schema(
+    [*LABELS, ("status", TEXT), ("fingerprint", TEXT), *map(RUNS.field, _OF_RUN)]
+    + [STEPS.field(source).with_name(name) for name, source in _OF_STEP.items()]
+)
+_CONSENSUS_COLUMNS = {"basis": TEXT, "votes": pa.int64(), "raters": pa.int64()}
+
+
+def write(
+    corpus: Corpus,
+    store: LabelStore,
+    path: str | os.PathLike[str],
+    *,
+    format: str | None,
+    labels: pd.DataFrame | None,
+) -> None:
+    target = Path(path).expanduser()
+    format = format or next((name for name, end in SUFFIXES.items() if end == target.suffix.lower()), None)
+    if format is None:
+        raise WorkbenchError(
+            f"Cannot tell a format from {target.name!r}. Pass format=: {', '.join(SUFFIXES)}."
+        )
+    if target.suffix == ".jsonl" and target.resolve().parent == store.folder.resolve():
+        raise WorkbenchError(f"{store.folder} keeps the labels themselves in .jsonl files. Export elsewhere.")
+    if format == "who-and-when" and target.suffix.lower() != ".zip":
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise WorkbenchError(f"{target} is in use, and old files would mix with new. Name a new folder.")
+        for name, data in _who_and_when_files(corpus, store, labels):
+            write_whole(target / name, data)
+    else:
+        write_whole(target, as_bytes(corpus, store, format, labels))
+
+
+def as_bytes(corpus: Corpus, store: LabelStore, format: str, labels: pd.DataFrame | None = None) -> bytes:
+    """An export as the content of one file."""
+    require_choice("format", format, list(SUFFIXES))
+    buffer = io.BytesIO()
+    if format == "who-and-when":
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, data in _who_and_when_files(corpus, store, labels):
+                archive.writestr(name, data)
+        return buffer.getvalue()
+    if format == "agentrx":
+        return _json([published.agentrx_record(*case) for case in _cases(corpus, store, labels)], indent=2)
+    frame = store.frame(corpus) if labels is None else labels_frame(corpus, labels)
+    schema = pa.schema(
+        [*_COLUMNS, *((name, kind) for name, kind in _CONSENSUS_COLUMNS.items() if name in frame)]
+    )
+    rows = _rows(frame)
+    for _ in _joined(corpus, store, rows):
+        pass
+    table = pa.Table.from_pylist(rows, schema)
+    if format == "parquet":
+        pq.write_table(table, buffer)
+        return buffer.getvalue()
+    return _csv(table) if format == "csv" else b"".join(map(_json, table.to_pylist()))
+
+
+def _rows(labels: pd.DataFrame) -> list[dict[str, Any]]:
+    if missing := [name for name in ("run_id", "step", "kind") if name not in labels]:
+        raise WorkbenchError(f"The labels have no column {missing[0]!r}. They need run_id, step and kind.")
+    return rows_in(labels[[name for name in (*LABELS.names, *_CONSENSUS_COLUMNS) if name in labels]])
+
+
+def _joined(
+    corpus: Corpus, store: LabelStore, rows: list[dict[str, Any]]
+) -> Iterator[tuple[Run, list[dict[str, Any]]]]:
+    """Add the columns of its run and step to each row, and give each run with its rows."""
+    of_run: dict[str, list[dict[str, Any]]] = {}
+    with opened(store) as ledger:
+        for row in rows:
+            of_run.setdefault(row["run_id"], []).append(row)
+            row["status"] = "orphaned"
+            # An orphan keeps its fingerprint, so that it finds its step in a corpus that has it.
+            if (e := ledger.events.get(row.get("label_id") or "")) and e.fingerprint and e.step is not None:
+                row["fingerprint"] = Anchor(e.fingerprint, e.occurrence, e.occurrences).as_text(e.step)
+    for batch in corpus.filter([run_id for run_id in of_run if run_id in run_ids_of(corpus)]).batches():
+        for run in run_records(batch):
+            anchors = RunAnchors(run.steps)
+            for row in of_run[run.run_id]:
+                row |= {name: getattr(run, name) for name in _OF_RUN}
+                if row["step"] is None:
+                    row["status"] = "ok" if row["kind"] in ("clean", "unsure") else "orphaned"
+                    continue
+                if row["step"] not in range(len(run.steps)):
+                    raise WorkbenchError(
+                        f"Run {run.run_id} has no step {row['step']!r}. Use store.frame(corpus)."
+                    )
+                step = run.steps[int(row["step"])]
+                row |= {name: getattr(step, source) for name, source in _OF_STEP.items()}
+                row |= {
+                    "step": step.step,
+                    "status": "ok",
+                    "fingerprint": anchors.of(step.step).as_text(step.step),
+                }
+            yield run, of_run[run.run_id]
+
+
+def _cases(
+    corpus: Corpus, store: LabelStore, labels: pd.DataFrame | None
+) -> Iterator[tuple[Run, dict[str, Any], list[dict[str, Any]]]]:
+    """Each critical label with its run, and with the other errors that its annotator marked there."""
+    frame = agreement(corpus, store).consensus if labels is None else labels_frame(corpus, labels)
+    empty = True
+    for run, rows in _joined(corpus, store, _rows(frame)):
+        placed = [row for row in rows if row["step"] is not None]
+        for critical in (row for row in placed if row["kind"] == "critical"):
+            theirs = [row for row in placed if row.get("annotator") == critical.get("annotator")]
+            empty = False
+            yield run, critical, [row for row in theirs if row["kind"] == "error"]
+    if empty:
+        raise WorkbenchError("There is no critical step to export. Label some runs, or adjudicate them.")
+
+
+def _who_and_when_files(
+    corpus: Corpus, store: LabelStore, labels: pd.DataFrame | None
+) -> list[tuple[str, bytes]]:
+    return [
+        (f"{number}.json", _json(published.who_and_when_record(run, critical), indent=2))
+        for number, (run, critical, _) in enumerate(_cases(corpus, store, labels), 1)
+    ]
+
+
+def _json(value: object, *, indent: int | None = None) -> bytes:
+    return json.dumps(value, ensure_ascii=False, indent=indent, default=datetime.isoformat).encode() + b"\n"
+
+
+def _csv(table: pa.Table) -> bytes:
+    def cell(name: str, value: object) -> object:
+        if isinstance(value, str):
+            return guarded(shortened(value) if name in _OF_STEP else value)
+        return value.isoformat() if isinstance(value, datetime) else value
+
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(table.column_names)
+    writer.writerows([cell(*item) for item in row.items()] for row in table.to_pylist())
+    # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
+    return text.getvalue().encode("utf-8-sig")

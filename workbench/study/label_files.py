@@ -1,0 +1,110 @@
+"""The records of a file of labels, whichever of the exported formats it is in."""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from workbench.errors import WorkbenchError
+from workbench.labels.events import FORMAT, Event, decode
+from workbench.study.cells import unguarded
+
+MOST_BYTES = 1_000_000_000
+
+Located = tuple[str, dict[str, Any] | Event | ValueError]
+"""Where in which file, and a row, a line of a label store, or why such a line cannot be read."""
+
+
+def records_of_path(path: Path) -> Iterator[Located]:
+    files = [path]
+    if path.is_dir():
+        found = (file for file in path.rglob("*.json*") if file.is_file())
+        files = sorted(
+            f for f in found if not any(part.startswith(".") for part in f.relative_to(path).parts)
+        )
+    for file in files:
+        try:
+            _require_small(file, file.stat().st_size)
+            data = file.read_bytes()
+        except OSError as error:
+            raise WorkbenchError(f"Cannot read {file}: {error.strerror}.") from error
+        yield from records_of_file(str(file), data)
+
+
+def records_of_file(name: str, data: bytes) -> Iterator[Located]:
+    _require_small(name, len(data))
+    start = data[:200].removeprefix(b"\xef\xbb\xbf").lstrip()
+    try:
+        if start.startswith(b"PK\x03\x04"):
+            yield from _of_archive(name, data)
+        elif start.startswith(b"PAR1"):
+            rows = pq.read_table(io.BytesIO(data)).to_pylist()
+            yield from ((f"{name}, row {number}", row) for number, row in enumerate(rows, 1))
+        elif start.startswith(b"{") and f'"{FORMAT}"'.encode() in start:
+            yield from _of_label_file(name, data)
+        elif start.startswith((b"{", b"[")):
+            yield from _of_json(name, data)
+        elif start:
+            for line, cells in _csv_rows(name, data):
+                yield (
+                    f"{name}, line {line}",
+                    {header: unguarded(cell or "") for header, cell in cells.items()},
+                )
+    except (zipfile.BadZipFile, pa.ArrowException, OSError, ValueError, RecursionError) as error:
+        raise WorkbenchError(f"Cannot read {name}: {error}. Nothing was imported.") from error
+
+
+def _of_archive(name: str, data: bytes) -> Iterator[Located]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+            raise WorkbenchError(f"{name} is a workbook. In the spreadsheet, save it as CSV (UTF-8).")
+        _require_small(name, sum(entry.file_size for entry in archive.infolist()))
+        for entry in archive.namelist():
+            if entry.endswith((".json", ".jsonl")) and not entry.rpartition("/")[2].startswith("."):
+                content = archive.read(entry)
+                if not content.startswith(b"PK"):
+                    yield from records_of_file(f"{name}/{entry}", content)
+
+
+def _of_label_file(name: str, data: bytes) -> Iterator[Located]:
+    for number, line in enumerate(data.split(b"\n"), 1):
+        try:
+            if line.strip():
+                yield f"{name}, line {number}", decode(line, name)
+        except ValueError as cause:
+            yield f"{name}, line {number}", cause
+
+
+def _of_json(name: str, data: bytes) -> Iterator[Located]:
+    if name.lower().endswith((".jsonl", ".ndjson")):
+        numbered = [
+            (f"{name}, line {n}", line) for n, line in enumerate(data.split(b"\n"), 1) if line.strip()
+        ]
+    else:
+        numbered = [(name, data)]
+    for place, text in numbered:
+        try:
+            value = json.loads(text)
+        except ValueError as error:
+            raise WorkbenchError(f"{place} is not valid JSON ({error}). Nothing was imported.") from error
+        for number, record in enumerate(value if isinstance(value, list) else [value], 1):
+            where = f"{place}, record {number}" if isinstance(value, list) else place
+            yield where, record if isinstance(record, dict) else {}
+
+
+def _csv_rows(name: str, data: bytes) -> Iterator[tuple[int, dict[str, str]]]:
+    import csv
+
+    reader = csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline=""))
+    for row in reader:
+        yield reader.line_num, row
+
+
+def _require_small(name: object, size: int) -> None:
+    if size > MOST_BYTES:
+        raise WorkbenchError(f"{name} holds over {MOST_BYTES // 10**9} GB, the most for labels. Split it.")

@@ -1,0 +1,91 @@
+"""The localizer's suspects, refitted in the background as labels arrive."""
+
+import threading
+from collections.abc import Callable
+
+import pandas as pd
+
+from workbench.corpus import Corpus
+from workbench.diagnosis.localizer import Localizer, localize
+from workbench.errors import WorkbenchError
+from workbench.labels import LabelStore
+from workbench.study.agreement import agreement
+
+
+class Suggestions:
+    """Always has an answer at hand: the built-in localizer's until a refit is ready.
+
+    Attributes
+    ----------
+    fitted_on : int
+        The labelled runs behind the present suspects.
+    problem : str or None
+        Why the last refit was not used.
+    on_refit : callable or None
+        Called with no arguments, on the background thread, when new suspects are in place.
+    """
+
+    def __init__(self, corpus: Corpus, store: LabelStore) -> None:
+        self.fitted_on = 0
+        self.problem: str | None = None
+        self.on_refit: Callable[[], None] | None = None
+        self._corpus, self._store = corpus, store
+        self._suspects: pd.DataFrame | None = None
+        self._learned: frozenset[tuple[str, int]] = frozenset()
+        self._lock = threading.Lock()
+        self._worker: threading.Thread | None = None
+        self._stale = False
+
+    @property
+    def suspects(self) -> pd.DataFrame:
+        if self._suspects is None:
+            built_in = localize(self._corpus)
+            with self._lock:
+                if self._suspects is None:
+                    self._suspects = built_in
+        return self._suspects
+
+    def refresh(self) -> None:
+        """Refit soon if the agreed critical steps have changed. Returns at once; calls in a burst merge."""
+        with self._lock:
+            self._stale = True
+            if self._worker is None:
+                self._worker = threading.Thread(target=self._work, name="workbench-refit", daemon=True)
+                self._worker.start()
+
+    def wait(self) -> None:
+        """Block until no refit is under way."""
+        if worker := self._worker:
+            worker.join()
+
+    def _work(self) -> None:
+        while self._take_request():
+            try:
+                self._refit()
+            except Exception as error:  # noqa: BLE001  Nobody is there to catch it, and labelling must go on.
+                self.problem = str(error) if isinstance(error, WorkbenchError) else repr(error)
+
+    def _take_request(self) -> bool:
+        with self._lock:
+            wanted, self._stale = self._stale, False
+            if not wanted:
+                self._worker = None
+            return wanted
+
+    def _refit(self) -> None:
+        labels = agreement(self._corpus, self._store).consensus
+        labels = labels[(labels["kind"] == "critical") & (labels["origin"] != "model")]
+        learned = frozenset(zip(labels["run_id"], labels["step"], strict=True))
+        if learned == self._learned:
+            return
+        corpus = self._corpus
+        suspects = Localizer().fit(corpus, labels).predict(corpus) if learned else localize(corpus)
+        with self._lock:
+            self._suspects, self._learned, self.fitted_on, self.problem = (
+                suspects,
+                learned,
+                len(learned),
+                None,
+            )
+        if self.on_refit:
+            self.on_refit()
