@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 from rapidfuzz.distance import Indel, Levenshtein
 
-from workbench.corpus import Corpus, Run, Step, require_corpus, run_record, run_records
+from workbench.corpus import Corpus, Step, require_corpus, run_record, run_records
 from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.tables import table_of
-from workbench.diagnosis.actions import Action, classify
+from workbench.diagnosis.trace import Trace
 
 ALIGNMENT = pa.schema({"step_a": pa.int64(), "step_b": pa.int64(), "status": TEXT, "divergence": pa.bool_()})
 
@@ -40,27 +40,17 @@ class Row(NamedTuple):
 class Outline:
     """A run reduced to what is compared with other runs."""
 
-    def __init__(self, run: Run, actions: Sequence[Action] | None = None) -> None:
-        self.run = run
-        self.actions = classify(run) if actions is None else actions
-
-    @cached_property
-    def calls(self) -> list[Hashable | None]:
-        """Per step, the tool and its arguments; None where the step is no call."""
-        return [
-            (step.tool, None if action.kind in _PROSE_KINDS else _arguments(step.args))
-            if step.kind == "tool"
-            else None
-            for step, action in zip(self.run.steps, self.actions, strict=True)
-        ]
-
-    @cached_property
-    def changes(self) -> list[Hashable | None]:
-        """As ``calls``, but only those that did change state."""
-        return [
-            call if action.changes_state and not step.is_error else None
-            for call, action, step in zip(self.calls, self.actions, self.run.steps, strict=True)
-        ]
+    def __init__(self, trace: Trace) -> None:
+        self.run = trace.run
+        self.actions = trace.actions
+        self.calls: list[Hashable | None] = [None] * len(trace.steps)
+        """Per step, what the call asks for; None where the step is no call."""
+        self.changes = self.calls.copy()
+        """The same, for the calls that did change state."""
+        for call in trace.all_calls:
+            self.calls[call.step] = (call.tool, None) if call.kind in _PROSE_KINDS else call.key
+            if call.changes_state and call.error is None:
+                self.changes[call.step] = self.calls[call.step]
 
     @cached_property
     def levels(self) -> list[Keys]:
@@ -97,7 +87,7 @@ def align(corpus: Corpus, run_a: str, run_b: str) -> pd.DataFrame:
         call that only one run makes; failing that, the first difference of any kind.
     """
     require_corpus(corpus)
-    rows = aligned(Outline(run_record(corpus, run_a)), Outline(run_record(corpus, run_b)))
+    rows = aligned(*(Outline(Trace(run_record(corpus, run_id))) for run_id in (run_a, run_b)))
     return as_frame(table_of(rows, ALIGNMENT))
 
 
@@ -108,7 +98,7 @@ def nearest_passing(corpus: Corpus, run_id: str) -> str | None:
         return None
     runs = corpus.runs
     passing = corpus.filter((runs["task_id"] == run.task_id) & runs["success"] & (runs["run_id"] != run_id))
-    found = nearest(Outline(run), [Outline(other) for other in run_records(passing)])
+    found = nearest(Outline(Trace(run)), [Outline(Trace(other)) for other in run_records(passing)])
     return found.run.run_id if found else None
 
 

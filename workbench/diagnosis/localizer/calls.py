@@ -1,0 +1,85 @@
+"""Features of what the agents did with their tools."""
+
+from workbench.diagnosis.localizer.turns import Feature, Turns
+from workbench.diagnosis.trace import Call
+
+FEATURES = {
+    "looks": Feature(-0.7),
+    "changes_state": Feature(0.8, "It changes state."),
+    "first_change": Feature(0.4, "It is the first change of state."),
+    "last_change": Feature(0.4, "It is the last change of state."),
+    "edits_existing_file": Feature(0.7, "It edits a file that was there before."),
+    "first_edit_of_existing_file": Feature(0.8, "It is the first edit of an existing file."),
+    "hands_over": Feature(1.0, "The agent ends its work by handing over."),
+    "first_rejected_change": Feature(0.6, "It is the first change that was rejected."),
+    "blocks_later_change": Feature(1.5, "A later change to the same thing was rejected."),
+    "recovered": Feature(-1.0),
+}
+# Shorter arguments, such as a count or a flag, do not identify a thing.
+_SHORTEST_ID = 5
+
+
+def add_features(turns: Turns) -> None:
+    calls = turns.trace.calls
+    for call in calls:
+        if call.changes_state:
+            turns.at(call.step).features["changes_state"] = 1.0
+        elif call.kind in ("read", "search", "talk"):
+            turns.at(call.step).features["looks"] = 1.0
+    changes = [call for call in calls if call.changes_state]
+    for call in changes:
+        turns.at(call.step).features.pop("looks", None)
+    made = [call for call in changes if call.error is None]
+    rejected = [call for call in changes if call.error is not None and call.command is None]
+    marked = {
+        "first_change": made[:1],
+        "last_change": made[-1:],
+        "first_rejected_change": rejected[:1],
+        "hands_over": [call for call in calls[-1:] if call.kind == "delegate"],
+        "blocks_later_change": _blocking(changes) if rejected else [],
+        "recovered": _recovered(calls),
+        "edits_existing_file": (edits := _edits_of_existing_files(calls)),
+        "first_edit_of_existing_file": edits[:1],
+    }
+    for name, found in marked.items():
+        for call in found:
+            turns.at(call.step).features[name] = 1.0
+
+
+def _blocking(changes: list[Call]) -> list[Call]:
+    """Changes that went through, after which the next change with the same first id was rejected."""
+    latest: dict[str, Call] = {}
+    found = []
+    for call in changes:
+        ids = (value for value in call.args.values() if isinstance(value, str) and len(value) >= _SHORTEST_ID)
+        if call.command is not None or call.writes or (thing := next(ids, None)) is None:
+            continue
+        if call.error is None:
+            latest[thing] = call
+        elif thing in latest:
+            found.append(latest.pop(thing))
+    return found
+
+
+def _recovered(calls: list[Call]) -> list[Call]:
+    """Failed calls of a tool that worked later."""
+    last_success = {call.name: call.step for call in calls if call.error is None}
+    return [call for call in calls if call.error is not None and call.step < last_success.get(call.name, -1)]
+
+
+def _edits_of_existing_files(calls: list[Call]) -> list[Call]:
+    """A file that is read before it is written belongs to the project; the others are scratch."""
+    existed: dict[str, bool] = {}
+    found = []
+    for call in calls:
+        if call.writes and call.error is None:
+            if sum(existed.setdefault(_name(path), False) for path in call.writes):
+                found.append(call)
+        elif call.kind in ("read", "search"):
+            for path in call.reads:
+                existed.setdefault(_name(path), True)
+    return found
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]

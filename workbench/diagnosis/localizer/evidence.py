@@ -1,0 +1,98 @@
+"""Features from the findings: on the turn they name, and on the earlier turns that led to it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from workbench.diagnosis.checks.finding import Finding
+from workbench.diagnosis.localizer.turns import Feature, Turns
+
+FEATURES = {
+    "finding": Feature(2.0),
+    "first_serious_finding": Feature(1.0),
+    "cited": Feature(1.5),
+    "source_of_wrong_value": Feature(1.0),
+    "asked_for_it": Feature(1.5, "It is the user's last request before a wrong change."),
+}
+# A check that is not listed here, such as a user's own, counts by its severity alone.
+FEATURES |= {
+    f"family:{family}": Feature(prior)
+    for family, prior in {
+        "answer_key": 1.5,
+        "rules": 1.0,
+        "contrast": 1.5,
+        "loops": 2.5,
+        "claims": 3.0,
+        "grounding": 1.0,
+        "execution": -0.5,
+        "waste": -1.5,
+        "misalignment": -2.0,
+        "disengagement": -2.0,
+        "stagnation": -1.0,
+        "safety": -0.5,
+        "ending": -1.0,
+    }.items()
+}
+# What is missing is found where the run ends, which is seldom where it went wrong.
+FEATURES |= {
+    f"check:{check}": Feature(prior)
+    for check, prior in {
+        "ungrounded_argument": 2.0,
+        "missing_action": -1.5,
+        "skipped_action": -1.5,
+        "missing_output": -2.0,
+        "wrong_answer": -3.5,
+    }.items()
+}
+_SERIOUS = 0.7
+# The evidence of these families is the step at which the trouble began.
+_CITING = ("loops", "claims", "misalignment")
+_WRONG_CHANGES = ("wrong_arguments", "extra_action", "unusual_arguments", "unusual_action")
+_OMISSIONS = ("missing_action", "skipped_action", "missing_output", "wrong_answer")
+
+
+def add_features(turns: Turns, findings: Sequence[Finding]) -> None:
+    met: Counter[str] = Counter()
+    for finding in findings:
+        if finding.severity <= 0:
+            continue
+        # A check that fires all over a run says less each time, and the critical step is the earliest.
+        met[finding.check] += 1
+        strength = finding.severity / met[finding.check] ** 0.5
+        turn = turns.at(finding.step)
+        features = turn.features
+        for name in ("finding", f"family:{finding.family}", f"check:{finding.check}"):
+            features[name] = max(strength, features.get(name, 0.0))
+        if turn.finding is None or finding.severity > turn.finding.severity:
+            turn.finding = finding
+        if finding.family in _CITING:
+            _cite(turns, finding, strength)
+    serious = (f for f in findings if f.severity >= _SERIOUS and f.check not in _OMISSIONS)
+    if first := next(serious, None):
+        turns.at(first.step).features["first_serious_finding"] = 1.0
+    if wrong := next((f for f in findings if f.check in _WRONG_CHANGES), None):
+        _trace_back(turns, wrong)
+
+
+def _cite(turns: Turns, finding: Finding, strength: float) -> None:
+    start = min(finding.evidence, default=finding.step)
+    if 0 <= start < finding.step and (turn := turns.at(start)) is not turns.at(finding.step):
+        turn.features["cited"] = max(strength, turn.features.get("cited", 0.0))
+        turn.note = f"It leads up to step {finding.step}: {finding.title.lower()}."
+
+
+def _trace_back(turns: Turns, wrong: Finding) -> None:
+    """A wrong change is often only the execution of something that was said before."""
+    before = turns.all[: turns.position_of[wrong.step]]
+    if wrong.quote:
+        for turn in before:
+            if turn.role in ("user", "message") and wrong.quote in turn.text:
+                turn.features["source_of_wrong_value"] = 1.0
+                turn.note = f"It first names {wrong.quote[:60]}, which step {wrong.step} wrongly uses."
+                break
+    requests = (turn for turn in reversed(before) if turn.role == "user" and not _agrees(turn.text))
+    if request := next(requests, None):
+        request.features["asked_for_it"] = 1.0
+
+
+def _agrees(text: str) -> bool:
+    return text[:12].lower().lstrip().startswith(("yes", "yeah", "yep", "ok", "sure", "correct", "confirm"))

@@ -1,0 +1,101 @@
+"""A conditional logit: one linear score per turn, and a softmax over the turns of a run."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Features = dict[str, float]
+Floats = NDArray[np.float64]
+
+
+class Example(NamedTuple):
+    """The turns of a labelled run, and the positions of those labelled critical, once per label."""
+
+    turns: Sequence[Features]
+    critical: Sequence[int]
+    setting: str | None = None
+
+
+class Ranker:
+    """Scores turns. A coefficient named ``setting/feature`` adds to ``feature`` in that setting only."""
+
+    def __init__(self, coefficients: Mapping[str, float]) -> None:
+        self._coefficients = coefficients
+        self._by_setting: dict[str | None, dict[str, float]] = {}
+
+    def weights(self, setting: str | None) -> dict[str, float]:
+        if setting not in self._by_setting:
+            weights = self._by_setting[setting] = dict(self._coefficients)
+            for name, value in self._coefficients.items():
+                if (feature := name.removeprefix(f"{setting}/")) != name:
+                    weights[feature] = weights.get(feature, 0.0) + value
+        return self._by_setting[setting]
+
+    def scores(self, turns: Sequence[Features], setting: str | None = None) -> Floats:
+        weight = self.weights(setting).get
+        scores = []
+        for features in turns:
+            score = 0.0
+            for name, value in features.items():
+                score += weight(name, 0.0) * value
+            scores.append(score)
+        return np.array(scores)
+
+
+def softmax(scores: Floats) -> Floats:
+    odds = np.exp(scores - scores.max())
+    return odds / odds.sum()
+
+
+def fitted(
+    examples: Sequence[Example], start: Mapping[str, float], spread: Callable[[str], float]
+) -> dict[str, float]:
+    """The most probable coefficients, under a normal prior centred on ``start``.
+
+    ``spread`` gives each coefficient's standard deviation. The problem is convex, so the result does
+    not depend on the order of the examples.
+    """
+    # Imported here because predicting must not pay for it.
+    from scipy.optimize import minimize
+
+    if not examples:
+        return dict(start)
+    names, rows, columns, values = _matrix(examples)
+    centre = np.array([start.get(name, 0.0) for name in names])
+    scale = np.array([spread(name) for name in names])
+    sizes = np.array([len(example.turns) for example in examples])
+    firsts = np.cumsum(sizes) - sizes
+    target = np.concatenate(
+        [np.bincount(e.critical, minlength=len(e.turns)) / len(e.critical) for e in examples]
+    )
+
+    def loss(shift: Floats) -> tuple[float, Floats]:
+        scores = np.bincount(rows, values * (centre + scale * shift)[columns], len(target))
+        log_chances = scores - np.repeat(np.logaddexp.reduceat(scores, firsts), sizes)
+        slope = np.bincount(columns, values * (np.exp(log_chances) - target)[rows], len(names))
+        return shift @ shift / 2 - target @ log_chances, shift + scale * slope
+
+    shift = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
+    return {**start, **dict(zip(names, (centre + scale * shift).tolist(), strict=True))}
+
+
+def _matrix(examples: Sequence[Example]) -> tuple[list[str], NDArray[np.intp], NDArray[np.intp], Floats]:
+    """The names of the coefficients, then the row, column and value of every cell that is not zero."""
+    turns = [features for example in examples for features in example.turns]
+    names = sorted(set(chain.from_iterable(turns)))
+    index = {name: column for column, name in enumerate(names)}
+    rows = np.repeat(np.arange(len(turns)), list(map(len, turns)))
+    columns = np.fromiter(map(index.__getitem__, chain.from_iterable(turns)), np.intp)
+    values = np.fromiter(chain.from_iterable(map(dict.values, turns)), float)
+    cells = [(rows, columns, values)]
+    settings = np.repeat([e.setting or "" for e in examples], [len(e.turns) for e in examples])
+    for setting in sorted({example.setting for example in examples if example.setting}):
+        inside = (settings == setting)[rows]
+        used, renumbered = np.unique(columns[inside], return_inverse=True)
+        cells.append((rows[inside], len(names) + renumbered, values[inside]))
+        names += [f"{setting}/{names[column]}" for column in used]
+    rows, columns, values = map(np.concatenate, zip(*cells, strict=True))
+    return names, rows, columns, values
