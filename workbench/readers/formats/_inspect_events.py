@@ -75,7 +75,7 @@ class Events:
             if kind == "span_end" or (kind == "step" and event.get("action") == "end"):
                 ended = steps.pop() if kind == "step" and steps else self._by_id.get(as_text(event.get("id")))
                 if ended:
-                    ended.end = ended.end or span.start
+                    self._end(ended, span.start)
             elif kind in ("span_begin", "step"):
                 self._begin(span, event)
                 steps += [span] if kind == "step" else []
@@ -91,6 +91,11 @@ class Events:
         elif kind in ("tool", "subtask"):
             self._unclaimed_tools.setdefault(span.name, []).append(span)
         self._keep(span, grading=kind in _GRADING)
+
+    def _end(self, span: Span, time: float | None) -> None:
+        span.end = span.end or time
+        if span in (opened := self._unclaimed_tools.get(span.name, [])):
+            opened.remove(span)
 
     def _add_event(self, span: Span, event: dict[str, Any]) -> None:
         kind = event.get("event")
@@ -112,7 +117,8 @@ class Events:
         name = as_text(event.get("function") or event.get("name")) or ""
         # The event may name the span around the one that was opened for it, so they are paired by name.
         opened = self._unclaimed_tools.get(name, [])
-        own = next((other for other in opened if other.id == span.parent_id), opened[0] if opened else None)
+        near = (other for other in opened if span.parent_id in (other.id, other.parent_id))
+        own = next(near, opened[-1] if opened else None)
         if own:
             opened.remove(own)
             own.index, own.start, own.end, span = span.index, span.start, span.end, own

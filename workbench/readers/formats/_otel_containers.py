@@ -36,9 +36,13 @@ _PAYLOADS = (
     *("parameters", "metadata", "_instructions", "_arguments", "_response", "_request", "_args", "events"),
 )
 """The ends of keys whose value is data, and not more attributes."""
+_TRANSPORT_KIND = re.compile(r"internal|client|server|producer|consumer|unspecified|^\d$", re.IGNORECASE)
 _HEX = re.compile(r"(?:0x)?([0-9a-fA-F]+)")
 _BASE64 = {32: re.compile(r"[\w+/-]{22}==", re.ASCII), 16: re.compile(r"[\w+/-]{11}=", re.ASCII)}
 _DURATION = re.compile(r"P(?:([\d.]+)D)?T?(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?")
+
+Event = tuple[str, dict[str, Any]]
+"""A name and its attributes."""
 
 
 @dataclass(slots=True)
@@ -63,7 +67,20 @@ def raw_spans(value: Any, around: RawSpan | None = None) -> Iterator[RawSpan]:
             yield RawSpan(context | record, trace_id, around.parent_id, service)
         for key in _GROUPS:
             if key in record:
-                yield from raw_spans(record[key], RawSpan(record, trace_id, span_id, service))
+                inner = decoded(record[key]) if key == "trace" else record[key]
+                yield from raw_spans(inner, RawSpan(record, trace_id, span_id, service))
+
+
+def logged_events(record: Any) -> Iterator[tuple[tuple[str | None, str | None], Event]]:
+    """OTLP log records by trace and span. Some instrumentations send a call's messages this way."""
+    for resource in dicts(dig(record, "resourceLogs")):
+        for log in (
+            log for scope in dicts(resource.get("scopeLogs")) for log in dicts(scope.get("logRecords"))
+        ):
+            values, body = _pairs(log.get("attributes")), _typed(log.get("body"))
+            name = str(log.get("eventName") or values.get("event.name") or "log")
+            key = hex_id(log.get("traceId"), 32), hex_id(log.get("spanId"), 16)
+            yield key, (name, values | (body if isinstance(body, dict) else {"body": body}))
 
 
 def _is_span(record: dict[str, Any]) -> bool:
@@ -92,17 +109,15 @@ def hex_id(value: Any, digits: int) -> str | None:
     return value
 
 
-def span_of(raw: RawSpan) -> tuple[Span, dict[str, Any], list[tuple[str, dict[str, Any]]]]:
+def span_of(raw: RawSpan) -> tuple[Span, dict[str, Any], list[Event]]:
     """A span with its ids, times and status, then its flat attributes and its events."""
     record = raw.record
     columns = {key[11:]: value for key, value in record.items() if key.startswith("attributes.")}
     attributes = _attributes(first_of(record, *_ATTRIBUTES)) | _attributes(columns)
-    if "span_kind" in record and not re.search(
-        "internal|client|server|producer|consumer|unspec", str(record["span_kind"]).lower()
-    ):
-        attributes.setdefault("openinference.span.kind", record["span_kind"])
+    if (kind := record.get("span_kind")) and not _TRANSPORT_KIND.search(str(kind)):
+        attributes.setdefault("openinference.span.kind", kind)
     events = [_event(event) for event in dicts(decoded(first_of(record, "events", "span_events")))]
-    events += [_event(log) for log in dicts(record.get("logs"))]
+    events += [_event(log) for log in dicts(record.get("logs")) if "fields" in log]
     span = Span(
         hex_id(first_of(record, *_SPAN_ID), 16) or "",
         hex_id(_parent(record) or raw.parent_id, 16),
@@ -138,9 +153,7 @@ def _seconds(record: dict[str, Any]) -> float | None:
     return None if microseconds is None else microseconds / 1e6
 
 
-def _error(
-    record: dict[str, Any], attributes: dict[str, Any], events: list[tuple[str, dict[str, Any]]]
-) -> str | None:
+def _error(record: dict[str, Any], attributes: dict[str, Any], events: list[Event]) -> str | None:
     status = as_dict(record.get("status"))
     codes = (
         first_of(status, "code", "status_code"),
@@ -162,8 +175,8 @@ def _error(
     return as_text(message or attributes.get("otel.status_description")) or exception
 
 
-def _event(event: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    values = _pairs(first_of(event, "attributes", "Attributes", "fields", "body"))
+def _event(event: dict[str, Any]) -> Event:
+    values = _pairs(first_of(event, "attributes", "Attributes", "fields"))
     return str(first_of(event, "name", "Name") or values.pop("event", None) or "log"), values
 
 
@@ -176,7 +189,7 @@ def _attributes(value: Any) -> dict[str, Any]:
             pending += [(f"{key}.{name}", inner) for name, inner in item.items()]
         elif key.startswith("llm.") and not key.endswith(_PAYLOADS) and dicts(listed := _listed(key, item)):
             pending += [(f"{key}.{number}", inner) for number, inner in enumerate(listed)]
-        elif item is not None and item == item:  # A frame's empty cells are NaN.
+        elif item not in (None, "") and item == item:  # A table's empty cells are NaN or empty text.
             flat[key] = item
     return flat
 

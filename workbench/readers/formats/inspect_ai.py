@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from workbench.errors import WorkbenchError
@@ -26,6 +27,10 @@ NAME = "inspect-ai"
 PRIORITY = 80
 
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+_ANSWER_KEY = re.compile(
+    "answer|target|solution|patch|gold|expected|truth|label|flag|reference|test|correct|pass|explanation|rubric",
+    re.IGNORECASE,
+)
 _FIRST_MEMBERS = (b"_journal/", b"header.json")
 _USAGE = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
 
@@ -41,7 +46,7 @@ def read(file: LogFile) -> Iterator[RunBuilder]:
         for log in file.records:
             samples = as_list(log.get("samples"))
             _check(file, log, samples)
-            yield from file.each(lambda sample, log=log: _run(file, log, sample), samples)  # type: ignore[misc]
+            yield from file.each(partial(_run, file, log), samples)
         return
     from workbench.readers.formats._inspect_archive import EvalArchive
 
@@ -84,6 +89,7 @@ def _run(file: LogFile, header: dict[str, Any], sample: dict[str, Any]) -> RunBu
         {
             "eval_id": spec.get("eval_id"),
             "task_args": spec.get("task_args") or None,
+            "metadata": _metadata(sample, answer_key=False) or None,
             "choices": sample.get("choices"),
             "limit": sample.get("limit"),
             "error": dig(sample, "error", "message"),
@@ -130,11 +136,16 @@ def _read_grades(run: RunBuilder, sample: dict[str, Any], events: Events) -> Non
             "answer": as_text(dig(targets, 0)),
             "accepted_answers": targets if len(targets) > 1 else None,
             "grader": events.resolved(scores) or None,
-            # Datasets keep their answer keys here, such as the reference patch.
             "patch": as_text(dig(sample, "metadata", "patch")),
-            "metadata": without(as_dict(sample.get("metadata")), "patch") or None,
+            "metadata": without(_metadata(sample, answer_key=True), "patch") or None,
         }
     )
+
+
+def _metadata(sample: dict[str, Any], *, answer_key: bool) -> dict[str, Any]:
+    """Datasets keep answer keys among a sample's other facts, and only the names tell which are."""
+    metadata = as_dict(sample.get("metadata"))
+    return {key: value for key, value in metadata.items() if bool(_ANSWER_KEY.search(key)) == answer_key}
 
 
 def _numbers(name: str, value: Any) -> Iterable[tuple[str, float]]:

@@ -10,6 +10,7 @@ from workbench.readers.builder import RunBuilder
 from workbench.readers.log_file import LogFile
 from workbench.readers.spans import Role, Span, add_spans
 from workbench.readers.spans.attributes import agent_in, describe, tool_in
+from workbench.readers.spans.notices import offer_scores
 from workbench.readers.spans.payloads import prompt_in, reply_in, unwrapped, with_system
 from workbench.readers.values import (
     as_count,
@@ -123,11 +124,9 @@ def _run(file: LogFile, trace_id: str, trace: _Trace) -> RunBuilder:
     )
     if scores := [without({key: score.get(key) for key in _SCORE_FIELDS}) for score in trace.scores.values()]:
         run.run.reference = {"grader": scores}
-    if file.options.scorer is not None:
-        # A score of the whole trace overrides one of a single observation.
-        for score in sorted(scores, key=lambda score: "observationId" not in score):
-            if (value := as_number(score.get("value"))) is not None:
-                run.scores[str(score.get("name"))] = value
+    # A score of the whole trace overrides one of a single observation.
+    in_order = sorted(scores, key=lambda score: "observationId" not in score)
+    offer_scores(file, run, {str(score.get("name")): score.get("value") for score in in_order})
     spans = [_span(name, record, index) for index, (name, record) in enumerate(trace.observations.items())]
     if not spans:
         spans = [_span(trace_id, {**trace.fields, "startTime": trace.fields.get("timestamp")}, 0)]
@@ -187,7 +186,8 @@ def _read_usage(span: Span, record: dict[str, Any]) -> None:
         output = as_count(usage.get("output") or first_of(record, "outputUsage", "completionTokens")) or 0
         cached = None
     if tokens or output:
-        span.input_tokens, span.output_tokens, span.cached_tokens = tokens, output, cached
+        span.input_tokens, span.output_tokens = tokens, output
+        span.cached_tokens = span.cached_tokens if cached is None else cached
     costs = as_dict(unwrapped(record.get("costDetails")))
     total = costs.get("total") or sum(as_number(cost) or 0 for cost in costs.values())
     span.cost_usd = as_number(total or first_of(record, "totalCost", "calculatedTotalCost")) or span.cost_usd

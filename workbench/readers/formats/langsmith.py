@@ -9,6 +9,7 @@ from typing import Any
 from workbench.readers.builder import RunBuilder
 from workbench.readers.log_file import LogFile
 from workbench.readers.spans import Role, Span, add_spans
+from workbench.readers.spans.notices import offer_scores
 from workbench.readers.spans.payloads import prompt_in, reply_in
 from workbench.readers.values import (
     as_count,
@@ -106,9 +107,7 @@ def _run(file: LogFile, trace_id: str, records: list[dict[str, Any]]) -> RunBuil
     )
     if feedback := as_dict(root.get("feedback_stats")):
         run.run.reference = {"grader": feedback}
-        if file.options.scorer is not None:
-            averages = {name: as_number(dig(stats, "avg")) for name, stats in feedback.items()}
-            run.scores = without(averages)
+        offer_scores(file, run, {name: dig(stats, "avg") for name, stats in feedback.items()})
     return add_spans(file, run, spans)
 
 

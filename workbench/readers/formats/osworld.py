@@ -16,7 +16,18 @@ PRIORITY = 50
 
 _OBSERVATION_TYPES = ("screenshot", "a11y_tree", "screenshot_a11y_tree", "som")
 _SIGNALS = ("DONE", "FAIL", "WAIT")
-_READ = ("step_num", "action_timestamp", "action", "response", "screenshot_file", "reward", "done")
+_READ = (
+    "step_num",
+    "action_timestamp",
+    "action",
+    "response",
+    "screenshot_file",
+    "reward",
+    "done",
+    "instruction",
+)
+_LONGEST_PAUSE_S = 300
+"""Between two actions of the first turn. After a longer one, the task was started again."""
 _TIME = re.compile(r"(\d{8}@\d{6})\.?(\d*)")
 _TASK_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -56,16 +67,17 @@ def read(file: LogFile) -> Iterator[RunBuilder | Attachment]:
 def _attempts(file: LogFile) -> list[list[_Line]]:
     """The runner appends, so a rerun shows as numbering that starts again."""
     attempts: list[list[_Line]] = [[]]
-    last, ended = 0, False
+    last, ended, last_time = 0, False, None
     for index, line in enumerate(file.records):
         if not isinstance(line, dict):
             file.unknown("lines that are not objects")
             continue
-        number = as_count(line.get("step_num"))
+        number, time = as_count(line.get("step_num")), _time(line.get("action_timestamp"))
         if number is not None:
-            if number < last or (ended and number <= 1):
+            paused = time and last_time and time - last_time > _LONGEST_PAUSE_S
+            if number < last or (number <= 1 and (ended or (paused and number == last))):
                 attempts.append([])
-            last = number
+            last, last_time = number, time
         ended = "Error" in line or line.get("done") is True
         attempts[-1].append((index, line))
     return attempts
@@ -118,14 +130,12 @@ def _score(file: LogFile) -> float | None:
 
 def _run(file: LogFile, lines: list[_Line], facts: dict[str, Any]) -> RunBuilder:
     run = RunBuilder(**facts)
-    run.turn()
-    run.user(run.run.task)
+    # The task is no step, so that steps keep their numbers where the task's file is absent.
+    run.run.task = run.run.task or as_text(lines[0][1].get("instruction"))
     turn = None
     for run.index, line in lines:
         if "Error" in line and "action" not in line:
-            run.turn()
-            run.run.stop_reason = as_text(line["Error"])
-            run.add("system", "environment", run.run.stop_reason, is_error=True)
+            run.run.stop_reason = run.observe(line["Error"], is_error=True).text
             continue
         time = _time(line.get("action_timestamp"))
         if line.get("step_num") != turn:
@@ -152,7 +162,11 @@ def _add_action(file: LogFile, run: RunBuilder, line: dict[str, Any], time: floa
     name = as_text(line.get("screenshot_file"))
     image = file.image(name if ".." not in re.split(r"[\\/]", name) else None) if name else None
     meta = {key: value for key, value in without(line, *_READ).items() if value != {}}
-    run.call(tool, args, images=[image] if image else None, started_at=time, meta=meta or None)
+    fields: dict[str, Any] = {"images": [image] if image else None, "started_at": time, "meta": meta or None}
+    if action is None:
+        run.add("system", "environment", **fields)
+    else:
+        run.call(tool, args, **fields)
 
 
 def _time(stamp: Any) -> float | None:

@@ -7,13 +7,14 @@ from workbench.readers.log_file import LogFile
 from workbench.readers.messages import tool_schemas
 from workbench.readers.spans import tree
 from workbench.readers.spans.conversation import Line, lines_of
+from workbench.readers.spans.notices import warn_once
 from workbench.readers.spans.parts import Part, parts_of
-from workbench.readers.spans.payloads import holds_messages, prompt_in, question_in, reply_in
+from workbench.readers.spans.payloads import holds_messages, prompt_in, question_in, reply_in, with_system
 from workbench.readers.spans.span import Span
 from workbench.readers.spans.writer import Writer
-from workbench.readers.values import decoded, without
+from workbench.readers.values import decoded, dig, first_of, without
 
-_FOLDED = "spans with no model call, tool, input, output or error, such as HTTP requests"
+_FOLDED = "spans that say nothing of the agent, such as HTTP requests"
 
 
 def add_spans(file: LogFile, run: RunBuilder, spans: list[Span], *, task: Any = None) -> RunBuilder:
@@ -24,10 +25,11 @@ def add_spans(file: LogFile, run: RunBuilder, spans: list[Span], *, task: Any = 
     spans = linked.spans
     tree.count_usage_once(spans)
     tree.unwrap_calls(spans)
+    _share_system_prompts(spans)
     _set_run_fields(run, spans, task)
     lines = _without_plumbing(run, lines_of(run, spans))
     Writer(run, spans, _with_question_and_answer(run, spans, lines)).write()
-    _warn(file, run, linked, lines)
+    _warn(file, linked)
     return run
 
 
@@ -38,6 +40,9 @@ def _set_run_fields(builder: RunBuilder, spans: list[Span], task: Any) -> None:
     tasks = (_task_in(builder, value) for value in (task, *(span.input for span in above)))
     run.task = run.task or next(filter(None, tasks), None)
     run.agent = run.agent or next((span.agent for span in spans if span.agent), None)
+    if len(agents := {span.agent for span in spans if span.agent}) == 1:
+        # Also for the spans that lost their way to it.
+        builder.actor = agents.pop()
     if starts := [span.start for span in spans if span.start]:
         run.started_at = run.started_at or min(starts)
         end = max(span.end or span.start or 0 for span in spans)
@@ -58,7 +63,8 @@ def first_line(error: str) -> str:
 def _ancestors(span: Span) -> list[Span]:
     found = []
     while span.parent:
-        found.append(span := span.parent)
+        span = span.parent
+        found.append(span)
     return found
 
 
@@ -67,21 +73,37 @@ def _task_in(run: RunBuilder, value: Any) -> str | None:
     return next((part.text for part in parts if part.kind == "user" and part.text), None)
 
 
+def _share_system_prompts(spans: list[Span]) -> None:
+    """Some frameworks record the system prompt on the agent's span and not on its model calls."""
+    systems = {}
+    for span in spans:
+        if span.role == "agent" and dig(messages := prompt_in(span.input), 0, "role") == "system":
+            systems[span] = first_of(messages[0], "content", "parts")
+        elif span.role not in ("agent", "tool") and span.parent in systems:
+            systems[span] = systems[span.parent]
+            span.prompt = span.prompt and with_system(systems[span], span.prompt)
+
+
 def _without_plumbing(run: RunBuilder, lines: list[Line]) -> list[Line]:
-    """Plumbing stays where it failed or holds something else, and in a trace that has nothing else."""
-    needed: set[Span] = set()
+    """Plumbing stays where it holds something else or fails inside a call, and in a trace of nothing else."""
     if all(line.span.role == "plumbing" for line in lines):
         return lines
+    needed: set[Span] = set()
     for line in lines:
         span: Span | None = line.span
-        if line.span.role != "plumbing" or line.span.error is not None:
+        if line.span.role != "plumbing" or _fails_inside_a_call(line.span):
             while span and span not in needed:
                 needed.add(span)
                 span = span.parent
     for line in lines:
         if line.span not in needed:
-            run.unknown(_FOLDED)
+            run.unknown(_FOLDED if line.span.error is None else f"failed {_FOLDED}")
     return [line for line in lines if line.span in needed]
+
+
+def _fails_inside_a_call(span: Span) -> bool:
+    owners = (above.role for above in _ancestors(span) if above.role != "plumbing")
+    return span.error is not None and next(owners, None) in ("model", "tool")
 
 
 def _with_question_and_answer(run: RunBuilder, spans: list[Span], lines: list[Line]) -> list[Line]:
@@ -101,14 +123,13 @@ def _with_question_and_answer(run: RunBuilder, spans: list[Span], lines: list[Li
     return lines
 
 
-def _warn(file: LogFile, run: RunBuilder, linked: tree.Tree, lines: list[Line]) -> None:
-    trace = f"Trace {run.run.run_id}"
+def _warn(file: LogFile, linked: tree.Tree) -> None:
     if linked.orphans:
-        file.warn(f"{trace}: spans whose parent is not in the file are at the top level ({linked.orphans}).")
+        warn_once(file, "Some spans have a parent that is not in the file. They are at the top level.")
     if linked.cycles:
-        file.warn(f"{trace}: spans that are their own ancestor are at the top level ({linked.cycles}).")
+        warn_once(file, "Some spans are their own ancestor. The first of each cycle is at the top level.")
     calls = [span for span in linked.spans if span.role == "model"]
-    if calls and not any(span.prompt or span.reply for span in calls):
-        file.warn(f"{trace}: no model call has its messages. Export it with inputs and outputs.")
-    elif lines and all(span.role == "plumbing" for span in linked.spans):
-        file.warn(f"{trace}: no span is marked as a model call, a tool or an agent.")
+    if calls and not any(span.prompt or span.reply or span.error is not None for span in calls):
+        warn_once(file, "In some traces no model call has its messages. Export with inputs and outputs.")
+    elif all(span.role == "plumbing" for span in linked.spans):
+        warn_once(file, "In some traces no span is marked as a model call, a tool or an agent.")

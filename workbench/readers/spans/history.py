@@ -68,7 +68,10 @@ class History:
                 self._asked.append(shown or part)
             if shown is None:
                 self.show(part)
-            if not reworded and not self.answer(part) and (shown is None or place >= tail):
+            is_new = shown is None or place >= tail
+            # An old result without an id would be taken for the answer to the latest call.
+            answered = (is_new or part.call_id) and self.answer(part)
+            if is_new and not (reworded or answered):
                 yield part
 
     def answer(self, result: Part) -> bool:

@@ -69,12 +69,10 @@ def _parts(run: RunBuilder, message: dict[str, Any]) -> list[Part]:
     extra = as_dict(message.get("additional_kwargs"))
     thought = first_of(extra | message, "reasoning_content", "reasoning", "thinking")
     parts = _text(run, "thought", thought) if isinstance(thought, str) else []
-    parts += _content(run, kind, content)
-    if kind == "result" and not any(part.call_id or part.tool for part in parts):
-        return [
-            _result(run, extra | message, content, message.get("tool_call_id") or extra.get("tool_call_id"))
-        ]
-    return _with_listed_calls(parts, message, extra)
+    if kind == "result" and not any(map(_result_in, dicts(content))):
+        fields = extra | message
+        return [_result(run, fields, content, fields.get("tool_call_id"))]
+    return _with_listed_calls(parts + _content(run, kind, content), message, extra)
 
 
 def _role(message: dict[str, Any]) -> str:
@@ -132,8 +130,7 @@ def _block(run: RunBuilder, block: dict[str, Any]) -> list[Part] | None:
             # The provider ran this tool itself.
             asked.text, asked.is_error = as_text(outcome), bool(block.get("error"))
         return [asked]
-    result = block if kind.endswith(_RESULT_ENDINGS) else first_of(block, *_RESULT_KEYS)
-    if isinstance(result, dict):
+    if result := _result_in(block):
         payload = first_of(result, "response", "result", "output", "content")
         return [_result(run, result, payload, first_of(result, *_CALL_IDS))]
     if kind in ("thinking", "reasoning", "redacted_thinking") or block.get("thought") is True:
@@ -142,6 +139,11 @@ def _block(run: RunBuilder, block: dict[str, Any]) -> list[Part] | None:
     if "reasoningContent" in block:
         return _text(run, "thought", dig(block, "reasoningContent", "reasoningText", "text"))
     return None
+
+
+def _result_in(block: dict[str, Any]) -> dict[str, Any]:
+    is_result = str(block.get("type")).endswith(_RESULT_ENDINGS)
+    return block if is_result else as_dict(first_of(block, *_RESULT_KEYS))
 
 
 def _call(call: dict[str, Any]) -> Part:

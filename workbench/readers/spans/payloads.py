@@ -14,6 +14,16 @@ _PROMPT_LISTS = ("messages", "contents", "input", "prompt", "prompts", "args", "
 _SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction")
 _TASK_KEYS = ("task", "input", "question", "query", "prompt", "new_message", "message", "text", "kwargs")
 _MESSAGE_TYPES = ("human", "ai", "AIMessageChunk", "system", "tool", "message", "reasoning")
+_CONTENT_KEYS = {
+    "content",
+    "parts",
+    "blocks",
+    "text",
+    "completion",
+    "tool_calls",
+    "toolCalls",
+    "function_call",
+}
 _ITEM_ENDINGS = ("_call", "_call_output", "tool-call")
 _LONGEST_REPR = 100_000
 
@@ -34,7 +44,10 @@ def is_message(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
     kind = value.get("type")
-    if "role" in value or (kind == "constructor" and "Message" in str(dig(value, "id", -1))):
+    # Structured output can have a field called "role" too.
+    if ("role" in value and not _CONTENT_KEYS.isdisjoint(value)) or (
+        kind == "constructor" and "Message" in str(dig(value, "id", -1))
+    ):
         return True
     return isinstance(kind, str) and (kind in _MESSAGE_TYPES or kind.endswith(_ITEM_ENDINGS))
 
@@ -51,7 +64,7 @@ def prompt_in(request: Any) -> list[Any]:
     """The messages of a request to a model, system prompt first."""
     request = decoded(request)
     if isinstance(request, str):
-        return [{"role": "user", "content": request}] if request else []
+        return [{"role": "user", "content": request}] if request not in ("", "null") else []
     if isinstance(request, list):
         return [message for item in request for message in _prompt_item(item)]
     if is_message(request):
@@ -85,7 +98,7 @@ def with_system(system: Any, messages: list[Any]) -> list[Any]:
 def reply_in(response: Any) -> list[Any]:
     """The messages of a model's response. Of several choices, the first."""
     value = decoded(response)
-    if value is None or value in ("", [], {}):
+    if value is None or value in ("", "null", [], {}):
         return []
     if is_message(value):
         return [value]
@@ -110,6 +123,8 @@ def _inner_reply(response: dict[str, Any]) -> Any:
             return response[key]
     if "text" in response and {"raw", "additional_kwargs"} & response.keys():
         return response["text"] or []
+    if response.get("role") in ("assistant", "model"):
+        return []
     if len(response) == 1:
         return first_of(response, "output", "content", "text", "completion")
     return None

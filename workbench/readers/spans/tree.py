@@ -25,7 +25,9 @@ def link(spans: list[Span]) -> Tree:
     by_id = {span.id: span for span in spans}
     for span in spans:
         span.parent = by_id.get(span.parent_id) if span.parent_id else None
-    orphans = sum(bool(span.parent_id) and span.parent is None for span in spans)
+    orphans = [span for span in spans if span.parent_id and span.parent is None]
+    for span in orphans:
+        span.meta["missing_parent"] = span.parent_id
     timed = all(span.start is not None for span in spans)
     in_time = sorted(spans, key=_start) if timed else spans
     cycles = _cut_cycles(in_time)
@@ -38,7 +40,7 @@ def link(spans: list[Span]) -> Tree:
     depths: dict[Span | None, int] = {None: 0}
     for span in ordered:
         depths[span] = depths[span.parent] + 1
-    return Tree(ordered, orphans, cycles, max(depths.values()))
+    return Tree(ordered, len(orphans), cycles, max(depths.values()))
 
 
 def _start(span: Span) -> float:

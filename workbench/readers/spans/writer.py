@@ -11,6 +11,9 @@ from workbench.readers.spans.payloads import holds_messages
 from workbench.readers.spans.span import Span
 from workbench.readers.values import arguments_text, as_text, decoded, without
 
+_SHORT = 200
+"""Text up to this length is kept on every span that has it."""
+
 
 class Writer:
     """Adds ``lines`` to the run. ``spans`` is the whole trace in reading order."""
@@ -20,7 +23,7 @@ class Writer:
         self._lines = lines
         self._steps: dict[Span, Step] = {}
         self._accounted: set[Span] = set()
-        self._kept: set[str] = set()
+        self._kept: set[tuple[str, bool]] = set()
         self._has_children = {span.parent for span in spans}
         self._traces_tools = any(span.role == "tool" for span in spans)
         self._actors: dict[Span | None, str] = {}
@@ -68,6 +71,8 @@ class Writer:
         if timed:
             step.duration_s = span.duration
         facts = {"span_id": span.id or None, **span.meta}
+        if span.role == "model" and not timed:
+            facts["model_duration_s"] = span.duration
         if span.role == "model" and not span.prompt:
             facts["input"] = self._unless_repeated(span.input)
         step.meta = without((step.meta or {}) | facts) or None
@@ -75,8 +80,9 @@ class Writer:
     def _add_span(self, span: Span) -> Step:
         step = self._run.add("span", self._actors[span], span.name or span.role, model=span.model)
         if span.role != "model":
-            given, returned = self._unless_repeated(span.input), self._unless_repeated(span.output)
-            if span in self._has_children:
+            encloses = span in self._has_children
+            given, returned = (self._unless_repeated(x, in_meta=encloses) for x in (span.input, span.output))
+            if encloses:
                 # As a result, its output would seem known before the steps that produced it.
                 step.meta = {"input": given, "output": returned}
             else:
@@ -89,12 +95,12 @@ class Writer:
                 step.is_error, step.result = True, span.error or step.result
         return step
 
-    def _unless_repeated(self, value: Any) -> str | None:
+    def _unless_repeated(self, value: Any, *, in_meta: bool = True) -> str | None:
         """Chains hand the same state, or the whole conversation, from span to span."""
         text = None if value in (None, "", {}) or holds_messages(decoded(value)) else as_text(value)
-        if text is None or text in self._kept:
+        if text is None or (len(text) > _SHORT and (text, in_meta) in self._kept):
             return None
-        self._kept.add(text)
+        self._kept.add((text, in_meta))
         return text
 
     def _add_part(self, line: Line, part: Part) -> Step:
