@@ -16,7 +16,15 @@ _JSON_COLUMNS = ("reference", "meta")
 _MISFIT = (ValueError, TypeError, OverflowError, pa.ArrowException)
 _RUN_FIELDS = [field.name for field in fields(Run) if field.name != "steps"]
 _STEP_FIELDS = [field.name for field in fields(Step)]
-to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+# json.dumps(value, ensure_ascii=False, default=str) builds this anew for each value, at twice the cost.
+_encode = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
+    None, str, json.encoder.encode_basestring, None, ": ", ", ", False, True, True
+)
+
+
+def to_json(value: Any) -> str:
+    """JSON text that keeps non-Latin letters as they are."""
+    return "".join(_encode(value, 0))
 
 
 def table_of(records: Sequence[Any], schema: pa.Schema) -> pa.Table:
@@ -43,6 +51,8 @@ def records_of(runs: pa.Table, steps: pa.Table) -> list[Run]:
 
 
 def _array(values: list[Any], column: pa.Field) -> pa.Array:
+    if not values or (values[0] is None and values.count(None) == len(values)):
+        return pa.nulls(len(values), column.type)
     if column.type == TIME:
         values = [None if seconds is None else _microseconds(seconds) for seconds in values]
     elif column.name in _JSON_COLUMNS:
@@ -55,7 +65,7 @@ def _array(values: list[Any], column: pa.Field) -> pa.Array:
 
 def _microseconds(seconds: Any) -> int | None:
     # Past the year 9999, pandas cannot show a time.
-    return round(seconds * 1e6) if isinstance(seconds, int | float) and 0 <= seconds < 2.5e11 else None
+    return round(seconds * 1e6) if isinstance(seconds, (int, float)) and 0 <= seconds < 2.5e11 else None
 
 
 def _fitted(value: Any, kind: pa.DataType) -> Any:

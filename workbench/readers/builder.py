@@ -84,9 +84,10 @@ class RunBuilder:
         steps, parent = self.steps, self.parent
         step = Step(len(steps), parent and parent.step, self._turn, self.index, kind, actor, text)
         step.started_at, step.model = self._time, self._model
-        for name, value in fields.items():
-            if value is not None:
-                setattr(step, name, value)
+        if fields:
+            for name, value in fields.items():
+                if value is not None:
+                    setattr(step, name, value)
         steps.append(step)
         if self._unplaced and kind not in ("user", "system"):
             _add_usage(step, self._unplaced)
@@ -107,7 +108,8 @@ class RunBuilder:
 
     def call(self, tool: Any, args: Any = None, call_id: Any = None, **fields: Any) -> Step:
         """Add a call. ``args`` is an object, JSON text or free text. Without ``result=`` it awaits one."""
-        step = self.add("tool", fields.pop("actor", self.actor), **fields)
+        actor = fields.pop("actor", self.actor)
+        step = self.add("tool", actor, **fields) if fields else self.add("tool", actor)
         step.tool, step.args, step.call_id = as_text(tool), arguments_text(args), as_text(call_id) or None
         if step.result is None:
             self._waiting[step.step] = step
@@ -223,6 +225,8 @@ class RunBuilder:
         """The run's tokens or cost so far, by field name."""
         if (given := getattr(self.run, name)) is not None:
             return as_number(given) if name == "cost_usd" else as_count(given)
+        if not self._children:
+            return self._totals.get(name)
         parts = [self._totals.get(name), *(child.total(name) for _, _, child in self._children)]
         known = [part for part in parts if part is not None]
         return sum(known) if known else None
@@ -257,6 +261,8 @@ class RunBuilder:
         if call_id and (calls := self._calls.get(call_id)):
             # Parallel calls can share an id; their results then come in order.
             asked = calls[-1]
+            if len(calls) == 1:
+                return asked
             for call in reversed(calls):
                 if call.turn != asked.turn:
                     break

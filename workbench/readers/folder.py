@@ -1,8 +1,8 @@
 """The folder that a load reads from. Subclasses read from URLs and archives."""
 
+# ruff: noqa: PTH113, PTH116, PTH123 - pathlib would cost as much as reading the small files does.
 import os
 import posixpath
-import stat
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator
 from fnmatch import fnmatchcase
@@ -92,10 +92,10 @@ class Folder:
 
     def open(self, path: str) -> IO[bytes]:
         """The file's bytes as they are stored."""
-        full = Path(self._full(path))
-        if not stat.S_ISREG(full.stat().st_mode):
+        full = self._full(path)
+        if not os.path.isfile(full):
             raise OSError("it is not a regular file")  # Reading a pipe would wait for ever.
-        return full.open("rb", buffering=1 << 16)
+        return open(full, "rb", buffering=1 << 14)
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once per load, such as an index of the sessions in this folder."""
@@ -118,7 +118,7 @@ class Folder:
         if self.is_listed and not _leaves(path):
             place = bisect_left(self.paths, path)
             return self.paths[place : place + 1] == [path]
-        return self._is_local and os.path.isfile(self._full(path))  # noqa: PTH113 - false on any error
+        return self._is_local and os.path.isfile(self._full(path))
 
     def _walk(self, directory: str, *, deep: bool = True) -> Iterator[str]:
         def note(error: OSError) -> None:
@@ -126,12 +126,13 @@ class Folder:
                 self.unlisted.append((error.filename[len(self.root) + 1 :] or ".", str(error.strerror)))
 
         # fsspec neither follows linked folders nor prunes, and takes several times as long.
-        seen: set[str] = set()
+        seen = set()
         for parent, folders, names in os.walk(self._full(directory), onerror=note, followlinks=True):
-            if (real := os.path.realpath(parent)) in seen:
+            details = os.stat(parent)
+            if (identity := (details.st_dev, details.st_ino or parent)) in seen:
                 folders.clear()
                 continue
-            seen.add(real)
+            seen.add(identity)
             folders[:] = sorted(set(folders) - _CLUTTER) if deep else []
             relative = parent[len(self.root) + 1 :].replace(os.sep, "/")
             yield from (f"{relative}/{name}" if relative else name for name in names)

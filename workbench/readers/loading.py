@@ -1,8 +1,10 @@
 """``load``: discovery, then each file read by itself, then assembly."""
 
+import gc
 import os
 import posixpath
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -99,8 +101,9 @@ def load(
         disable=None if progress else True,
     ) as bar:
         walk = _Walk(assembly, bar, outcomes)
-        for files in found:
-            walk.read(files)
+        with _fewer_collections():
+            for files in found:
+                walk.read(files)
     assembly.settle(verdicts)
     if not assembly.entries:
         raise _nothing_read(source, assembly.problems)
@@ -162,6 +165,17 @@ class _Walk:
             if len(self._assembly.entries) % 50 == 0:
                 self._bar.set_postfix_str(f"{len(self._assembly.entries):,} runs", refresh=False)
                 self._bar.update(0)
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Parsed JSON has no cycles, yet Python would spend a fifth of the load searching it for some."""
+    before = gc.get_threshold()
+    gc.set_threshold(500_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _location(folder: Folder, path: str) -> str:

@@ -9,6 +9,7 @@ from workbench.readers.values import as_count, as_dict, as_text, decoded, dicts,
 
 _TEXT_PARTS = {"text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal", None}
 _IMAGE_PARTS = {"image", "image_url", "input_image", "computer_screenshot"}
+_PLAIN_KEYS = {"role", "content", "tool_calls", "function_call", "index"}
 _THOUGHT_PARTS = ("thinking", "reasoning")
 _ROLES = {
     "system": "system",
@@ -39,9 +40,11 @@ def add_message(run: RunBuilder, message: Any, *, time: Any = None, model: str |
         run.unknown("messages that are not objects")
         return None
     get = message.get
-    role = _ROLES.get(str(get("role")).lower())
     content, images = get("content"), None
-    thought = get("reasoning_content") or get("reasoning") or get("thinking")
+    if message.keys() <= _PLAIN_KEYS and not (time or model) and _add_plain(run, message, content):
+        return None
+    role = _ROLES.get(str(get("role")).lower())
+    thought = role != "tool" and (get("reasoning_content") or get("reasoning") or get("thinking"))
     time = time or get("timestamp")
     if content is not None and not isinstance(content, str):
         if role == "assistant" and isinstance(content, list):
@@ -66,6 +69,20 @@ def add_message(run: RunBuilder, message: Any, *, time: Any = None, model: str |
         run.say(content or get("refusal"), images=images, actor=actor)
         _add_calls(run, message, actor)
     return None
+
+
+def _add_plain(run: RunBuilder, message: dict[str, Any], content: Any) -> bool:
+    """The short way for most messages: text and calls, and nothing else."""
+    role = message.get("role")
+    if role not in ("assistant", "user") or not (content is None or type(content) is str):
+        return False
+    kind, actor = ("user", "user") if role == "user" else ("message", run.actor)
+    run.turn()
+    if content and not content.isspace():
+        run.add(kind, actor, content)
+    if len(message) > 2 or content is None:
+        _add_calls(run, message, actor)
+    return True
 
 
 def content_of(run: RunBuilder, content: Any) -> tuple[str | None, list[str] | None]:
@@ -128,9 +145,10 @@ def tool_schemas(tools: Any) -> list[dict[str, Any]]:
 
 
 def _add_calls(run: RunBuilder, message: dict[str, Any], actor: str) -> None:
-    calls = decoded(message.get("tool_calls")) or message.get("function_call")
+    calls = message.get("tool_calls") or message.get("function_call")
     if not calls:
         return
+    calls = decoded(calls)
     for call in calls if isinstance(calls, list) else [calls]:
         if not isinstance(call := decoded(call), dict):
             run.unknown("tool calls that are not objects")

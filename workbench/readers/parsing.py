@@ -76,11 +76,11 @@ class JsonContent:
             return
         except ValueError as error:
             cause = _cause(error, with_line=True)
-        # Values that each start at the margin: JSON Lines with a bad first line, or indented
-        # documents one after another, as jq writes them.
-        self.head = list(self._parsed(_at_margin(data)))
+        # Indented documents one after another, as jq writes them, or JSON Lines with a bad first line.
+        is_indented = b"\n}" in data or b"\n " in data or b"\n\t" in data
+        self.head = list(self._parsed(_at_margin(data) if is_indented else self._numbered(io.BytesIO(data))))
         self.is_lines = True
-        if len(self.head) < max(len(self.bad_lines), 1) or data.lstrip().startswith((b"[\n", b"[\r")):
+        if len(self.head) < max(len(self.bad_lines) / 2, 1) or data.lstrip().startswith((b"[\n", b"[\r")):
             self.bad_lines.clear()
             raise WorkbenchError(f"It is not valid JSON: {cause}. Was it cut off, or edited by hand?")
 

@@ -88,7 +88,8 @@ def _finished(item: RunBuilder | Attachment, file: LogFile, format_name: str) ->
 def _digest(run: Run) -> str:
     # Labels hang on ids made from this: a change to it is a change of stored format.
     parts = [part for step in run.steps for part in (step.text, step.tool, step.args, step.result) if part]
-    return hashlib.sha256("\0".join(map(str, parts)).encode("utf-8", "surrogatepass")).hexdigest()
+    encoded = [str(part).encode("utf-8", "surrogatepass") for part in parts]
+    return hashlib.sha256(b"\0".join(encoded)).hexdigest()
 
 
 def _made_id(run: Run, stem: str | None, digest: str) -> str:

@@ -9,6 +9,7 @@ from workbench.corpus.table_files import cell_flag
 from workbench.corpus.tables import to_json
 from workbench.errors import WorkbenchError
 
+_decode = json.JSONDecoder(strict=False).decode  # Models write raw newlines inside strings.
 _LAST_SECOND = 1e11  # The year 5138. A larger number counts in a smaller unit.
 
 
@@ -64,6 +65,8 @@ def as_number(value: Any) -> float | None:
 
 
 def as_count(value: Any) -> int | None:
+    if value is None or (type(value) is int and 0 <= value < 2**53):
+        return value
     number = as_number(value)
     return int(number) if number is not None and number.is_integer() and abs(number) < 2**53 else None
 
@@ -82,7 +85,7 @@ def as_time(value: Any) -> float | None:
     """Seconds since the epoch, from ISO text (UTC if it has no zone) or epoch s, ms, µs or ns."""
     if not value:
         return None
-    if isinstance(value, str) and not value.replace(".", "").isdigit():
+    if isinstance(value, str) and "-" in value:
         try:
             value = datetime.fromisoformat(value)
         except ValueError:
@@ -101,7 +104,7 @@ def decoded(value: Any) -> Any:
     """The object or list that JSON text holds; any other value as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         try:
-            return json.loads(value)
+            return _decode(value)
         except (ValueError, RecursionError):
             pass
     return value

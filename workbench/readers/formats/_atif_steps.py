@@ -16,9 +16,9 @@ _TOTALS = {
     "output_tokens": "total_completion_tokens",
     "cost_usd": "total_cost_usd",
 }
+_IN_COLUMNS = {"tool_result_is_error", "is_sidechain", "is_error", "duration_s"}
 # Harbor's Claude Code converter keeps up to three more copies of each call and result in a step's extra.
-_COPIES = ("tool_result_metadata", "metadata", "raw_arguments", "tool_use_name")
-_IN_COLUMNS = ("tool_result_is_error", "is_sidechain", "is_error", "duration_s")
+_CONVERTERS = _IN_COLUMNS | {"tool_result_metadata", "metadata", "raw_arguments", "tool_use_name"}
 _LABEL_FIELDS = ("kind", "category", "taxonomy", "note", "annotator", "origin", "mode")
 
 Document = dict[str, Any]
@@ -147,9 +147,12 @@ class _Steps:
         head = calls[0] if calls else run.steps[-1] if len(run.steps) > start else None
         if metrics := as_dict(step.get("metrics")):
             self._add_usage(metrics, start)
-        if head and (rest := without(extra, *_IN_COLUMNS, *(_COPIES if "tool_use_name" in extra else ()))):
-            head.meta = rest | (head.meta or {})
-        self._add_results(dicts(dig(step, "observation", "results")), calls, head, extra)
+        if head and extra:
+            known = _CONVERTERS if "tool_use_name" in extra else _IN_COLUMNS
+            rest = {key: value for key, value in extra.items() if key not in known and value is not None}
+            head.meta = rest | head.meta if head.meta else rest or None
+        if observation := step.get("observation"):
+            self._add_results(dicts(dig(observation, "results")), calls, head, extra)
         for label in labels:
             named = [call for call in calls if call.call_id == label.get("tool_call_id")]
             self._label(label, named[0] if named else calls[0] if calls else run.steps[start])
@@ -160,18 +163,17 @@ class _Steps:
     ) -> list[Step]:
         run, previous = self.run, self.previous
         thought = step.get("reasoning_content")
-        name, call_id = (dig(step, "tool_calls", 0, key) for key in ("function_name", "tool_call_id"))
-        is_filler = name is not None and text in (f"Executed {name} {call_id}", f"Executed {name}")
+        is_filler = text is not None and text.startswith("Executed ") and _is_filler(text, step)
         repeats = bool(thought) and thought == previous.get("reasoning_content")
         # That converter writes one reply as several steps, and gives the usage to the first.
         goes_on = is_filler and previous.get("source") == "agent" and not step.get("metrics")
         if not (goes_on and (repeats or not previous.get("observation") or _same_time(step, previous))):
             run.turn(time=step.get("timestamp"), model=as_text(step.get("model_name")) or self.model)
-        if not repeats:
+        if thought and not repeats and thought != "None":
             run.think(thought, actor=actor)
-        if not is_filler and text != "(tool use)":
+        if (text or images) and not is_filler and text != "(tool use)":
             run.say(text, images=images, actor=actor)
-        return self._add_calls(step, actor)
+        return self._add_calls(step, actor) if step.get("tool_calls") else []
 
     def _add_calls(self, step: Document, actor: str) -> list[Step]:
         calls = [
@@ -205,10 +207,7 @@ class _Steps:
         self, results: list[Document], calls: list[Step], head: Step | None, extra: Document
     ) -> None:
         run = self.run
-        named = {as_text(result.get("source_call_id")) for result in results} - {None}
-        unnamed = sum(result.get("source_call_id") is None for result in results)
-        # Where one result answers several calls, it is what was seen after the last of them.
-        unanswered = [call for call in calls if call.call_id not in named][-unnamed:] if unnamed else []
+        unanswered = _left_for_unnamed(results, calls)
         for result in results:
             text, images = self._content(result.get("content"))
             details = as_dict(result.get("extra"))
@@ -271,6 +270,20 @@ class _Steps:
             return content_of(self.run, content)
         text, inline = content_of(self.run, parts)
         return text, images + (inline or []) or None
+
+
+def _left_for_unnamed(results: list[Document], calls: list[Step]) -> list[Step]:
+    """The calls that results without an id answer. One result for several calls is seen after the last."""
+    ids = [result.get("source_call_id") for result in results]
+    if None not in ids:
+        return []
+    return [call for call in calls if call.call_id is None or call.call_id not in ids][-ids.count(None) :]
+
+
+def _is_filler(text: str, step: Document) -> bool:
+    call = as_dict(dig(step, "tool_calls", 0))
+    name = f"Executed {call.get('function_name')}"
+    return text in (name, f"{name} {call.get('tool_call_id')}")
 
 
 def _same_time(step: Document, previous: Document) -> bool:

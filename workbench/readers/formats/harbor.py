@@ -183,5 +183,7 @@ class _Trial:
         """The agent's own logs and its episodes are the same run again."""
         file = self.file
         file.claim(*map(self._at, _TRIAL_FILES))
+        if self.base:
+            file.claim(*file.glob("**/*"))
         for folder in _TRIAL_FOLDERS:
             file.claim(*file.glob(f"{self.base}{folder}/**/*"))

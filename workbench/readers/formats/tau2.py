@@ -187,7 +187,8 @@ def _add_message(run: RunBuilder, message: dict[str, Any]) -> None:
         run.user(content)
     else:
         wrapped = as_dict(decoded(content))
-        run.say(wrapped["message"] if set(wrapped) == {"message"} else content)
+        is_wrapped = set(wrapped) in ({"message"}, {"response"})
+        run.say(next(iter(wrapped.values())) if is_wrapped else content)
     for call in dicts(message.get("tool_calls")):
         by_user = "user" in (role, call.get("requestor"))
         run.call(

@@ -58,8 +58,10 @@ def _run(record: dict[str, Any], model: str | None, domain: str | None) -> RunBu
         run.run.trial = 0
     if domain == "retail" and not run.run.score:
         run.keys.append(f"agentrx/{task_id}")
-    for run.index, message in enumerate(as_list(decoded(record["traj"]))):
-        if not _add_react(run, as_dict(message)):
+    messages = as_list(decoded(record["traj"]))
+    may_react = not any(message.get("role") == "tool" for message in dicts(messages))
+    for run.index, message in enumerate(messages):
+        if not (may_react and _add_react(run, as_dict(message))):
             add_message(run, message)
     for step in run.steps:
         if step.result is not None:

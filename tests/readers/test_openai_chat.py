@@ -1,0 +1,59 @@
+import json
+from pathlib import Path
+
+import workbench as wb
+from workbench.corpus import read_image, run_records
+
+FIXTURES = Path(__file__).parent / "fixtures/openai-chat"
+
+
+def test_calls_keep_their_arguments_and_results_whatever_their_shape():
+    corpus = wb.load(FIXTURES / "untidy-calls.jsonl")
+    run = run_records(corpus)[0]
+    assert [step.kind for step in run.steps] == [
+        "system",
+        "user",
+        "thought",
+        "message",
+        "tool",
+        "tool",
+        "tool",
+    ]
+    assert [(json.loads(step.args), step.result, step.turn) for step in run.steps[4:]] == [
+        ({"city": "Zürich"}, "rain", 2),
+        ('{"city": Tokyo', "bad request", 2),
+        ("select 1", None, 3),
+    ]
+    assert (run.task_id, run.task, run.success) == ("007", "Wetter in Zürich, 東京?", True)
+    assert (run.meta["suite"], run.meta["tools"][0]["name"]) == ("weather", "forecast")
+    assert read_image(corpus, run.steps[1].images[0]) == b"hi"
+
+
+def test_legacy_calls_results_without_a_call_and_messages_as_text():
+    _, legacy, as_text = run_records(wb.load(FIXTURES / "untidy-calls.jsonl"))
+    assert [(step.actor, step.text or step.result) for step in legacy.steps[1:]] == [
+        ("environment", "A blank tab"),
+        ("agent", "loaded"),
+        ("agent", "I cannot go on."),
+    ]
+    assert (as_text.success, as_text.n_steps) == (False, 2)
+
+
+def test_a_message_per_line_is_one_run_and_pairs_by_order():
+    (run,) = run_records(wb.load(FIXTURES / "message-per-line.jsonl"))
+    assert [(step.tool, step.result) for step in run.steps[1:3]] == [("ls", "a.txt"), ("pwd", "/home")]
+
+
+def test_exchanges_repeat_no_history_and_count_every_response():
+    clock, hello = run_records(wb.load(FIXTURES / "exchanges.jsonl"))
+    assert [step.input_tokens for step in clock.steps] == [None, 10, 20]
+    assert (clock.input_tokens, clock.cached_tokens, clock.output_tokens) == (30, 8, 5)
+    assert (clock.model, hello.n_steps) == ("small-0613", 2)
+
+
+def test_excerpts_of_several_runs_are_not_a_run(tmp_path):
+    excerpts = [{"role": "tool", "content": "ok", "index": index} for index in (12, 4)]
+    (tmp_path / "examples.json").write_text(json.dumps(excerpts))
+    corpus = wb.load([tmp_path, FIXTURES / "message-per-line.jsonl"])
+    assert len(corpus) == 1
+    assert "excerpts" in corpus.problems["message"].item()
