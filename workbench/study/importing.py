@@ -11,6 +11,7 @@ import pandas as pd
 
 from workbench.corpus import Corpus
 from workbench.corpus.summary import counted
+from workbench.corpus.table_files import plain_name
 from workbench.errors import WorkbenchError
 from workbench.labels import LabelStore, Taxonomy
 from workbench.labels.anchors import anchors_of, locate
@@ -23,7 +24,7 @@ from workbench.study import published
 from workbench.study.agreement import agreement
 from workbench.study.frames import rows_in
 from workbench.study.label_files import Located, records_of_file, records_of_path
-from workbench.study.label_rows import column_name, event_of
+from workbench.study.label_rows import event_of
 
 _ERRORS_SHOWN = 5
 
@@ -129,7 +130,7 @@ def _import(
 def _label_rows(corpus: Corpus, record: dict[str, Any]) -> list[dict[str, Any]]:
     if published.is_published(record):
         return published.rows_of(corpus, record)
-    row = {column_name(header): value for header, value in record.items()}
+    row = {plain_name(str(header)): value for header, value in record.items()}
     if not {"run_id", "step"} <= row.keys() and not {"run_id", "kind"} <= row.keys():
         raise WorkbenchError(f"It needs the columns run_id and step, and has {', '.join(row) or 'none'}.")
     row.pop("source", None)

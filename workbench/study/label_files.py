@@ -10,6 +10,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from workbench.corpus.schema import LABELS
+from workbench.corpus.table_files import csv_table
 from workbench.errors import WorkbenchError
 from workbench.labels.events import FORMAT, Event, decode
 from workbench.study.cells import unguarded
@@ -50,11 +52,7 @@ def records_of_file(name: str, data: bytes) -> Iterator[Located]:
         elif start.startswith((b"{", b"[")):
             yield from _of_json(name, data)
         elif start:
-            for line, cells in _csv_rows(name, data):
-                yield (
-                    f"{name}, line {line}",
-                    {header: unguarded(cell or "") for header, cell in cells.items()},
-                )
+            yield from _of_csv(name, data)
     except (zipfile.BadZipFile, pa.ArrowException, OSError, ValueError, RecursionError) as error:
         raise WorkbenchError(f"Cannot read {name}: {error}. Nothing was imported.") from error
 
@@ -97,12 +95,13 @@ def _of_json(name: str, data: bytes) -> Iterator[Located]:
             yield where, record if isinstance(record, dict) else {}
 
 
-def _csv_rows(name: str, data: bytes) -> Iterator[tuple[int, dict[str, str]]]:
-    import csv
-
-    reader = csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline=""))
-    for row in reader:
-        yield reader.line_num, row
+def _of_csv(name: str, data: bytes) -> Iterator[Located]:
+    try:
+        table = csv_table(data, LABELS.names)
+    except WorkbenchError as error:
+        raise WorkbenchError(f"Cannot read {name}. {error}") from error
+    for line, cells in zip(table.lines or (), table.rows, strict=True):
+        yield f"{name}, line {line}", {header: cell and unguarded(cell) for header, cell in cells.items()}
 
 
 def _require_small(name: object, size: int) -> None:

@@ -1,46 +1,41 @@
 """Turning a row of a labels table, perhaps typed or edited in a spreadsheet, into a checked label."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 from workbench.corpus import Corpus, Label
+from workbench.corpus.table_files import cell_count, cell_number, cell_text
 from workbench.errors import WorkbenchError
 from workbench.labels.anchors import Anchor, anchors_of, locate, run_ids_of
 from workbench.labels.changes import label_event, unanchored_event
 from workbench.labels.events import RUN_KINDS, Event
 
 
-def column_name(header: object) -> str:
-    """``Run ID`` -> ``run_id``."""
-    return "_".join(re.findall(r"[^\W_]+", str(header).lower()))
-
-
 def event_of(corpus: Corpus, row: Mapping[str, Any], annotator: str | None) -> Event:
     """The row's label. Its id is empty and its time 0 where the row gives none."""
-    run_id = _text(row.get("run_id"))
+    run_id = cell_text(row.get("run_id"))
     if not run_id:
         raise WorkbenchError("It has no run_id.")
-    name = _text(row.get("annotator")) or annotator or row.get("source")
+    name = cell_text(row.get("annotator")) or annotator or row.get("source")
     if not name:
         raise WorkbenchError("It names no annotator. Fill that column in, or pass annotator=.")
     label = Label(
-        label_id=_text(row.get("label_id")) or "",
+        label_id=cell_text(row.get("label_id")) or "",
         run_id=row["run_id"] if row["run_id"] in run_ids_of(corpus) else run_id,
-        step=_step(row.get("step")),
+        step=_parsed(cell_count, row, "step"),
         kind=_word(row.get("kind")) or "critical",
-        category=_text(row.get("category")),
-        taxonomy=_text(row.get("taxonomy")),
+        category=cell_text(row.get("category")),
+        taxonomy=cell_text(row.get("taxonomy")),
         note=None if row.get("note") is None else str(row["note"]),
         annotator=name,
         origin=_word(row.get("origin")) or "human",
         mode=_word(row.get("mode")),
-        seconds=_number("seconds", row.get("seconds")),
+        seconds=_parsed(cell_number, row, "seconds"),
         created_at=_time(row.get("created_at")),
     )
-    return replace(_anchored(corpus, label, _text(row.get("fingerprint"))), id=label.label_id)
+    return replace(_anchored(corpus, label, cell_text(row.get("fingerprint"))), id=label.label_id)
 
 
 def _anchored(corpus: Corpus, label: Label, fingerprint: str | None) -> Event:
@@ -61,34 +56,20 @@ def _anchored(corpus: Corpus, label: Label, fingerprint: str | None) -> Event:
     return label_event(corpus, label)
 
 
-def _text(value: Any) -> str | None:
-    return None if value is None else str(value).strip() or None
-
-
 def _word(value: Any) -> str | None:
-    return (text := _text(value)) and text.lower()
+    return (text := cell_text(value)) and text.lower()
 
 
-def _number(name: str, value: Any) -> float | None:
-    if (text := _text(value)) is None:
-        return None
+def _parsed(parse: Callable[[Any], Any], row: Mapping[str, Any], column: str) -> Any:
     try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        raise WorkbenchError(f"Its {name} is {text!r}, which is not a number.") from None
-
-
-def _step(value: Any) -> int | None:
-    if (text := _text(value)) is None:
-        return None
-    if not (whole := re.fullmatch(r"([0-9]{1,9})([.,]0{1,2})?", text)):
-        raise WorkbenchError(f"Its step is {text!r}. Write a whole number from 0, with no separators.")
-    return int(whole[1])
+        return parse(row.get(column))
+    except WorkbenchError as error:
+        raise WorkbenchError(f"In the column {column}, {error}") from None
 
 
 def _time(value: Any) -> float | None:
     if not isinstance(value, datetime):
-        if (text := _text(value)) is None:
+        if (text := cell_text(value)) is None:
             return None
         try:
             value = datetime.fromisoformat(text)
