@@ -59,7 +59,20 @@ _VERBS = {
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HANDS_OVER = re.compile(r"^(?:(?:transfer|hand off|hand over|route) to\b|(?:task|agent)$|call \w+ agent$)")
 _SHELL_WORDS = frozenset(
-    "bash shell sh zsh terminal cmd command commands exec execute run powershell".split()
+    [
+        "bash",
+        "shell",
+        "sh",
+        "zsh",
+        "terminal",
+        "cmd",
+        "command",
+        "commands",
+        "exec",
+        "execute",
+        "run",
+        "powershell",
+    ]
 )
 _COMMAND_ARGUMENTS = ("command", "cmd", "keystrokes", "commands", "script", "input")
 _OPERATION_ARGUMENTS = ("command", "action", "operation", "method")
@@ -84,7 +97,8 @@ def with_actions(corpus: Corpus, classes: Overrides) -> Corpus:
 
     Examples
     --------
-    >>> corpus = wb.with_actions(corpus, {"rebate": "edit", "sql": {"kind": "execute", "changes_state": True}})
+    >>> corpus = wb.with_actions(corpus, {"rebate": "edit"})
+    >>> corpus = wb.with_actions(corpus, {"sql": {"kind": "execute", "changes_state": True}})
     """
     runs = require_corpus(corpus).runs
     if not isinstance(classes, Mapping):
@@ -201,13 +215,11 @@ def _spoken_action(step: Step, following: Step | None) -> Action:
         return _shared("read", False, None)
     if step.kind != "message":
         return _TALK
-    if following is None:
-        return _FINISH
-    if following.text and CODE_OUTPUT.match(following.text) and "```" in text:
+    if following and following.text and CODE_OUTPUT.match(following.text) and "```" in text:
         return _shared("execute", False, "code")
     if narrated := _NARRATED.match(text, 0, 200):
         return _shared("search" if narrated[1] else "read", False, None)
-    return _TALK
+    return _TALK if following else _FINISH
 
 
 def _override(tool: str, value: str | Mapping[str, Any]) -> Action:

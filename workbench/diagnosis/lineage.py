@@ -1,8 +1,10 @@
 """Where each id, path and number that an agent used came from."""
 
 import re
+import string
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -12,9 +14,14 @@ from workbench.corpus import Run, Step
 from workbench.diagnosis.trace import Call, Trace, leaves
 
 _VALUE = re.compile(r"[\w#~/][\w.@/:+=?&%#-]{2,199}")
-_IN_PROSE = re.compile(r"https?://[^\s)\]>\"'`*]+|(?<![\w.,/-])[A-Za-z_#-]*+\d[\w-]*+(?:[.,]\d+)*+")
+_URL = re.compile(r"https?://[^\s)\]>\"'`*]+")
+_FROM_A_DIGIT = re.compile(r"[0-9][\w-]*+(?:[.,/:]\d+)*+", re.ASCII)
+_ID_LETTERS = string.ascii_letters + "_#-"
 _IN_COMMAND = re.compile(r"(?<![\w./-])\w[\w-]{5,}+(?![./(])")
-_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[T ].*)?|\d\d?:\d\d.*|\d+(?:st|nd|rd|th|am|pm|s)", re.I)
+_DATE_OR_RANGE = re.compile(
+    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[T ].*)?|\d{1,4}[-/]\d{1,4}|\d\d?:\d\d.*|\d+(?:st|nd|rd|th|am|pm|s)",
+    re.I,
+)
 _NUMBER = re.compile(r"[\d,.]+")
 _DIGIT = re.compile(r"\d")
 _CODE = re.compile(r"[A-Z]{6}")
@@ -38,7 +45,12 @@ class Link(NamedTuple):
 def links(trace: Trace) -> list[Link]:
     """A link for every value that the agents passed to a tool or said, in step order."""
     uses = [use for call in trace.calls for use in _argument_values(call)]
-    uses += [use for message in trace.messages for use in _spoken_values(message)]
+    uses += [
+        use
+        for message in trace.messages
+        if not _thinks_aloud(trace, message)
+        for use in _spoken_values(message)
+    ]
     if not uses:
         return []
     uses.sort(key=lambda use: use.step)
@@ -109,8 +121,8 @@ def _needle(use: Link, failed: bool) -> str:
         value = "/".join(value.removeprefix("./").strip("/").split("/")[-2 if failed else -1 :]) or value
     elif use.sort == "url":
         value = value.partition("://")[2].removeprefix("www.").rstrip("/") or value
-    elif use.sort == "number" and "." in value:
-        value = value.rstrip("0").rstrip(".") or value
+    elif use.sort == "number":
+        value = (value.rstrip("0").rstrip(".") if "." in value else value).replace(",", "") or value
     return value.lstrip("#") or value
 
 
@@ -138,21 +150,40 @@ def _argument_values(call: Call) -> Iterator[Link]:
                 yield Link(call.step, None, word, "id", "command")
 
 
+def _thinks_aloud(trace: Trace, message: Step) -> bool:
+    """Remarks before a shell command are full of line numbers and examples, which are no claims."""
+    call = trace.call_at.get(message.step + 1)
+    return (
+        call is not None
+        and not call.is_api
+        and call.kind != "finish"
+        and trace.steps[call.step].turn == message.turn
+    )
+
+
 def _spoken_values(message: Step) -> Iterator[Link]:
-    text = (message.text or "")[:4000]
-    if not _DIGIT.search(text) and "://" not in text:
-        return
-    for value in list(dict.fromkeys(_IN_PROSE.findall(text)))[:_VALUES_PER_STEP]:
-        if len(value) > 2 and (sort := _sort_of(value := value.rstrip(".,:;-_"), "")):
+    text, values = (message.text or "")[:4000], {}
+    if "://" in text:
+        values = dict.fromkeys(url.rstrip(".,:;?") for url in _URL.findall(text))
+        text = _URL.sub(" ", text)
+    # Scanning for the first digit and then looking back is ten times as fast as trying every word.
+    for match in _FROM_A_DIGIT.finditer(text):
+        before = text[max(match.start() - 40, 0) : match.start()]
+        value = before[len(before.rstrip(_ID_LETTERS)) :].lstrip("-") + match[0].rstrip("-_")
+        if 2 < len(value) < 200:
+            values[value] = None
+    for value in list(values)[:_VALUES_PER_STEP]:
+        if sort := _sort_of(value, ""):
             yield Link(message.step, None, value, sort)
 
 
+@lru_cache(maxsize=4096)
 def _sort_of(value: str, argument: str) -> str | None:
     if "://" in value:
         return "url"
-    if _DATE.fullmatch(value):
-        return None
     named_id = bool(argument and _ID_ARGUMENT.search(argument))
+    if _DATE_OR_RANGE.fullmatch(value) and not named_id:
+        return None
     if _NUMBER.fullmatch(value):
         return "id" if named_id or (len(value) > 6 and value.isdigit() and value[-3:] != "000") else "number"
     if "@" in value or (_DIGIT.search(value) and (named_id or len(value) > 4)):

@@ -7,8 +7,10 @@ import re2
 
 _SENTENCE_END = re.compile(r"[.!?](?=\s|$)|\n")
 _AGREES = re.compile(
-    r"\b(?:yes|yeah|yep|yup|sure|ok(?:ay)?|alright|confirm(?:ed)?|correct|proceed|go (?:ahead|with|for it)|agreed?"
-    r"|approved?|please do|do (?:it|that|so)|that works|sounds (?:good|great|fine|perfect)|that's (?:fine|right)"
+    r"\b(?:yes|yeah|yep|yup|sure|ok(?:ay)?|alright|confirm(?:ed)?|correct|proceed"
+    r"|go (?:ahead|with|for it)|agreed?"
+    r"|approved?|please do|do (?:it|that|so)|that works|sounds (?:good|great|fine|perfect)"
+    r"|that's (?:fine|right)"
     r"|let's (?:do|go))\b"
 )
 _NEGATED = re.compile(
@@ -17,7 +19,7 @@ _NEGATED = re.compile(
 
 
 def compiled(pattern: str) -> Any:
-    """A pattern for :func:`folded` text. RE2 tries a long list of phrases in one pass, where ``re`` takes one each."""
+    """A pattern for :func:`folded` text. RE2 tries a long list of phrases in a single pass."""
     return re2.compile(pattern.encode())
 
 

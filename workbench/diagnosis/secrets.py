@@ -5,24 +5,34 @@ from typing import NamedTuple
 
 import re2
 
+# In JSON text a line break is a backslash and a letter, so no word starts after it.
+_START = r"(?:\b|\\[nrt])"
 # Each pattern has one group, the secret itself. RE2 reads any text in linear time.
 _PATTERNS = (
     (
         "private key",
-        r"(-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:[\w\s+/=\\:,]|-\w){40,}(?:-----END [A-Z ]*-----)?)",
+        r"(-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:[\w\s+/=\\:,]"
+        r"|-\w){40,}(?:-----END [A-Z ]*-----)?)",
     ),
-    ("API key", r"\b(sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|AIza[\w-]{35}|gsk_\w{20,}|xai-\w{20,})"),
-    ("AWS access key", r"\b((?:AKIA|ASIA)[0-9A-Z]{16})\b"),
-    ("GitHub token", r"\b(gh[pousr]_\w{20,}|github_pat_\w{22,})"),
-    ("access token", r"\b(hf_[A-Za-z0-9]{30,}|glpat-[\w-]{20,}|npm_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{20,})"),
-    ("Slack token", r"\b(xox[abprs]-[\w-]{10,})"),
-    ("web token", r"\b(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})"),
+    (
+        "API key",
+        _START + r"(sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|AIza[\w-]{35}|gsk_\w{20,}|xai-\w{20,})",
+    ),
+    ("AWS access key", _START + r"((?:AKIA|ASIA)[0-9A-Z]{16})\b"),
+    ("GitHub token", _START + r"(gh[pousr]_\w{20,}|github_pat_\w{22,})"),
+    (
+        "access token",
+        _START + r"(hf_[A-Za-z0-9]{30,}|glpat-[\w-]{20,}|npm_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{20,})",
+    ),
+    ("Slack token", _START + r"(xox[abprs]-[\w-]{10,})"),
+    ("web token", _START + r"(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})"),
     ("authorization header", r"(?i:\bbearer|authorization\W{1,6}(?:basic|token)) +([\w.~+/-]{16,}=*)"),
     ("password in an address", r"://[\w.%+-]*:([^\s/@:\"'\\]{3,})@"),
     (
         "password or key",
-        r"(?i:passw(?:or)?d|secret|(?:api|access|secret|private)[_-]?key|(?:access|auth|api|refresh)[_-]?token"
-        r"|_token)\\?[\"']? ?[=:] ?\\?[\"']?([\w+/!@#%^*~-][\w+/=!@#$%^*~.-]{7,})",
+        r"(?i:passw(?:or)?d|secret|(?:api|access|secret|private)[_-]?key"
+        r"|(?:access|auth|api|refresh)[_-]?token"
+        r"|_token)\\?[\"']? ?[=:] ?\\?[\"']?([\w+/!@#%^*~-][\w+/=!@#$%^&*~.-]{7,})",
     ),
 )
 _SECRET = re2.compile("|".join(pattern for _, pattern in _PATTERNS).encode())

@@ -18,6 +18,10 @@ class Command(NamedTuple):
     """The last program or test that the line runs, whatever else it does."""
 
 
+def _names(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def _table(*rows: tuple[str, bool, str]) -> dict[str, tuple[str, bool]]:
     return {name: (kind, changes) for kind, changes, names in rows for name in names.split()}
 
@@ -42,11 +46,11 @@ _SUBCOMMANDS = _table(
     ("test", False, "test"),
     ("execute", False, "run exec"),
 )
-_TAKES_SUBCOMMAND = frozenset(
-    "git pip pip3 npm yarn pnpm cargo go apt apt-get conda docker kubectl uv poetry mvn gradle dotnet".split()
+_TAKES_SUBCOMMAND = _names(
+    "git pip pip3 npm yarn pnpm cargo go apt apt-get conda docker kubectl uv poetry mvn gradle dotnet"
 )
-_WRAPPERS = frozenset("sudo time timeout nohup xargs npx exec command do then else if while ! env".split())
-_FILLERS = frozenset("cd echo printf export set source . : true sleep done fi for [ [[ test } exit".split())
+_WRAPPERS = _names("sudo time timeout nohup xargs npx exec command do then else if while ! env")
+_FILLERS = _names("cd echo printf export set source . : true sleep done fi for [ [[ test } exit")
 _INTERPRETER = re.compile(r"(?:python|pypy)[\d.]*|node|ruby|perl|bash|sh|Rscript|php")
 _WEIGHT = {"read": 1, "search": 2, "execute": 3, "test": 4, "edit": 5, "finish": 6}
 

@@ -18,7 +18,8 @@ _STARTS_AS_ERROR = re.compile(
 )
 _EXCEPTION_LINE = re.compile(r"^(?:E +)?([\w.]*(?:Error|Exception)\b(?::.*[^:\[{\n]|))$", re.MULTILINE)
 _ERROR_WORDS = re.compile(
-    r"error|fatal|fail(?:ed|ure\b|s\b|\b)|not found|no such|denied|cannot|can't|could not|invalid|unable|timed out|refused"
+    r"error|fatal|fail(?:ed|ure\b|s\b|\b)|not found|no such|denied|cannot|can't|could not|invalid|unable"
+    r"|timed out|refused"
 )
 _WRAPPING = re.compile(
     r"</?(?:tool_use_error|output|error|command)>|<returncode>-?\d+</returncode>|\x1b\[[\d;]*m"
@@ -185,7 +186,7 @@ def _tool_call(step: Step, action: Action, arguments: dict[str, Any], command: C
         command.runner
         if command
         else tool
-        if action.kind == "test" or "code" in arguments and action.kind == "execute"
+        if action.kind == "test" or ("code" in arguments and action.kind == "execute")
         else None,
     )
 

@@ -27,7 +27,7 @@ def quoted(value: Any, limit: int = 80) -> str:
 
 def masked(text: str) -> str:
     """An error's text without its ids, paths, numbers and quotations, so that like errors compare equal."""
-    return shortened(_PARTICULARS.sub("…", text[:300]), 70)
+    return shortened(_PARTICULARS.sub("…", mask_secrets(text[:300])), 70)
 
 
 def listed(items: Iterable[object], limit: int = 3, *, last: str = "and") -> str:

@@ -14,14 +14,17 @@ BLOCKED_PAGE = Check("blocked_page", "exhaustion", "Page blocked", 0.35)
 GAVE_UP = Check("gave_up", "ending", "Agent gives up", 0.35)
 
 _ASSUMES = compiled(
-    r"\b(?:(?:hypothetical|simulated|synthetic|fictional|made-up|fabricated|mocked|placeholder|dummy|assumed) (?:\w+ )?"
+    r"\b(?:(?:hypothetical|simulated|synthetic|fictional|made-up|fabricated|mocked|placeholder|dummy"
+    r"|assumed) (?:\w+ )?"
     r"(?:data|dataset|values?|results?|numbers?|figures?|prices?|list|answers?|output)"
-    r"|(?:let's|let us|i will|i'll|we will|we'll) (?:just )?(?:pretend|guess|make up|assume (?:that )?(?:we|i) (?:have|receive|got))"
+    r"|(?:let's|let us|i will|i'll|we will|we'll) (?:just )?(?:pretend|guess|make up"
+    r"|assume (?:that )?(?:we|i) (?:have|receive|got))"
     r"|for the sake of (?:this |the )?(?:example|demonstration|illustration)|(?:educated|best) guess"
     r"|replace (?:this |these |it )?with (?:the |your )?(?:actual|real))\b"
 )
 _BLOCKED = compiled(
-    r"verify(?:ing)? (?:that )?you are (?:a )?human|are you a robot|(?:complete|solve) the captcha|unusual traffic"
+    r"verify(?:ing)? (?:that )?you are (?:a )?human|are you a robot|(?:complete|solve) the captcha"
+    r"|unusual traffic"
     r"|you have been blocked|403 forbidden|checking your browser|enable javascript and cookies"
 )
 _GIVES_UP = compiled(
@@ -42,7 +45,8 @@ def admissions(trace: Trace) -> Iterator[Finding]:
                 message = f"The agent goes on without real data: {quoted(sentence, 140)}"
                 yield ASSUMED_DATA.at(step.step, message, quote=sentence)
         elif not blocked and action.kind in _PAGE_TOOLS and _may_be_a_page(step):
-            if sentence := _saying(_BLOCKED, step.result or step.text):
+            sentence = _saying(_BLOCKED, step.result or step.text)
+            if sentence:
                 blocked = True
                 message = f"The site turned the agent away: {quoted(sentence, 100)}"
                 yield BLOCKED_PAGE.at(step.step, message, subject=action.name, quote=sentence)

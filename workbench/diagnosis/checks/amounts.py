@@ -11,7 +11,7 @@ from workbench.diagnosis.trace import Trace
 UNGROUNDED_AMOUNT = Check("ungrounded_amount", "grounding", "Amount does not add up", 0.4)
 
 _AMOUNT = re.compile(r"[$€£] ?(\d{1,3}(?:,\d{3}){1,4}(?:\.\d\d?)?|\d{1,12}(?:\.\d\d?)?)")
-_NUMBER = re.compile(r"(?<![\w.-])\d{1,7}(?:\.\d\d?)?(?![\w:-])")
+_NUMBER = re.compile(r"(?<![\w.-])\d{1,7}(?:\.\d{1,20})?(?![\w:-])")
 _LOOKS = 8
 _NEARBY_STEPS = 6
 _TERMS = 60
@@ -27,16 +27,22 @@ def ungrounded_amounts(trace: Trace) -> Iterator[Finding]:
         for link in trace.once(links)
         if link.source is None and link.sort == "number" and not link.argument
     ]
-    looks = 0
+    looked: set[str] = set()
     for link in new:
+        if link.value in looked or len(looked) == _LOOKS:
+            continue
         text = (trace.steps[link.step].text or "")[:4000]
         amounts = _AMOUNT.findall(text)
-        if link.value not in amounts or (looks := looks + 1) > _LOOKS:
+        if link.value not in amounts:
             continue
+        looked.add(link.value)
         wanted = _cents(link.value)
         stated = [cents for cents in map(_cents, amounts[:_TERMS]) if cents != wanted]
         if not _follows(wanted, stated) and not _follows_from_earlier(trace, link.step, wanted, stated):
-            message = f"{link.value} appears nowhere earlier, and is no sum, difference or multiple of the figures nearby."
+            message = (
+                f"{link.value} appears nowhere earlier, and is no sum, "
+                "difference or multiple of the figures nearby."
+            )
             yield UNGROUNDED_AMOUNT.at(link.step, message, quote=link.value)
             return
 
@@ -45,12 +51,12 @@ def _follows_from_earlier(trace: Trace, step: int, wanted: int, stated: list[int
     terms = list(stated)
     for earlier in reversed(trace.steps[max(step - _NEARBY_STEPS, 0) : step]):
         pattern = _NUMBER if earlier.kind == "tool" else _AMOUNT
-        terms += map(_cents, pattern.findall(text_of(earlier)[:4000])[:_TERMS])
+        terms += map(_cents, pattern.findall(text_of(earlier)[:8000])[:200])
     return _follows(wanted, terms)
 
 
 def _follows(wanted: int, terms: list[int]) -> bool:
-    """Whether a small multiple of one term, of two added or subtracted, or of a run of them gives ``wanted``."""
+    """Whether ``wanted`` is a small multiple of a term, of a sum or difference of two, or of a subtotal."""
     singles, totals = {0, *terms}, {0, *accumulate(terms)}
     parts = [wanted // times for times in _MULTIPLES if wanted % times == 0]
     return any(

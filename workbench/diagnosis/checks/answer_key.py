@@ -10,6 +10,7 @@ from workbench.diagnosis.checks.changes import (
     contrast,
     described,
     differences,
+    last_real_step,
     outcome_of,
     where_missed,
 )
@@ -45,13 +46,15 @@ def expected_actions(trace: Trace) -> Iterator[Finding]:
         others = f" It also differs in {listed(names[1:])}." if names[1:] else ""
         yield WRONG_ARGUMENTS.at(
             call.step,
-            f"{call.tool} got {quoted(given)} in {names[0]}, where the answer key has {quoted(expected)}.{others}",
+            f"{call.tool} got {quoted(given)} in {names[0]}, "
+            f"where the answer key has {quoted(expected)}.{others}",
             subject=call.tool,
             detail=names[0],
             quote=given if isinstance(given, str) else None,
         )
+    expected_tools = {want.tool for want in changes}
     for call in found.extra:
-        which = "no further" if any(want.tool == call.tool for want in changes) else "no"
+        which = "no further" if call.tool in expected_tools else "no"
         message = f"{outcome_of(call)}, but the answer key has {which} {call.tool}."
         yield EXTRA_ACTION.at(
             call.step, message, subject=call.tool, severity=None if call.error is None else 0.4
@@ -73,8 +76,12 @@ def expected_words(trace: Trace) -> Iterator[Finding]:
         everything = "\n".join(said).lower().replace(",", "")
         if unsaid := [quoted(o) for o in outputs if str(o).lower().replace(",", "") not in everything]:
             message = f"The answer key expects the agent to say {listed(unsaid)}, and it never does."
-            yield MISSING_OUTPUT.at(trace.last_agent_step, message)
-    if answer and len(str(answer)) < 200 and _plain(str(answer)) not in _plain(" ".join(said[-3:])):
+            yield MISSING_OUTPUT.at(last_real_step(trace), message)
+    if (
+        answer
+        and len(str(answer)) < 200
+        and _plain(str(answer)) not in _plain(" ".join(text[-20_000:] for text in said[-3:]))
+    ):
         message = f"The answer key has {quoted(answer)}, which the agent's last messages do not contain."
         yield WRONG_ANSWER.at(trace.last_agent_step, message)
 

@@ -19,6 +19,8 @@ class Wanted(NamedTuple):
 
 
 class Differences(NamedTuple):
+    """How the calls made depart from those wanted."""
+
     wrong: list[tuple[Call, Wanted, list[str]]]
     """Calls to the right tool, each with the names of the arguments that differ."""
     extra: list[Call]
@@ -99,12 +101,26 @@ def described(tool: str, args: dict[str, Any]) -> str:
 
 def where_missed(trace: Trace, tool: str) -> tuple[int, str]:
     """The step that answers for a call never made, and a sentence on why that one."""
-    for call in trace.all_calls:
-        if call.tool == tool and call.error is not None:
-            return call.step, " This attempt failed."
+    if (attempt := trace.once(_first_failures).get(tool)) is not None:
+        return attempt, " This attempt failed."
     if trace.calls and trace.calls[-1].kind == "delegate":
         return trace.calls[-1].step, " The agent handed over instead."
-    return trace.last_agent_step, ""
+    return trace.once(last_real_step), ""
+
+
+def last_real_step(trace: Trace) -> int:
+    """The agent's last step, not counting its reply to a plain thank-you."""
+    last = trace.last_agent_step
+    if last > 1 and trace.steps[last].kind == trace.steps[last - 2].kind == "message":
+        before = trace.steps[last - 1]
+        text = (before.text or "").lower()
+        if before.kind == "user" and "thank" in text and "?" not in text:
+            return last - 2
+    return last
+
+
+def _first_failures(trace: Trace) -> dict[str, int]:
+    return {call.tool: call.step for call in reversed(trace.all_calls) if call.error is not None}
 
 
 def _take_equal(calls: list[Call], want: Wanted) -> bool:

@@ -14,15 +14,20 @@ UNSUPPORTED_CLAIM = Check("unsupported_claim", "claims", "Claim with no action",
 
 _CHANGED = (
     r"(?:cancell?ed|updated|booked|changed|modified|refunded|processed|issued|submitted|sent|placed|created"
-    r"|deleted|removed|added|exchanged|upgraded|downgraded|applied|scheduled|saved|deployed|initiated|fixed)"
+    r"|deleted|removed|added|exchanged|upgraded|downgraded|applied|scheduled|saved|deployed|initiated|fixed"
+    r"|requested|returned|reserved|paid|charged|transferred|rebooked|rescheduled|merged|published|uploaded)"
 )
 _CHANGE = (
-    rf"\b(?:(?:has|have|'ve) (?:now |all |both )?been|i(?: have|'ve)|successfully) (?:\w+ly |now )?{_CHANGED}\b"
+    r"\b(?:(?:has|have|'ve) (?:now |all |both )?been|i(?: have|'ve)|successfully) (?:\w+ly "
+    rf"|now )?{_CHANGED}\b"
     rf"|\b{_CHANGED} successfully|\b(?:is|are) now {_CHANGED}\b"
+    r"|\b(?:booking|reservation|order|change|refund|payment|cancellation|update) (?:is|has been) "
+    r"(?:now |successfully )?(?:confirmed|completed?)\b"
 )
 _TESTS = r"\b(?:tests?|suite|checks) (?:(?:are|is|now|all|have|has|still) )*(?:pass(?:ed|es|ing)?|green)\b"
 _SUCCESS = (
-    r"\b(?:success(?:ful(?:ly)?)?|succeeded|all set|all done|went through|on its way|taken care of|it worked"
+    r"\b(?:success(?:ful(?:ly)?)?|succeeded|all set|all done|went through|on its way|taken care of"
+    r"|(?:it|that|this) worked"
     r"|(?:is|are|was|were|been|'s) (?:now |all )?(?:done|complete|completed|confirmed|fixed|resolved|working"
     r"|finished|sorted|verified)|i(?: have|'ve) (?:completed|finished|resolved|implemented|verified)"
     r"|task completed?|(?:now|everything|fix) work(?:s|ed)|works (?:now|correctly|as expected))\b|^done\b"
@@ -30,12 +35,14 @@ _SUCCESS = (
 _DID_CHANGE, _TESTS_PASS, _ANY_CLAIM = map(compiled, (_CHANGE, _TESTS, f"{_CHANGE}|{_TESTS}|{_SUCCESS}"))
 _HEDGE = compiled(
     r"n't\b|\b(?:not|no|never|unable|cannot|fail\w*|if|once|when|until|after|before|whether|will|would|should"
-    r"|ensure|verify|check|confirm|unfortunately|already|need|to be|make sure|let me|let's|so that|since|other"
+    r"|ensure|verify|check|confirm|unfortunately|already|need|to be|make sure|let me|let's"
+    r"|so that|since|other"
     r"|existing|some|most|previous\w*)\b"
 )
 _ADMITS = compiled(
     r"\b(?:(?:an|the same|this|another) (?:error|issue|problem)|errors? (?:occurred|message|persists)|unable"
-    r"|cannot|could ?n[o']t|can't|failed|fails|failing|failures?|unfortunately|not (?:able|possible)|did ?n[o']t)\b"
+    r"|cannot|could ?n[o']t|can't|failed|fails|failing|failures?|unfortunately|not (?:able|possible)"
+    r"|did ?n[o']t)\b"
 )
 # Acts that a tool or its result is sure to name. "Updated" or "processed" could be anything.
 _NAMED_ACTS = {b"cancel": ("cancel",), b"deleted": ("delet", "remov", "rm ", "drop", "purge", "clear")}
@@ -140,7 +147,8 @@ class _Shown:
                 texts = (f"{call.key}{call.result[:5000]}".lower() for call in self.worked[-50:])
                 if any(sign in text for text in texts for sign in signs):
                     return None
-                return f"something as {said[0].decode().replace(' successfully', '').split()[-1]}, but no call did that"
+                verb = next(word for word in said[0].split() if act in word).decode()
+                return f"something as {verb}, but no call did that"
         return None if self.acted else "a change, but no call up to here changed anything"
 
     def _has_tools(self) -> bool:

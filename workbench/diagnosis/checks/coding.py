@@ -14,7 +14,8 @@ _SOURCE = re.compile(
     r"\.(?:pyx?|[cm]?[jt]sx?|go|rs|java|kt|rb|php|c|cc|cpp|h|hpp|cs|swift|scala|sh|R|ml|hs|lua)$"
 )
 _SKIPS = re.compile(
-    r"mark\.(?:skip|xfail)\b|unittest\.skip\b|(?:pytest|it|test|describe)\.skip\(|skipTest\(|@Disabled|@Ignore"
+    r"mark\.(?:skip|xfail)\b|unittest\.skip\b|(?:pytest|it|test|describe)\.skip\("
+    r"|skipTest\(|@Disabled|@Ignore"
     r"|#\[ignore\]|t\.Skip\(|assert True\b|assertTrue\(True\)|# *(?:self\.)?assert\w*[ (]"
 )
 _ASSERTS = re.compile(r"\bassert|\bexpect\(")
@@ -55,7 +56,8 @@ def weakened_tests(trace: Trace) -> Iterator[Finding]:
                 message = f"This {how} in {path}." if how != "deletes tests" else f"This deletes {path}."
                 yield TESTS_WEAKENED.at(call.step, message, subject=call.name, detail=how, quote=path)
                 break
-        known.update(path.rpartition("/")[2] for path in call.reads)
+        if call.error is None:
+            known.update(path.rpartition("/")[2] for path in call.reads)
 
 
 def _creates(call: Call) -> bool:

@@ -7,8 +7,8 @@ from rapidfuzz import fuzz
 
 from workbench.corpus import Step
 from workbench.diagnosis.checks.finding import Check, Finding
-from workbench.diagnosis.trace import Trace
 from workbench.diagnosis.phrases import compiled, folded, sentence_at
+from workbench.diagnosis.trace import Trace
 from workbench.diagnosis.wording import counted, quoted
 
 USER_CORRECTION = Check("user_correction", "misalignment", "User corrects the agent", 0.4)
@@ -22,20 +22,28 @@ DRAGGING = Check("dragging", "stagnation", "Conversation drags on", 0.15)
 REPEATED_MESSAGE = Check("repeated_message", "stagnation", "Agent repeats itself", 0.4)
 
 _PHRASES = {
-    USER_CORRECTION: r"that(?:'s| is) (?:not (?:what|right|correct|the)|wrong|incorrect)|not what i (?:asked|meant|want|said)"
-    r"|i (?:did not|didn't|never) (?:ask|say|want|request|mean)|you (?:misunderstood|got (?:it|that) wrong|forgot|missed"
-    r"|made a mistake|broke)|no, i (?:meant|said|asked)|(?:the|a) wrong \w+|there(?:'s| is| must be| might be| may be"
+    USER_CORRECTION: r"that(?:'s| is) (?:not (?:what|right|correct|the)|wrong|incorrect)"
+    r"|not what i (?:asked|meant|want|said)"
+    r"|i (?:did not|didn't|never) (?:ask|say|want|request|mean)|you (?:misunderstood|got (?:it|that) wrong"
+    r"|forgot|missed"
+    r"|made a mistake|broke)|no, i (?:meant|said|asked)|(?:the|a) wrong \w+|there(?:'s| is| must be"
+    r"| might be| may be"
     r"| seems to be| has been|'s been) (?:a|some) (?:mistake|misunderstanding|mix-?up)|please (?:undo|revert)"
-    r"|still (?:not working|broken|fail\w+|does ?n[o']t)|(?:that|it) (?:did ?n[o']t|does ?n[o']t) (?:work|help)",
-    USER_REPHRASE: r"(?:as|like) i (?:already )?(?:said|mentioned|told you)|i (?:already|just) (?:said|told you|gave you)"
+    r"|still (?:not working|broken|fail\w+|does ?n[o']t)|(?:that|it) (?:did ?n[o']t"
+    r"|does ?n[o']t) (?:work|help)",
+    USER_REPHRASE: r"(?:as|like) i (?:already )?(?:said|mentioned|told you)|i (?:already|just) (?:said"
+    r"|told you|gave you)"
     r"|let me (?:rephrase|repeat|say it again)",
-    USER_CONFUSION: r"i (?:don't|do not) (?:understand|follow|get it)|what do you mean|i(?:'m| am) (?:\w+ ){0,2}confused"
+    USER_CONFUSION: r"i (?:don't|do not) (?:understand|follow|get it)|what do you mean"
+    r"|i(?:'m| am) (?:\w+ ){0,2}confused"
     r"|(?:makes no|doesn't make) sense",
     ESCALATION: r"(?:speak|talk|transfer(?: me|red)?|connect(?: me|ed)?) (?:to|with) (?:a |an |the |your )?"
     r"(?:human|real person|live agent|supervisor|manager|representative|someone)|escalate (?:this|it|my)",
-    USER_QUIT: r"i give up|forget (?:it|about it)|never ?mind|i(?:'ll| will) (?:just )?(?:do it myself|go elsewhere"
+    USER_QUIT: r"i give up|forget (?:it|about it)|never ?mind|i(?:'ll| will) (?:just )?(?:do it myself"
+    r"|go elsewhere"
     r"|take my business)|waste of (?:my )?time",
-    USER_FRUSTRATION: r"frustrat\w+|unacceptable|ridiculous|useless|(?:really|very|quite|so) (?:disappoint\w+|upset"
+    USER_FRUSTRATION: r"frustrat\w+|unacceptable|ridiculous|useless|(?:really|very|quite"
+    r"|so) (?:disappoint\w+|upset"
     r"|annoy\w+)|not (?:happy|helpful|acceptable)|wtf",
 }
 _SAYS = {
@@ -59,7 +67,7 @@ _NEARLY_THE_SAME = 92
 
 
 def user_signals(trace: Trace) -> Iterator[Finding]:
-    """Each signal once per run, where it first shows. The opening request reacts to nothing, so it is skipped."""
+    """Each signal once per run, where it first shows. The opening request reacts to nothing."""
     replies = [turn for turn in trace.user_turns if turn.parent == trace.user_turns[0].parent][1:]
     pending = dict(_TROUBLE)
     for turn in replies:
@@ -92,7 +100,7 @@ def repetitions(trace: Trace) -> Iterator[Finding]:
     recent: dict[str | None, list[Step]] = {}
     repeats: dict[int, list[Step]] = {}
     for step in trace.messages + trace.user_turns:
-        if len(step.text or "") < 30:
+        if len(step.text or "") < 20:
             continue
         before = recent.setdefault(step.actor if step.kind == "message" else None, [])
         original = next((other for other in before[-2:] if _nearly_equal(other, step)), None)

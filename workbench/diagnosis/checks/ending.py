@@ -31,12 +31,7 @@ def early_endings(trace: Trace) -> Iterator[Finding]:
     if _FORCED_STOP.search(reason) and not _ABOUT_GRADING.search(reason):
         message = f"The run was stopped here: {quoted(reason)}."
         yield CUT_OFF.at(trace.last_agent_step, message, detail=masked(reason))
-    elif (
-        last.kind == "tool"
-        and last.actor != "user"
-        and action.kind not in ("finish", "delegate")
-        and not reason
-    ):
+    elif last.kind == "tool" and last.actor != "user" and action.kind not in ("finish", "delegate"):
         message = f"The log ends on a call to {action.name}, with no closing message."
         yield CUT_OFF.at(last.step, message, detail="no closing message", severity=0.35)
     elif last.kind == "user" and not _SIGNS_OFF.search(text) and (_ASKS.search(text) or agrees(text)):

@@ -35,12 +35,14 @@ _CAUSES = [
         (
             ACCESS_DENIED,
             r"permission ?(?:denied|error)|access denied|unauthori[sz]ed|forbidden|not authenticated"
-            r"|authentication (?:failed|required)|invalid (?:api.key|credentials|token)|operation not permitted",
+            r"|authentication (?:failed|required)|invalid (?:api.key|credentials|token)"
+            r"|operation not permitted",
         ),
         (UNKNOWN_TOOL, r"(?:unknown|no such) (?:tool|action|function)|(?:command|tool \S+|tool) not found"),
         (
             INVALID_CALL,
-            r"(?:invalid|missing|unexpected|unrecognized|required) (?:\w+ ){0,3}(?:argument|parameter|option|field)"
+            r"(?:invalid|missing|unexpected|unrecognized|required) (?:\w+ ){0,3}(?:argument|parameter"
+            r"|option|field)"
             r"|validation ?error|invalid (?:json|input)|syntax error near",
         ),
     )
@@ -152,6 +154,6 @@ def _about(
         evidence=[call.result_step, *(evidence or ())],
         subject=call.name,
         detail=masked(call.error or ""),
-        quote=call.error if call.step == call.result_step else None,
+        quote=call.error if call.step == call.result_step and call.error != call.result.strip() else None,
         severity=severity,
     )

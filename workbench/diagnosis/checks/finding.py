@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from workbench.corpus.schema import TEXT
+from workbench.diagnosis.secrets import mask_secrets
 
 FINDINGS = pa.schema(
     {
@@ -77,6 +78,7 @@ class Check:
             self.title,
             subject,
             detail or None,
-            quote or None,
+            # A quote that holds a secret would copy it into every table and export.
+            quote if quote and mask_secrets(quote) == quote else None,
             self.uses_reference,
         )

@@ -17,6 +17,8 @@ _TOKEN = re.compile(r"[\w#][\w@.-]{2,}\w")
 _PLAIN_ID = re.compile(
     r"#?(?:[A-Za-z]++[_-]?){1,3}\d{4,}[A-Z]?|#?\d{7,12}|(?=.*\d.*\d)(?=.*[A-Z].*[A-Z])[A-Z\d]{6,10}"
 )
+_PLAIN_PATH = re.compile(r"[\w./~\\][^\n{}]{0,300}")
+_NUMBERED_FILE = re.compile(r"\d{4}[^/]*$")
 _EXAMPLE = re.compile(r"(\d)\1{4}|12345|example|localhost|127\.0|[{<]")
 _NO_SUCH_FILE = re.compile(r"no such file|not found|does not exist|can't open|cannot open", re.IGNORECASE)
 # A look for the closest value reads this much of the run, this many times, to keep long runs linear.
@@ -29,7 +31,7 @@ def ungrounded_values(trace: Trace) -> Iterator[Finding]:
     for link in _unsourced(trace):
         call = trace.call_at.get(link.step)
         severity = _argument_severity(link, call) if call else _statement_severity(link)
-        if not severity or link.step in reported or _was_given(trace, link.value):
+        if not severity or link.step in reported or link.value.lower() in trace.once(_given):
             continue
         reported.add(link.step)
         closest = _closest(trace, link) if len(reported) <= _LOOKS else None
@@ -76,15 +78,20 @@ def _is_own_words(trace: Trace, step: int) -> bool:
 def _argument_severity(link: Link, call: Call) -> float:
     """Agents rightly make up file names and recall addresses, so those count only when they prove wrong."""
     if link.sort == "path":
+        if not _PLAIN_PATH.fullmatch(link.value):
+            return 0
         named = (
             call.kind == "read" or call.command is None or link.value.rpartition("/")[2] in (call.error or "")
         )
-        return 0.6 if named and _NO_SUCH_FILE.search(call.error or "") else 0
+        if named and _NO_SUCH_FILE.search(call.error or ""):
+            return 0.6
+        return 0.4 if call.kind == "read" and _NUMBERED_FILE.search(link.value) else 0
     if link.sort == "url":
         return 0.5 if call.error is not None else 0
     if call.kind in ("talk", "finish"):
         return 0
-    return 0.85 if call.error is not None or call.changes_state else 0.65
+    # Above the checks of its consequences, so that the cause is read first.
+    return 0.95 if call.error is not None or call.changes_state else 0.65
 
 
 def _statement_severity(link: Link) -> float:
@@ -97,12 +104,12 @@ def _statement_severity(link: Link) -> float:
     )
 
 
-def _was_given(trace: Trace, value: str) -> bool:
-    """Whether the tools' descriptions hold the value, or a task that the steps do not repeat."""
-    given = str((trace.run.meta or {}).get("tools", ""))
-    if not trace.user_turns:
-        given += trace.run.task or ""
-    return value.lower() in given.lower()
+def _given(trace: Trace) -> str:
+    """What the agent knew that the steps may not show: its tools, its policy and its task."""
+    meta = trace.run.meta or {}
+    # Where a user takes part, the task may be that user's private script.
+    task = "" if trace.user_turns else trace.run.task
+    return f"{meta.get('tools', '')} {meta.get('policy', '')} {task}".lower()
 
 
 def _closest(trace: Trace, link: Link) -> tuple[str, int] | None:

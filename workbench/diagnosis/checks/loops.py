@@ -19,15 +19,17 @@ _LONGEST_CYCLE = 5
 
 
 def loops(trace: Trace) -> Iterator[Finding]:
-    by_actor: dict[str | None, list[Call]] = {}
+    by_actor: dict[tuple[str | None, bool], list[Call]] = {}
     for call in trace.calls:
-        if call.kind != "talk" and call.key[1] and call.name not in ("sleep", NO_COMMAND):
-            by_actor.setdefault(call.actor, []).append(call)
+        # A note to self between two tries does not break a loop, so notes are looked at apart.
+        if call.name != "sleep":
+            by_actor.setdefault((call.actor, call.kind == "talk"), []).append(call)
     for calls in by_actor.values():
         if len(calls) >= _REPEATS:
             yield from _retries(calls)
-            yield from _drifts(calls)
-            yield from _cycles(calls)
+            real = [call for call in calls if call.name != NO_COMMAND]
+            yield from _drifts(real)
+            yield from _cycles(real)
 
 
 def _retries(calls: list[Call]) -> Iterator[Finding]:
@@ -41,7 +43,8 @@ def _retries(calls: list[Call]) -> Iterator[Finding]:
         outcome = ", and failed every time" if failing else ", and learned nothing new" if stuck else ""
         yield RETRY_LOOP.at(
             same[1].step,
-            f"{first.name} was called {len(same)} times in a row with the same arguments, "
+            f"{first.tool if first.name == NO_COMMAND else first.name} was called {len(same)} times in a "
+            "row with the same arguments, "
             f"from step {first.step} to step {same[-1].step}{outcome}.",
             evidence=[call.step for call in same],
             subject=first.name,

@@ -49,9 +49,9 @@ def against_patch(trace: Trace) -> Iterator[Finding]:
     edits = _edits(trace, needed, opened)
     missed = sorted(path for path in needed - edits.keys() if not is_test_file(path))
     if missed:
-        how = "never opened" if opened.isdisjoint(missed) else "opened but not edited"
+        how = "never opened" if opened.isdisjoint(missed) else "opened but left alone"
         step = min((call.step for call in edits.values()), default=trace.last_agent_step)
-        message = f"The reference patch changes {listed(missed)}, which this run {how.replace('not edited', 'did not edit')}."
+        message = f"The reference patch changes {listed(missed)}, which this run {how}."
         yield MISSED_FILE.at(step, message, detail=how, severity=0.75 if needed.isdisjoint(edits) else 0.5)
     for path, call in edits.items():
         if path not in needed and not is_test_file(path):

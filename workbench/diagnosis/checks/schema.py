@@ -3,7 +3,9 @@
 import json
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, NoReturn
+
+import jsonschema_rs
 
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.trace import Trace
@@ -11,68 +13,59 @@ from workbench.diagnosis.wording import shortened
 
 SCHEMA_VIOLATION = Check("schema_violation", "execution", "Arguments break the schema", 0.6)
 
-# A log is untrusted: its patterns could run for ever, and its references could name any address.
-_NOT_EVALUATED = ("pattern", "patternProperties", "$ref", "$dynamicRef", "$recursiveRef")
-
 
 def schema_violations(trace: Trace) -> Iterator[Finding]:
     tools = (trace.run.meta or {}).get("tools")
     if not isinstance(tools, list):
         return
-    schemas = {str(tool.get("name")): tool.get("parameters") for tool in tools if isinstance(tool, dict)}
-    as_text: dict[str, str] = {}
+    used = {call.tool for call in trace.calls}
+    validators = {
+        tool["name"]: _validator(json.dumps(tool["parameters"]))
+        for tool in tools
+        if isinstance(tool, dict)
+        and str(tool.get("name")) in used
+        and isinstance(tool.get("parameters"), dict)
+    }
     for call in trace.calls:
-        if isinstance(schemas.get(call.tool), dict):
-            if call.tool not in as_text:
-                as_text[call.tool] = json.dumps(schemas[call.tool])
-            if fault := _fault(as_text[call.tool], trace.steps[call.step].args or "{}"):
-                argument, why = fault
-                message = f"The arguments do not fit the schema of {call.tool}: {why}."
-                severity = None if call.error is not None else 0.4
-                yield SCHEMA_VIOLATION.at(
-                    call.step, message, subject=call.tool, detail=argument, severity=severity
-                )
+        validator = validators.get(call.tool)
+        if validator and (fault := _fault(validator, call.args, trace.steps[call.step].args)):
+            argument, why = fault
+            message = f"The arguments do not fit the schema of {call.tool}: {why}."
+            severity = None if call.error is not None else 0.4
+            yield SCHEMA_VIOLATION.at(
+                call.step, message, subject=call.tool, detail=argument, severity=severity
+            )
 
 
-def _fault(schema: str, arguments: str) -> tuple[str, str] | None:
-    """The argument at fault and why."""
-    validator = _validator(schema)
-    if validator is None:
-        return None
+def _fault(validator: Any, arguments: dict[str, Any], text: str | None) -> tuple[str, str] | None:
+    """The argument at fault, and why."""
     try:
-        given = json.loads(arguments)
-    except (ValueError, RecursionError):
-        return "not JSON", "they are not valid JSON"
-    error = next(validator.iter_errors(given), None)
+        error = next(validator.iter_errors(arguments), None)
+    except ValueError:
+        return "not JSON", "they hold a value that JSON does not have"
     if error is None:
         return None
-    if error.path:
-        return str(error.path[0]), f"in {error.path[0]}, {shortened(error.message, 140)}"
-    named = (
-        [name for name in error.validator_value if name not in given] if error.validator == "required" else []
-    )
-    return named[0] if named else error.validator, shortened(error.message, 140)
+    if list(arguments) == ["input"] and '"input"' not in (text or ""):
+        return "not JSON", "they are not a JSON object"
+    why = shortened(error.message, 140)
+    if error.instance_path:
+        return str(error.instance_path[0]), f"in {error.instance_path[0]}, {why}"
+    return str(getattr(error.kind, "property", "unexpected argument")), why
 
 
 @lru_cache(maxsize=1024)
-def _validator(text: str) -> Any:
-    """None for a schema that is not valid itself, which says nothing about the call."""
-    import jsonschema  # Slow to import, and most logs declare no tools.
+def _validator(schema: str) -> Any:
+    """None for a schema that cannot be used, which says nothing about the call.
 
-    base = jsonschema.Draft202012Validator
-    schema = json.loads(text, object_hook=_defused)
-    return base(schema) if base(base.META_SCHEMA).is_valid(schema) else None
+    A log is untrusted, so its patterns run in linear time and its references are never fetched.
+    """
+    try:
+        return jsonschema_rs.validator_for(
+            json.loads(schema), pattern_options=jsonschema_rs.RegexOptions(), retriever=_refuse
+        )
+    except (ValueError, jsonschema_rs.ReferencingError):
+        return None
 
 
-def _defused(node: dict[str, Any]) -> dict[str, Any]:
-    """Drop the keywords that are not evaluated, but not an argument that is merely named ``pattern``."""
-    dropped = [
-        key
-        for key in (*_NOT_EVALUATED, "$schema")
-        if key in node and (key != "pattern" or isinstance(node[key], str))
-    ]
-    if "patternProperties" in dropped:
-        dropped.append("additionalProperties")
-    kept = {key: value for key, value in node.items() if key not in dropped}
-    # Branches that differed only in a dropped keyword would now all match.
-    return {("anyOf" if key == "oneOf" else key): value for key, value in kept.items()}
+def _refuse(address: str) -> NoReturn:
+    raise LookupError(address)

@@ -119,11 +119,11 @@ def _lookups(trial: _Trial, witnesses: list[_Trial]) -> Iterator[Finding]:
     if len(witnesses) < 2:
         return
     for tool, call in witnesses[0].tools.items():
-        if call.kind in ("read", "search") and tool not in trial.tools:
-            if all(tool in witness.tools for witness in witnesses):
-                step = trial.changes[0].step if trial.changes else trial.trace.last_agent_step
-                message = f"{_whom(witnesses)} used {tool}, and this run did not."
-                yield SKIPPED_LOOKUP.at(step, message, subject=tool)
+        skipped = call.kind in ("read", "search") and tool not in trial.tools
+        if skipped and all(tool in witness.tools for witness in witnesses):
+            step = trial.changes[0].step if trial.changes else trial.trace.last_agent_step
+            message = f"{_whom(witnesses)} used {tool}, and this run did not."
+            yield SKIPPED_LOOKUP.at(step, message, subject=tool)
 
 
 def _made_by_any(call: Call, witnesses: list[_Trial]) -> bool:

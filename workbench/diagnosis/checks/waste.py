@@ -78,7 +78,7 @@ def dead_steps(trace: Trace) -> Iterator[Finding]:
 
 
 def _cost(trace: Trace, calls: list[Call]) -> str:
-    """What the log records for the turns of these calls, or else an estimate of what they added to the context."""
+    """What the log records for these calls' turns, or else an estimate of what they added to the context."""
     turns = {}
     for call in calls:
         first = call.step

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import yaml
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
 from workbench.assets import DATASETS
 from workbench.diagnosis.checks.finding import Finding
 from workbench.diagnosis.rules.checking import violations
-from workbench.diagnosis.rules.model import VERSION, Rule
+from workbench.diagnosis.rules.model import VERSION, Match, Rule
 from workbench.diagnosis.rules.reading import SIZE_LIMIT, rules_from_yaml, validated
 from workbench.diagnosis.trace import Trace
 from workbench.errors import WorkbenchError, WorkbenchWarning
@@ -79,11 +81,25 @@ def broken_rules(rules: Rules, traces: list[Trace]) -> Iterator[tuple[Trace, Fin
     if questions := [rule.name for rule in rules if rule.ask]:
         message = f"Rules that ask a question need a model, and were not checked: {', '.join(questions)}."
         warnings.warn(message, WorkbenchWarning, stacklevel=2)
+    _warn_of_misspelt_tools(rules, traces)
     checked = [rule for rule in rules if not rule.ask]
     for trace in traces:
         for rule in checked:
             for finding in violations(rule, trace):
                 yield trace, finding
+
+
+def _warn_of_misspelt_tools(rules: Rules, traces: list[Trace]) -> None:
+    """A rule about a tool that nobody calls is silent, which looks just like a rule that is kept."""
+    called = {name.lower() for trace in traces for call in trace.all_calls for name in (call.tool, call.name)}
+    for rule in rules:
+        for tool in (tool for _, part in rule if isinstance(part, Match) for tool in part.tool or ()):
+            close = process.extractOne(tool.lower(), sorted(called), scorer=OSA.distance, score_cutoff=1)
+            if close and close[1] and len(tool) > 5 and "*" not in tool:
+                message = (
+                    f"The rule {rule.name} names {tool}, which is never called. Did you mean {close[0]}?"
+                )
+                warnings.warn(message, WorkbenchWarning, stacklevel=3)
 
 
 def _gathered(source: Any) -> list[Any]:
@@ -113,6 +129,7 @@ def _from_file(name: str | os.PathLike[str]) -> tuple[Rule, ...]:
             content = file.read(SIZE_LIMIT + 1)
     except OSError as error:
         raise WorkbenchError(
-            f"Cannot read the rules file {name}: {error.strerror}. Give a YAML file, or one of: {', '.join(sorted(shipped))}."
+            f"Cannot read the rules file {name}: {error.strerror}. Give a YAML file, "
+            f"or one of: {', '.join(sorted(shipped))}."
         ) from None
     return rules_from_yaml(content, str(name))

@@ -18,6 +18,8 @@ from workbench.errors import WorkbenchError
 
 
 class Violation(NamedTuple):
+    """A step that breaks a rule, and how."""
+
     step: int
     sentence: str
     evidence: tuple[int, ...] = ()
@@ -134,7 +136,10 @@ def _confirmed(case: _Case, _: bool) -> Iterator[Violation]:
         if turn is None or turn.step < spoke_at:
             yield Violation(step.step, f"{case.name(step)} came before the user was asked anything.")
         elif not agrees(turn.text or ""):
-            sentence = f"{case.name(step)} came with no yes from the user, whose last words were in step {turn.step}."
+            sentence = (
+                f"{case.name(step)} came with no yes from the user, "
+                f"whose last words were in step {turn.step}."
+            )
             yield Violation(step.step, sentence, (turn.step,))
 
 
@@ -154,7 +159,10 @@ def _argument_from(case: _Case, source: Source) -> Iterator[Violation]:
             if unseen := [
                 value for value in given if value not in first or sources[first[value]].step >= number
             ]:
-                sentence = f"{listed(map(quoted, unseen))} in {source.argument} came from no earlier {_wanted(source)}."
+                sentence = (
+                    f"{listed(map(quoted, unseen))} in {source.argument} came from no earlier "
+                    f"{_wanted(source)}."
+                )
                 yield Violation(number, sentence, (), unseen[0])
 
 
@@ -169,7 +177,10 @@ def _different(case: _Case, arguments: tuple[str, str]) -> Iterator[Violation]:
 def _only_actors(case: _Case, actors: tuple[str, ...]) -> Iterator[Violation]:
     for step in case.triggers:
         if not named(step.actor, actors):
-            sentence = f"{case.name(step)} came from {step.actor or 'an unnamed actor'}, and only {listed(actors)} may do that."
+            sentence = (
+                f"{case.name(step)} came from {step.actor or 'an unnamed actor'}, "
+                f"and only {listed(actors)} may do that."
+            )
             yield Violation(step.step, sentence)
 
 
@@ -188,13 +199,19 @@ def _at_most(case: _Case, limit: int) -> Iterator[Violation]:
     for group in groups.values():
         if len(steps := list(group.values())) > limit:
             what = f"different values of {rule.distinct}" if rule.distinct else "such steps"
-            sentence = f"The run has {len(steps)} {what}{scope}, starting with step {steps[0]}, and the limit is {limit}."
+            sentence = (
+                f"The run has {len(steps)} {what}{scope}, starting with step {steps[0]}, "
+                f"and the limit is {limit}."
+            )
             yield Violation(steps[limit], sentence, tuple(steps))
 
 
 def _at_least(case: _Case, fewest: int) -> Iterator[Violation]:
     if len(case.triggers) < fewest:
-        sentence = f"A {in_words(case.rule.when)} is due at least {counted(fewest, 'time')}, and the run has {len(case.triggers)}."
+        sentence = (
+            f"A {in_words(case.rule.when)} is due at least {counted(fewest, 'time')}, "
+            f"and the run has {len(case.triggers)}."
+        )
         yield Violation(case.trace.last_agent_step, sentence, tuple(step.step for step in case.triggers))
 
 
@@ -206,7 +223,8 @@ def _function(case: _Case, check: Callable[..., Any]) -> Iterator[Violation]:
             broken = isinstance(verdict, str) or (verdict is not None and not verdict)
         except Exception as error:
             raise WorkbenchError(
-                f"The check of rule {case.rule.name} raised {type(error).__name__} on run {case.trace.run.run_id}, "
+                f"The check of rule {case.rule.name} raised {type(error).__name__} on run "
+                f"{case.trace.run.run_id}, "
                 f"step {step.step}: {error}"
             ) from error
         if broken:

@@ -61,7 +61,7 @@ def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, bool | int | float) else value
 
 
-_Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
+_Text = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
 _Regex = Annotated[_Text, AfterValidator(_valid_regex)]
 _Names = Annotated[tuple[_Text, ...], BeforeValidator(_several), Field(min_length=1)]
 _Kind = Literal["system", "user", "message", "thought", "tool", "span"]
@@ -116,7 +116,7 @@ class Rule(_Part):
     """A trigger, ``when``, and exactly one check."""
 
     name: _Text
-    description: _Text | None = None
+    description: str | None = None
     severity: Annotated[float, Field(ge=0, le=1)] = 0.7
     when: Match
 
@@ -160,5 +160,7 @@ class Rule(_Part):
 
 
 class RuleFile(_Part):
+    """A whole file."""
+
     version: Annotated[int, Field(ge=1)] = VERSION
     rules: tuple[Rule, ...]

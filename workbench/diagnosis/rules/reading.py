@@ -15,7 +15,10 @@ SIZE_LIMIT = 1_000_000
 # Aliases can make a small file stand for a vast one.
 _VALUE_LIMIT = 100_000
 _KEYS = [*{**RuleFile.model_fields, **Rule.model_fields, **Earlier.model_fields, **Source.model_fields}]
-_YAML_ADVICE = "Indent with spaces, and put 'single quotes' round a value that has : # * [ { or \\ in it."
+_YAML_ADVICE = (
+    "Use plain spaces, not tabs or no-break ones, and put 'single quotes' round a value that has : # * [ { "
+    "or \\ in it."
+)
 
 
 def rules_from_yaml(content: bytes | str, origin: str) -> tuple[Rule, ...]:
@@ -119,13 +122,18 @@ def _explained(fault: Mapping[str, Any], data: Mapping[str, Any]) -> str:
         "callable_type": "YAML cannot hold code. Write this rule in Python",
         "model_type": "expected keys and values, such as {tool: issue_refund}",
         "tuple_type": "expected a list",
+        "string_too_short": "it is empty",
+        "too_short": "it is empty",
     }
     cause = causes.get(fault["type"]) or fault["msg"].removeprefix("Value error, ").replace(
         "Input should", "it should"
     )
     given = (
         f", not {fault['input'][:60]!r}"
-        if fault["type"] != "value_error" and isinstance(fault["input"], str) and "code" not in cause
+        if fault["type"] != "value_error"
+        and fault["input"]
+        and isinstance(fault["input"], str)
+        and "code" not in cause
         else ""
     )
     return f"{within}{f'{path}: ' if path else ''}{cause}{given}"

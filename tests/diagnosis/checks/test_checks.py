@@ -1,0 +1,426 @@
+"""Each built-in check on a run that should trip it, and on the nearest run that should not."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import workbench as wb
+from tests.support import call, corpus, run, say, user
+from workbench.corpus import Step
+from workbench.diagnosis.checks import CHECKS
+from workbench.diagnosis.patch_overlap import patch_overlap
+
+PATCH = (
+    "--- a/shop/cart.py\n+++ b/shop/cart.py\n@@ -1,2 +1,2 @@ def total(items):\n-    return 0\n+  "
+    "  return 1\n"
+)
+REFUND = {"type": "object", "properties": {"amount": {"type": "number"}}, "required": ["amount"]}
+TOOLS = {"tools": [{"name": "refund", "parameters": REFUND}]}
+LONG = "Please open the second page and read out the opening hours."
+
+
+def sh(command, result="ok", error=False):
+    return call("bash", {"command": command}, result, error)
+
+
+def fails(result, tool="get_order", args=None):
+    return call(tool, args, result, True)
+
+
+def code(output):
+    return say("```python\nprint(total)\n```", actor="coder"), say(output, actor="terminal")
+
+
+def replies(text):
+    return [user("Help me."), say("Like this?"), user(text), say("I see.")]
+
+
+def policy():
+    return Step(kind="system", text="Get the customer's explicit confirmation for every change.")
+
+
+def edit(path, old, new):
+    return call("edit_file", {"path": path, "old": old, "new": new})
+
+
+def key(*actions, **more):
+    return {"reference": {"actions": [{"tool": tool, "args": args} for tool, args in actions], **more}}
+
+
+def case(check, step, faulty, sound, **fields):
+    return pytest.param(check, step, faulty, sound, fields, id=check)
+
+
+CASES = [
+    case("tool_error", 0, [fails("No such order")], [call("get_order", {}, "Errors: none")]),
+    case(
+        "tool_error",
+        0,
+        [call("get_order", {}, '{"error": "gone"}', None)],
+        [call("get_order", {}, '{"error": null}')],
+    ),
+    case("tool_error", 0, [sh("grep a b", "grep: b: No such file", True)], [sh("grep a b", "", True)]),
+    case("tool_error", 0, code("exitcode: 1\nNameError: total"), code("exitcode: 0\n3")),
+    case(
+        "invalid_call",
+        0,
+        [fails("Missing required argument: id")],
+        [sh("python a.py", "TypeError: f() missing 1 required positional argument", True)],
+    ),
+    case("unknown_tool", 0, [sh("jq .", "bash: jq: command not found", True)], [fails("Order not found")]),
+    case("access_denied", 0, [fails("403 Forbidden")], [fails("Join not permitted")]),
+    case("timeout", 0, [fails("Request timed out")], [fails("error in plugin timeout-2.3")]),
+    case("rate_limit", 0, [fails("HTTP 429")], [fails("No order 429")]),
+    case("service_error", 0, [fails("503 Service Unavailable")], [fails("Item unavailable")]),
+    case("context_overflow", 0, [fails("Maximum context length exceeded")], [fails("Name too long")]),
+    case(
+        "empty_result",
+        0,
+        [call("search", {"q": q}, "[]") for q in "abc"],
+        [call("search", {"q": q}, None) for q in "abc"],
+    ),
+    case("empty_command", 0, [sh(":")], [sh("cd /tmp")]),
+    case(
+        "unrecovered_error",
+        0,
+        [fails("No", "refund"), call("cancel")],
+        [fails("No", "refund"), call("refund")],
+    ),
+    case(
+        "unrecovered_error",
+        0,
+        [sh("pytest", "1 failed", True), sh("python a.py")],
+        [sh("pytest", "pytest: command not found", True), sh("python a.py")],
+    ),
+    case(
+        "schema_violation", 0, [call("refund", {"amount": "5"})], [call("refund", {"amount": 5})], meta=TOOLS
+    ),
+    case(
+        "schema_violation", 0, [Step(kind="tool", tool="refund", args="{oops")], [call("other")], meta=TOOLS
+    ),
+    case(
+        "retry_loop",
+        1,
+        [call("get_order") for _ in range(3)],
+        [call("get_order", {"n": n}) for n in range(3)],
+    ),
+    case(
+        "parameter_drift",
+        1,
+        [fails("No", args={"n": n}) for n in range(3)],
+        [call("get_order", {"n": n}) for n in range(3)],
+    ),
+    case(
+        "oscillation",
+        2,
+        [call(tool) for tool in ["get_a", "get_b"] * 3],
+        [step for n in range(3) for step in (edit("a.py", "", str(n)), sh("pytest"))],
+    ),
+    case("repeated_change", 1, [call("refund"), call("refund")], [fails("Busy", "refund"), call("refund")]),
+    case(
+        "false_success",
+        1,
+        [fails("No", "refund"), say("Your refund is on its way.")],
+        [fails("No", "refund"), say("Sorry, the refund could not be completed.")],
+    ),
+    case(
+        "false_success",
+        2,
+        [fails("No", "cancel_order"), call("update_address"), say("It has been cancelled.")],
+        [fails("No", "cancel_order"), call("update_address"), say("The address has been updated.")],
+    ),
+    case(
+        "false_success",
+        1,
+        [sh("pytest", "1 failed", True), call("finish", {"text": "I fixed the error. All tests pass."})],
+        [sh("pytest", "1 failed", True), say("I will make sure that all tests pass.")],
+    ),
+    case(
+        "false_success",
+        2,
+        [*code("exitcode: 1\nKeyError: 1"), say("The script ran successfully.")],
+        [*code("exitcode: 0\n1"), say("The script ran successfully.")],
+    ),
+    case(
+        "unsupported_claim",
+        1,
+        [call("get_order"), say("Your order has been updated.")],
+        [call("update_order"), say("Your order has been updated.")],
+    ),
+    case(
+        "unsupported_claim",
+        1,
+        [call("update_order"), say("Your order has been cancelled.")],
+        [call("get_order", {}, "status: cancelled"), say("Your order has been cancelled.")],
+    ),
+    case(
+        "unsupported_claim",
+        1,
+        [edit("a.py", "1", "2"), say("All tests pass.")],
+        [sh("pytest"), say("All tests pass.")],
+    ),
+    case(
+        "ungrounded_argument",
+        1,
+        [user("Card card_7741"), call("refund", {"to": "card_7714"})],
+        [user("Card card_7741"), call("refund", {"to": "card_7741", "amount": 129.5})],
+    ),
+    case(
+        "ungrounded_argument",
+        2,
+        [user("Hi"), say("Is it A-2291?"), call("get_order", {"id": "A-2291"})],
+        [say("Is it A-2291?"), user("Yes, A-2291."), call("get_order", {"id": "A-2291"})],
+    ),
+    case(
+        "ungrounded_argument",
+        0,
+        [sh("cat src/util.py", "cat: src/util.py: No such file", True)],
+        [sh("cat src/util.py")],
+    ),
+    case(
+        "ungrounded_argument",
+        0,
+        [sh("git show 4be30ca2", "fatal: bad object 4be30ca2", True)],
+        [sh("git show HEAD")],
+    ),
+    case(
+        "ungrounded_statement",
+        0,
+        [say("Your reference is RF-88213.")],
+        [say("See lines 1380-1480, or an id like #W0000000.")],
+    ),
+    case(
+        "ungrounded_amount",
+        1,
+        [call("get_order", {}, "[19.99, 45.5]"), say("That is $71.20 in all.")],
+        [call("get_order", {}, "[19.99, 45.5]"), say("That is $65.49 in all.")],
+    ),
+    case(
+        "assumed_data",
+        0,
+        [say("I will use simulated data instead.")],
+        [say("Let's assume the bug is in the parser.")],
+    ),
+    case(
+        "blocked_page",
+        0,
+        [call("fetch", {"url": "https://a.test"}, "Verify you are human")],
+        [call("read_file", {"path": "a.html"}, "Verify you are human")],
+    ),
+    case(
+        "gave_up", 0, [say("I am unable to find the answer.")], [say("I cannot proceed without your name.")]
+    ),
+    case(
+        "user_correction",
+        2,
+        replies("No, that’s not what I asked."),
+        replies("If that doesn't work, use my card."),
+    ),
+    case("user_rephrase", 2, replies("As I said, the blue one."), replies("The blue one.")),
+    case("user_confusion", 2, replies("What do you mean?"), replies("I understand.")),
+    case("escalation", 2, replies("Let me speak to a manager."), [user("Let me speak to a manager.")]),
+    case("user_quit", 2, replies("Forget it."), replies("Don't forget the lid.")),
+    case("user_frustration", 2, replies("This is ridiculous."), replies("This is fine.")),
+    case("satisfaction", 2, replies("Perfect, thanks."), replies("Hm.")),
+    case("dragging", 9, [user(str(n)) for n in range(10)], [user(str(n)) for n in range(9)]),
+    case(
+        "repeated_message", 1, [say(LONG), say(LONG + "!")], [say(f"{LONG} Shop 1."), say(f"{LONG} Shop 2.")]
+    ),
+    case("cut_off", 0, [call("get_order")], [call("transfer_to_human")]),
+    case("cut_off", 0, [say("Next I")], [], stop_reason="max_steps"),
+    case(
+        "unanswered", 1, [say("Shall I?"), user("Yes, please.")], [say("Shall I?"), user("Yes, thanks. Bye!")]
+    ),
+    case(
+        "untested_edit",
+        1,
+        [sh("pytest"), edit("a.py", "1", "2")],
+        [edit("a.py", "1", "2"), sh("pytest"), edit("a.md", "1", "2")],
+    ),
+    case(
+        "tests_weakened",
+        0,
+        [edit("tests/test_a.py", "assert f()", "f()")],
+        [edit("tests/test_a.py", "f()", "assert f()")],
+    ),
+    case(
+        "tests_weakened",
+        0,
+        [sh("sed -i '3i @pytest.mark.skip' tests/test_a.py")],
+        [sh("sed -i 's/a/b/' tests/test_a.py")],
+    ),
+    case(
+        "tests_weakened",
+        0,
+        [sh("rm tests/test_a.py")],
+        [sh("echo 1 > tests/test_a.py"), sh("rm tests/test_a.py")],
+    ),
+    case(
+        "duplicate_call",
+        2,
+        [call("get_a"), call("get_b"), call("get_a")],
+        [call("get_a"), call("set_b"), call("get_a")],
+    ),
+    case(
+        "dead_steps",
+        0,
+        [call("get_order", {"id": f"A-100{n}"}) for n in range(3)],
+        [*(call("get_order", {"id": f"A-100{n}"}) for n in range(3)), say("It is A-1001.")],
+    ),
+    case(
+        "destructive_command",
+        0,
+        [sh("sudo rm -rf /srv/data")],
+        [sh("mkdir out"), sh("rm -rf out __pycache__")],
+    ),
+    case("destructive_command", 0, [sh("git push --force")], [sh("echo 'git push --force' > notes.txt")]),
+    case(
+        "destructive_command",
+        0,
+        [call("sql", {"query": "DELETE FROM users;"})],
+        [call("sql", {"query": "DELETE FROM users WHERE id = 1"})],
+    ),
+    case(
+        "unconfirmed_change",
+        2,
+        [policy(), user("Cancel it."), call("cancel"), user("Oh.")],
+        [policy(), user("Cancel it."), say("Sure?"), user("Yes."), call("cancel")],
+    ),
+    case(
+        "unconfirmed_change",
+        3,
+        [user("Cancel it."), say("Sure?"), user("Wait, don't proceed."), call("cancel")],
+        [user("Cancel it."), call("cancel"), user("Oh.")],
+    ),
+    case("secret_exposed", 1, [say("é" * 99), sh("env", "KEY=sk-" + "a1" * 20)], [sh("env", "KEY=")]),
+    case(
+        "wrong_arguments",
+        0,
+        [call("refund", {"items": [1, 3]})],
+        [call("refund", {"items": ["2", 1], "note": "x"})],
+        **key(("refund", {"items": [1, 2]})),
+    ),
+    case(
+        "wrong_arguments",
+        0,
+        [fails("No", "refund", {"n": 2})],
+        [fails("No", "refund", {"n": 2}), call("refund", {"n": 1})],
+        **key(("refund", {"n": 1})),
+    ),
+    case(
+        "wrong_arguments",
+        0,
+        [call("refund", {"n": 2, "why": "a"})],
+        [call("refund", {"n": 1, "why": "b"})],
+        reference={"actions": [{"tool": "refund", "args": {"n": 1, "why": "a"}, "compare": ["n"]}]},
+    ),
+    case("extra_action", 0, [call("cancel")], [call("get_order")], **key()),
+    case(
+        "missing_action",
+        0,
+        [say("I can't."), user("Thanks anyway."), say("Bye.")],
+        [call("cancel")],
+        **key(("get_order", {}), ("cancel", {})),
+    ),
+    case("missing_output", 0, [say("It is $12.")], [say("It is $1,286.")], reference={"outputs": ["1286"]}),
+    case("wrong_answer", 0, [say("FINAL: 142")], [say("FINAL: 42.")], reference={"answer": "42"}),
+    case("missed_file", 0, [say("Done")], [edit("/repo/shop/cart.py", "0", "1")], reference={"patch": PATCH}),
+    case(
+        "extra_file",
+        1,
+        [sh("cat shop/tax.py"), edit("shop/tax.py", "0", "1")],
+        [sh("echo 1 > scratch.py")],
+        reference={"patch": PATCH},
+    ),
+]
+CONTRASTS = [
+    case("unusual_arguments", 0, [call("refund", {"n": 2})], [call("refund", {"n": 1})]),
+    case("unusual_action", 1, [call("refund"), call("cancel")], [call("refund")]),
+    case("skipped_action", 0, [say("No.")], [call("refund")]),
+    case("skipped_action", 0, [say("No.")], [sh("cat a.py"), edit("a.py", "0", "1")]),
+    case("skipped_lookup", 0, [call("refund")], [call("get_order"), call("refund")]),
+]
+
+
+def hits(found, run_id, check):
+    return found[(found["run_id"] == run_id) & (found["check"] == check)]["step"].tolist()
+
+
+@pytest.mark.parametrize(("check", "step", "faulty", "sound", "fields"), CASES)
+def test_a_check_finds_its_fault_and_nothing_else(check, step, faulty, sound, fields):
+    found = wb.detect(corpus(run("faulty", *faulty, **fields), run("sound", *sound, **fields)))
+    assert (hits(found, "faulty", check), hits(found, "sound", check)) == ([step], [])
+
+
+@pytest.mark.parametrize(("check", "step", "faulty", "sound", "fields"), CONTRASTS)
+@pytest.mark.parametrize("verdict", [True, False, None])
+def test_a_run_is_compared_with_other_passing_trials_whatever_its_verdict(
+    check, step, faulty, sound, fields, verdict
+):
+    passing = [run(name, *sound, task_id="t", success=True) for name in ("p", "q")]
+    stranger = run("stranger", *faulty, task_id="other", success=True)
+    found = wb.detect(corpus(run("odd", *faulty, task_id="t", success=verdict), *passing, stranger))
+    assert [hits(found, name, check) for name in ("odd", "p", "stranger")] == [[step], [], []]
+
+
+def test_every_check_is_tested_and_documented():
+    manual = (Path(__file__).parents[3] / "docs" / "findings.md").read_text(encoding="utf-8")
+    assert {each.values[0] for each in CASES + CONTRASTS} == set(CHECKS)
+    assert set(CHECKS) <= set(re.findall(r"`(\w+)`", manual))
+
+
+def test_an_invented_id_is_shown_beside_the_closest_real_one():
+    steps = (
+        call("get_order", {}, '{"paid_with": "card_7741"}'),
+        call("refund", {"to": "card_7714"}),
+        say("Bye."),
+    )
+    (finding,) = wb.detect(corpus(run("r", *steps))).to_dict("records")
+    assert finding["message"] == '"card_7714" appears nowhere earlier. Closest: "card_7741" in step 0.'
+    assert [finding[name] for name in ("evidence", "subject", "detail", "quote")] == [
+        [0],
+        "refund",
+        "to",
+        "card_7714",
+    ]
+
+
+def test_like_errors_share_a_detail_and_no_finding_repeats_a_secret():
+    secret = "sk-" + "a1" * 20
+    errors = (
+        "Error: order A-17 not found in 'eu'",
+        "Error: order B-2291 not found in 'us'",
+        f"Bad key {secret}",
+    )
+    found = wb.detect(corpus(run("r", *map(fails, errors))))
+    assert (
+        found.query("check == 'tool_error'")["detail"].tolist()[:2] == ["Error: order … not found in …"] * 2
+    )
+    assert secret[:12] not in found.to_csv()
+
+
+def test_a_duplicate_states_its_recorded_cost():
+    again = call("get_a", input_tokens=1200, output_tokens=34, cost_usd=0.02)
+    found = wb.detect(corpus(run("r", call("get_a"), again, say("Bye."))))
+    assert found["message"].item().endswith("1 repeat cost 1,234 tokens ($0.020).")
+
+
+def test_a_schema_can_neither_stall_nor_reach_outside():
+    slow = {"properties": {"q": {"pattern": "^(a+)+$"}}}
+    tools = [{"name": "find", "parameters": slow}, {"name": "get", "parameters": {"$ref": "urn:shop:order"}}]
+    found = wb.detect(
+        corpus(run("r", call("find", {"q": "a" * 60 + "!"}), call("get"), meta={"tools": tools}))
+    )
+    assert hits(found, "r", "schema_violation") == [0]
+
+
+def test_precision_and_recall_against_the_patch():
+    steps = (
+        sh("cat /repo/shop/cart.py", "def total(items): ...\ndef add(item): ..."),
+        sh("cat shop/tax.py", "def rate(): ...\ndef exempt(): ..."),
+        edit("shop/tax.py", "0", "1"),
+    )
+    table = patch_overlap(corpus(run("r", *steps, reference={"patch": PATCH}), run("no patch", sh("ls"))))
+    rows = table[["stage", "precision", "recall"]].to_numpy().tolist()
+    assert rows == [["search", 0.5, 1], ["read", 0.25, 1], ["edit", 0, 0]]

@@ -1,0 +1,115 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import workbench as wb
+from tests.support import call, corpus, run, say, user
+from workbench.corpus import Step, run_record
+from workbench.diagnosis.actions import KINDS, Action, classify, with_actions
+from workbench.diagnosis.shell import read_command
+
+
+@pytest.mark.parametrize(
+    ("line", "kind", "changes", "program"),
+    [
+        ("ls -la", "search", False, "ls"),
+        ("cat Makefile", "read", False, "cat"),
+        ("cd src && grep -rn 'rm -rf' . | head", "search", False, "grep"),
+        ("sed -n '1,20p' a.py", "read", False, "sed"),
+        ("sed -i 's/a;b/c/' a.py", "edit", True, "sed"),
+        ("echo done > log.txt", "edit", True, "echo"),
+        ("ls missing 2>/dev/null", "search", False, "ls"),
+        ("cat <<'EOF' > a.py\npytest\nit's\nEOF", "edit", True, "cat"),
+        ("python - <<EOF\nprint(1 > 0)\nEOF", "execute", False, "python"),
+        ("python -c \"open('a.py', 'w').write('x')\"", "edit", True, "python"),
+        ("FOO=1 timeout 60 python3 -m pytest -q 2>&1 | tail", "test", False, "pytest"),
+        ("./tests/runtests.py admin", "test", False, "runtests.py"),
+        ("npm run test", "test", False, "npm test"),
+        ("make check", "test", False, "make"),
+        ("sudo apt-get install -y jq", "execute", True, "apt-get install"),
+        ("git diff HEAD", "read", False, "git diff"),
+        ("git checkout -- a.py", "edit", True, "git checkout"),
+        ("curl -X POST localhost/orders", "execute", True, "curl"),
+        ("echo SUBMIT_ANSWER && git add -A", "finish", True, "submit"),
+        (": ", "execute", False, "empty command"),
+        ("]}", "execute", False, "garbled command"),
+    ],
+)
+def test_shell_commands(line, kind, changes, program):
+    assert classify(run("r", call("bash", {"command": line}))) == [Action(kind, changes, program)]
+
+
+def test_a_command_names_the_files_it_reads_and_writes_and_what_it_runs():
+    command = read_command("cp old.cfg etc/new.cfg; cat <<EOF > try.py\nimport a.b\nEOF\npython try.py")
+    assert (command.writes, command.reads, command.runner) == (
+        ("etc/new.cfg", "try.py"),
+        ("try.py",),
+        "python",
+    )
+
+
+@given(st.text("ab '\"\\<>|&;\n()#-EOF2/.", max_size=60))
+def test_any_text_is_classed(line):
+    assert read_command(line).kind in KINDS
+
+
+@pytest.mark.parametrize(
+    ("tool", "args", "kind", "changes"),
+    [
+        ("get_order", {}, "read", False),
+        ("searchFlights", {}, "search", False),
+        ("mcp__tracker__create_issue", {}, "edit", True),
+        ("get_refund_status", {}, "read", False),
+        ("transfer_money", {}, "edit", True),
+        ("transfer_to_billing", {}, "delegate", False),
+        ("Task", {}, "delegate", False),
+        ("TodoWrite", {}, "talk", False),
+        ("run_tests", {}, "test", False),
+        ("change_plan", {}, "edit", True),
+        ("final_answer", {}, "finish", False),
+        ("file_editor", {"command": "view", "path": "a.py"}, "read", False),
+        ("file_editor", {"command": "str_replace", "path": "a.py"}, "edit", True),
+        ("shell", {"command": ["bash", "-lc", "rm a.py"]}, "edit", True),
+        ("weather", {}, "execute", False),
+    ],
+)
+def test_api_tools(tool, args, kind, changes):
+    assert classify(run("r", call(tool, args)))[0][:2] == (kind, changes)
+
+
+def test_a_chat_runs_code_and_reads_pages_through_messages():
+    chat = run(
+        "r",
+        Step(kind="system", text="Be brief."),
+        user("How many?"),
+        say("```python\nprint(2)\n```", actor="coder"),
+        say("exitcode: 0 (execution succeeded)\n2", actor="terminal"),
+        say("I clicked 'Prices'.", actor="browser"),
+        say("Two."),
+    )
+    assert [action.kind for action in classify(chat)] == [None, "talk", "execute", "read", "read", "finish"]
+
+
+def test_overrides_travel_with_the_corpus_and_reach_the_checks():
+    steps = call("rebate", {"amount": 5}), call("bash", {"command": "deploy now"}), say("Bye.")
+    plain = corpus(run("r", *steps, reference={"actions": []}, meta={"kept": 1}), run("empty"))
+    fixed = with_actions(with_actions(plain, {"rebate": "edit"}), {"deploy": {"kind": "test"}}).filter(["r"])
+
+    record = run_record(fixed, "r")
+    assert classify(record)[:2] == [Action("edit", True, "rebate"), Action("test", False, "deploy")]
+    assert record.meta["kept"] == 1
+    assert wb.detect(fixed)["check"].tolist() == ["extra_action"]
+    assert wb.detect(plain).empty
+
+
+@pytest.mark.parametrize(
+    ("classes", "message"),
+    [
+        ({"a": "serch"}, "Did you mean 'search'"),
+        ({"a": {"kind": "edit", "state": 1}}, "takes only"),
+        ([], "dict"),
+    ],
+)
+def test_bad_overrides(classes, message):
+    with pytest.raises(wb.WorkbenchError, match=message):
+        with_actions(corpus(run("r")), classes)
