@@ -235,3 +235,22 @@ def test_depth_is_limited_by_the_option_alone(read):
     with pytest.raises(wb.WorkbenchError, match="max_depth"):
         read(*spans)
     assert read(*spans, max_depth=1500).n_steps == 1499
+
+
+def test_a_prompt_that_is_one_growing_text_gives_only_its_end(read):
+    run = read(
+        model_span(1, {"prompt": "Q: When?"}, {"text": " Action: find"}),
+        model_span(2, {"prompt": "Q: When? Action: find\nObservation: 08:00"}, {"text": "At eight."}),
+    )
+    assert said(run) == ["Q: When?", " Action: find", "Observation: 08:00", "At eight."]
+
+
+def test_the_user_of_a_sub_agent_is_its_caller_unless_that_only_wraps_it(read):
+    run = read(
+        agent(1, "workflow"),
+        agent(2, "guide", parent=1),
+        model_span(3, [user("When?")], [reply("scout()")], parent=2),
+        agent(4, "scout", parent=2),
+        model_span(5, [user("Look it up")], [reply("08:00")], parent=4),
+    )
+    assert [step.actor for step in run.steps if step.kind == "user"] == ["user", "guide"]

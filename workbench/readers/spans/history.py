@@ -32,6 +32,7 @@ class History:
         self._prompt: list[Any] = []
         self._counts: Counter[Hashable] = Counter()
         self._asked: list[Part] = []
+        self._completed = ""
 
     def show(self, part: Part) -> None:
         for key in _keys(part):
@@ -50,6 +51,8 @@ class History:
             start, self._counts = 0, Counter()
         self._prompt = prompt
         parts = [part for n in range(start, len(prompt)) for part in parts_of(self._run, prompt[n], n)]
+        if len(prompt) == len(parts) == 1 and parts[0].kind == "user":
+            parts = self._continuation(parts[0])
         tail = self._after_latest_reply(parts)
         # An API that keeps the history itself is sent only the results.
         self._asked = _calls(self._latest)
@@ -84,6 +87,19 @@ class History:
         if result.is_error is not None:
             call.is_error = bool(call.is_error or result.is_error)
         return True
+
+    def _continuation(self, prompt: Part) -> list[Part]:
+        """A completion model is sent its history as one growing text."""
+        text, before = prompt.text or "", self._completed
+        self._completed = text
+        if not before or not text.startswith(before) or prompt.images:
+            return [prompt]
+        rest = text[len(before) :]
+        said = (self._latest[-1].text or "") if self._latest and self._latest[-1].kind == "message" else ""
+        if not (rest.startswith("\n") or (said and rest.lstrip().startswith(said.strip()))):
+            return [prompt]
+        rest = rest.lstrip().removeprefix(said.strip()).strip()
+        return [Part("user", rest)] if rest else []
 
     def _call_for(self, result: Part) -> Part | None:
         asked = self._asked

@@ -147,8 +147,8 @@ def arguments_in(value: Any) -> Any:
         return value
     if len(value) == 1 and isinstance(inner := _literal(first_of(value, "input", "input_str")), dict):
         return inner
-    if isinstance(value.get("kwargs"), dict) and value.get("args") in ([], ()):
-        return value["kwargs"]
+    if isinstance(value.get("kwargs"), dict) and isinstance(positional := value.get("args"), list):
+        return {"args": positional, **value["kwargs"]} if positional else value["kwargs"]
     return value
 
 

@@ -28,10 +28,16 @@ class Writer:
         self._traces_tools = any(span.role == "tool" for span in spans)
         self._actors: dict[Span | None, str] = {}
         self._callers: dict[Span | None, str] = {}
-        """Who plays the user in a span: inside a tool, the agent that called it."""
+        """Who plays the user in a span: inside a sub-agent, the agent that called it."""
+        at_work = set()
         for span in spans:
-            actor = self._actors[span] = span.agent or self._actors.get(span.parent, run.actor)
-            self._callers[span] = actor if span.role == "tool" else self._callers.get(span.parent, "user")
+            above = self._actors.get(span.parent, run.actor)
+            actor = self._actors[span] = span.agent or above
+            # An agent that has made no model call is only a wrapper, and passes on the user's own words.
+            delegates = span.role == "tool" or (actor != above and span.parent and above in at_work)
+            self._callers[span] = above if delegates else self._callers.get(span.parent, "user")
+            if span.role == "model":
+                at_work.add(actor)
         self._failed_below: set[Span | None] = set()
         for span in reversed(spans):
             if span in self._failed_below or (span.error is not None and span.role != "plumbing"):
