@@ -45,6 +45,11 @@ def test_the_baseline_ran_first_unless_it_is_named():
     assert compared(*sides, baseline="b").verdict.startswith("a did worse than b")
 
 
+def test_the_first_group_is_the_baseline_even_if_it_ran_later():
+    sides = side("m", "+ -", group="old", started_at=200.0), side("m", "+ -", group="new", started_at=100.0)
+    assert compared(*sides, by="group").baseline == "old"
+
+
 def test_many_trials_of_one_changed_task_are_not_many_changes():
     same = " ".join(["+" * 20] * 9)
     result = compared(side("old", "-" * 20 + " " + same), side("new", "+" * 20 + " " + same))

@@ -65,7 +65,7 @@ def compare(
         The run column whose values are the sides, or several, such as ``["agent", "model"]``.
     baseline : optional
         The side that the others are measured against: a value of ``by``, or a tuple for several columns.
-        By default the one that ran first or, without timestamps, was loaded first.
+        By default the one that ran first or, for groups and without timestamps, was loaded first.
     patterns : Patterns, optional
         The patterns to count. By default they are found on all sides together.
     rules, use_reference
@@ -78,7 +78,9 @@ def compare(
     """
     runs = require_corpus(corpus).runs
     sides = side_names(runs, by)
-    names, what = oldest_first(runs, sides), " and ".join(columns_of(runs, by))
+    what = " and ".join(columns_of(runs, by))
+    # Groups are in the order that the user wrote them.
+    names = list(sides.dropna().unique()) if what == "group" else oldest_first(runs, sides)
     if len(names) < 2:
         found = f"only {names[0]!r}" if names else "no value"
         raise WorkbenchError(

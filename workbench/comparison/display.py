@@ -90,7 +90,7 @@ def as_html(result: "Comparison") -> str:
             parts.append(f'<details style="margin:4px 0"><summary>{headline}</summary>{body}</details>')
     parts += [f'<div style="{_MUTED};margin-top:6px">{escape(note)}</div>' for note in result.notes]
     return (
-        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:860px;padding:12px 16px;font-size:13px;'
+        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:920px;padding:12px 16px;font-size:13px;'
         f'line-height:1.5;border:1px solid var(--jp-border-color2,#e0e4ea);border-radius:8px">'
         f"{''.join(parts)}</div>"
     )
@@ -136,7 +136,7 @@ def _sections(result: "Comparison", side: str) -> Iterator[tuple[str, list[_Line
         grew = moved["difference"] > 0
         shown = pd.concat([moved[grew].head(_ROWS), moved[~grew].head(_ROWS)])
         shown = shown.sort_values("difference", ascending=False)
-        rest = [f"{len(moved) - len(shown)} more in .{noun}s."] * (len(moved) > len(shown))
+        rest = [f"{len(moved) - len(shown)} more in the {noun}s table."] * (len(moved) > len(shown))
         if unclear := len(rows) - len(moved):
             rest.append(f"No clear change in {counted(unclear, f'other {noun}' if len(moved) else noun)}.")
         if len(rows):
