@@ -66,6 +66,10 @@ def test_only_pictures_inside_the_loaded_folder_can_be_read(tmp_path):
     assert run_records(wb.load(copy))[0].steps[0].images is None
 
 
+def test_a_log_named_as_a_picture_still_loads():
+    assert "lamp" in wb.load(FIXTURES / "atif").runs["task_id"].dropna().tolist()
+
+
 def test_pictures_are_found_in_archives_and_groups(tmp_path):
     archive = shutil.make_archive(tmp_path / "logs", "gztar", FIXTURES / "atif/pictures")
     corpus = wb.load({"a": archive, "b": FIXTURES / "atif/pictures"})

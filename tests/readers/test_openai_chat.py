@@ -57,3 +57,15 @@ def test_excerpts_of_several_runs_are_not_a_run(tmp_path):
     corpus = wb.load([tmp_path, FIXTURES / "message-per-line.jsonl"])
     assert len(corpus) == 1
     assert "excerpts" in corpus.problems["message"].item()
+
+
+def test_interleaved_trials_of_one_prompt_keep_their_own_usage(tmp_path):
+    def exchange(texts, tokens):
+        *asked, reply = (
+            {"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(texts)
+        )
+        response = {"choices": [{"message": reply}], "usage": {"prompt_tokens": tokens}}
+        return {"request": {"messages": asked}, "response": response}
+
+    log = [exchange("qa", 1), exchange("qb", 10), exchange("qarx", 2), exchange("qbry", 20)]
+    assert wb.load(log).runs["input_tokens"].tolist() == [3, 30]

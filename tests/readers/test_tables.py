@@ -169,3 +169,10 @@ def test_outcomes_come_in_many_shapes(tmp_path):
 def test_ambiguous_outcomes_are_refused_with_the_cause(tmp_path, text, cause):
     with pytest.raises(wb.WorkbenchError, match=cause):
         wb.load(STEPS, outcomes=saved(tmp_path, text))
+
+
+def test_a_row_of_totals_is_no_run_and_day_numbers_are_no_dates(tmp_path):
+    corpus = wb.load(saved(tmp_path, "run_id,role,text,time,cost\na,User ,Hi,46047.4,1\nTotal,,,,1\n"))
+    assert corpus.runs["run_id"].tolist() == ["a"]
+    assert corpus.steps[["kind", "started_at"]].values.tolist() == [["user", pd.NA]]
+    assert corpus.problems["level"].tolist() == ["skipped", "warning"]

@@ -11,8 +11,10 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from typing import Any
+from unicodedata import normalize
 
 import fsspec
 import numpy as np
@@ -106,9 +108,15 @@ def frame_table(frame: pd.DataFrame) -> Table:
     return Table("", columns, [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)])
 
 
+@lru_cache(maxsize=1024)
 def plain_name(header: str) -> str:
     """``Run ID``, ``run-id`` and ``runId`` are all ``run_id``."""
-    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", "_", header)).strip("_").lower() or header
+    return (
+        re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", "_", normalize("NFKC", header)))
+        .strip("_")
+        .lower()
+        or header
+    )
 
 
 def plain_value(value: Any) -> Any:
@@ -147,7 +155,7 @@ def cell_number(value: Any) -> float | None:
     """A number with a decimal point or comma, or a percentage. ``1,234`` raises WorkbenchError."""
     if is_empty(value):
         return None
-    text = re.sub(r"[\s'’$]", "", str(value)).replace("−", "-")
+    text = re.sub(r"[\s'’$]", "", normalize("NFKC", str(value))).replace("−", "-")
     if isinstance(value, bool):
         return float(value)
     if grouped := _GROUPED.fullmatch(text):

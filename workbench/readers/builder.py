@@ -82,7 +82,7 @@ class RunBuilder:
     def add(self, kind: str, actor: str | None, text: str | None = None, **fields: Any) -> Step:
         """Add a step of any kind, even an empty one."""
         steps, parent = self.steps, self.parent
-        step = Step(len(steps), parent and parent.step, self._turn, self.index, kind, actor, text)
+        step = Step(len(steps), parent.step if parent else None, self._turn, self.index, kind, actor, text)
         step.started_at, step.model = self._time, self._model
         if fields:
             for name, value in fields.items():
@@ -282,7 +282,7 @@ class RunBuilder:
         for number, (step, _, _) in enumerate(placed):
             step.step = number
         for step, parent, _ in placed:
-            step.parent = parent and parent.step
+            step.parent = parent.step if parent else None
         self.run.steps = [step for step, _, _ in placed]
         _number_turns(self.run.steps, [(id(owner), step.turn) for step, _, owner in placed])
 

@@ -25,6 +25,7 @@ _REQUESTS = ("request", "responses_create_params", "body")
 _PAYLOAD = (*_REQUESTS, "system", "instructions", "tools", "functions", "choices", "usage")
 _ITEM_SUFFIXES = ("_call", "_call_output", "reasoning")
 _DETECTED_RECORDS = 2000
+_OPEN_CHATS = 200  # How many conversations with one opening may be under way at a time.
 
 
 @dataclass(slots=True)
@@ -40,6 +41,7 @@ class Chat:
     asked: int = 0
     """How many of the messages the last request held."""
     is_exchange: bool = False
+    gists: list[str] = field(default_factory=list)
 
 
 def messages_in(file: LogFile) -> Iterator[dict[str, Any]]:
@@ -119,18 +121,23 @@ def _continue(exchanges: dict[str, list[Chat]], chat: Chat) -> None:
         earlier.messages = earlier.messages + chat.messages
         exchanges[response_id] = [earlier]
         return
-    gists = list(map(_gist, chat.messages[: chat.asked]))
-    opening = next((gist for gist in gists if gist.startswith("user")), "")
+    chat.gists = list(map(_gist, chat.messages))
+    opening = next((gist for gist in chat.gists if gist.startswith("user")), "")
     same_start = exchanges.setdefault(opening, [])
-    for earlier in reversed(same_start):
-        # A request that got no reply may be sent again as it was.
-        grew = chat.asked > earlier.asked or len(earlier.messages) == earlier.asked
-        if grew and gists[: earlier.asked] == list(map(_gist, earlier.messages[: earlier.asked])):
-            earlier.responses += chat.responses
-            earlier.messages, earlier.asked, earlier.request = chat.messages, chat.asked, chat.request
-            earlier.record |= chat.record
-            chat = earlier
-            break
+    # A request that got no reply may be sent again as it was.
+    repeated = [
+        earlier
+        for earlier in same_start[-_OPEN_CHATS:]
+        if (chat.asked > earlier.asked or len(earlier.messages) == earlier.asked)
+        and chat.gists[: earlier.asked] == earlier.gists[: earlier.asked]
+    ]
+    if repeated:
+        # Trials of one task start alike, and differ in the reply that comes back in the next request.
+        earlier = max(reversed(repeated), key=lambda x: (chat.gists[: len(x.gists)] == x.gists, x.asked))
+        earlier.responses += chat.responses
+        earlier.messages, earlier.asked, earlier.request = chat.messages, chat.asked, chat.request
+        earlier.gists, earlier.record = chat.gists, earlier.record | chat.record
+        chat = earlier
     else:
         same_start.append(chat)
     exchanges[response_id] = [chat]
@@ -142,7 +149,8 @@ def _gist(message: Any) -> str:
     content = message.get("content")
     if isinstance(content, list):
         content = "".join(str(first_of(part, "text", "id", "tool_use_id") or "") for part in dicts(content))
-    return f"{message.get('role')} {message.get('call_id')} {content or ''}"
+    call = message.get("call_id") or dig(message, "tool_calls", 0, "id")
+    return f"{message.get('role')} {call} {content or ''}"
 
 
 def _chat_of(record: Any, join_stream: JoinStream | None = None) -> Chat | None:

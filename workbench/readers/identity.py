@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from workbench.corpus import Problem, Run
 from workbench.readers.entries import Entry, counted, some
 
+_TELLING = ("task_id", "trial", "model", "success", "started_at")
 _COMPLETED_BY_A_COPY = ("task_id", "trial", "model", "agent", "success", "score", "reference")
 
 
@@ -53,7 +54,7 @@ def _without_copies(entries: list[Entry]) -> tuple[list[Entry], list[Problem]]:
 
 def _differ(a: Run, b: Run) -> bool:
     """Two models can give the same short answer, and that is two runs."""
-    facts = zip((a.model, a.success, a.started_at), (b.model, b.success, b.started_at), strict=True)
+    facts = ((getattr(a, name), getattr(b, name)) for name in _TELLING)
     return any(x is not None and y is not None and x != y for x, y in facts)
 
 

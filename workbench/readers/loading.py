@@ -196,6 +196,5 @@ def _nothing_read(source: Any, problems: list[Problem]) -> WorkbenchError:
     causes = [f"{p.source}{f', line {p.line}' if p.line else ''}: {p.message}" for p in problems[:5]]
     if len(problems) > 5:
         causes.append(f"and {len(problems) - 5} more.")
-    remedy = "docs/formats.md lists the formats; wb.register_reader adds one."
-    lines = [f"No runs could be read from {where}.", *(causes or ["It holds no logs."]), remedy]
-    return WorkbenchError("\n  ".join(lines))
+    lines = [f"No runs could be read from {where}.", *(causes or ["It holds no logs."])]
+    return WorkbenchError(("\n  " if len(causes) > 1 else " ").join(lines))

@@ -23,6 +23,7 @@ from workbench.readers.parquet import parquet_rows
 from workbench.readers.parsing import HEAD, JsonContent, looks_like_json, read_at_most
 
 T = TypeVar("T")
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
 MISSHAPEN = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError, RecursionError)
 """What a reader raises on a record that is not of the shape it expects."""
 DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile, tarfile.TarError)
@@ -88,7 +89,8 @@ class LogFile:
         """``table`` is CSV or Parquet. JSON Lines of one line counts as ``json``."""
         if self.start.startswith(b"PAR1") or self.name.lower().endswith((".csv", ".tsv")):
             return "table"
-        if not looks_like_json(self.start):
+        is_named_json = self.name.lower().endswith((".json", ".jsonl", ".ndjson")) and self.start.strip()
+        if not (looks_like_json(self.start) or is_named_json):
             return "other"
         return "jsonl" if self._json.is_lines else "json"
 
@@ -190,7 +192,7 @@ class LogFile:
         """Claim a picture and give its entry for ``steps.images``; None if it is not in the loaded folder."""
         if isinstance(reference, str) and reference.startswith("data:image/"):
             return reference
-        if picture := self.sibling(reference):
+        if str(reference).lower().endswith(_PICTURES) and (picture := self.sibling(reference)):
             self.claim(picture)
             return picture.source
         self.unknown("images that are not in the loaded folder")

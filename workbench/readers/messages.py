@@ -43,7 +43,7 @@ def add_message(run: RunBuilder, message: Any, *, time: Any = None, model: str |
     content, images = get("content"), None
     if message.keys() <= _PLAIN_KEYS and not (time or model) and _add_plain(run, message, content):
         return None
-    role = _ROLES.get(str(get("role")).lower())
+    role = _ROLES.get(str(get("role")).strip().lower())
     thought = role != "tool" and (get("reasoning_content") or get("reasoning") or get("thinking"))
     time = time or get("timestamp")
     if content is not None and not isinstance(content, str):

@@ -29,7 +29,7 @@ class Options:
     def __post_init__(self) -> None:
         for name in ("max_record_mb", "max_depth", "max_unpacked_mb"):
             value = getattr(self, name)
-            if not isinstance(value, Real) or not value > 0:
+            if not isinstance(value, Real) or not float(value) > 0:
                 raise WorkbenchError(f"{name} must be a number above 0, not {value!r}.")
         threshold = self.success_threshold
         if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):

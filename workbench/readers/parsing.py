@@ -116,7 +116,7 @@ class JsonContent:
             except LimitError as error:
                 self.bad_lines[number] = (False, str(error))
             except ValueError as error:
-                bad = number
+                bad = None if "Extra data" in str(error) else number
                 self.bad_lines[number] = (False, f"This line is not valid JSON: {_cause(error)}.")
             else:
                 yield number, value

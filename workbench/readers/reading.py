@@ -73,7 +73,7 @@ def _finished(item: RunBuilder | Attachment, file: LogFile, format_name: str) ->
     digest = _digest(run)
     run.run_id = valid_text(as_text(run.run_id) or _made_id(run, item.stem, digest))
     for step, label in item.labels:
-        label.step = step and step.step
+        label.step = step.step if step else None
     return ReadRun(
         run,
         digest,
@@ -103,6 +103,8 @@ def _why_unknown(file: LogFile) -> str:
         return "It is empty."
     if file.options.format:
         return f"It is not in the {file.options.format} format."
+    if file.kind != "other" and not file.first_records(1):
+        return "It has no records."
     if file.name.lower().endswith((".xlsx", ".xls", ".ods")):
         return 'It is a spreadsheet. Save the sheet as "CSV UTF-8".'
     if file.first:
@@ -110,7 +112,7 @@ def _why_unknown(file: LogFile) -> str:
         if missing := missing_columns(file.first, file.options.columns):
             return f"columns= names {', '.join(map(repr, missing))}, but its columns are {names}."
         return f"No reader knows records with the fields {names}. If they are steps, name them with columns=."
-    return "It is not in a known log format."
+    return "It is in none of the formats that docs/formats.md lists."
 
 
 def _problems(file: LogFile) -> Iterator[Problem]:

@@ -57,7 +57,7 @@ def _converted(builder: RunBuilder, field: str, name: str, value: Any) -> Any:
     if isinstance(value, dict | list):
         return None
     try:
-        return _CONVERT.get(field, cell_text)(value)
+        return _CONVERT[field](value) if field in _CONVERT else cell_text(value)
     except WorkbenchError as error:
         builder.unknown(f"values of {name}, as {str(error).rstrip('.')}")
         return None

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.corpus import Step
-from workbench.corpus.table_files import cell_count, cell_flag, cell_number, cell_text, is_empty
+from workbench.corpus.table_files import cell_count, cell_flag, cell_number, cell_text, is_empty, plain_name
 from workbench.errors import WorkbenchError
 from workbench.readers.builder import RunBuilder
 from workbench.readers.columns import STEP_NAMES
@@ -16,6 +16,7 @@ from workbench.readers.messages import add_message, content_of
 from workbench.readers.values import as_dict, as_text, as_time, decoded
 
 Row = dict[str, Any]
+_EARLIEST = 1e8  # 1973
 _KINDS = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("user", "human", "customer"), "user"),
@@ -31,10 +32,12 @@ _KINDS = {
 def _cell_time(value: Any) -> float | None:
     if is_empty(value):
         return None
-    if (seconds := as_time(value.strip() if isinstance(value, str) else value)) is not None:
+    seconds = as_time(value.strip() if isinstance(value, str) else value)
+    if seconds is not None and seconds > _EARLIEST:
         return seconds
     if not isinstance(value, str) or not any(mark in value for mark in "/-: "):
-        return None  # A clock that starts at 0 gives no date.
+        # Such as a spreadsheet's day number, or a clock that starts with the run.
+        raise WorkbenchError("they are numbers too small for a date. Write them as 2026-01-31 14:05:00.")
     with warnings.catch_warnings(action="ignore"):
         days = [pd.to_datetime(value, dayfirst=first, utc=True, errors="coerce") for first in (False, True)]
     if pd.isna(days[0]) or not any(part.isdigit() and len(part) == 4 for part in _words(value)):
@@ -86,7 +89,7 @@ def add_step_rows(run: RunBuilder, rows: list[Row], file: LogFile) -> None:
 def _fields(run: RunBuilder, row: Row) -> Row:
     """The row under our names, with what has no column of ours in ``meta``."""
     rest = {name: value for name, value in row.items() if value is not None}
-    fields = {name: rest.pop(name) for name in ("model", "tool_calls") if name in rest}
+    fields: Row = {name: rest.pop(name) for name in ("model", "tool_calls") if name in rest}
     for field, names in STEP_NAMES.items():
         name = next((name for name in names if name in rest), None)
         if name is None:
@@ -126,9 +129,7 @@ def _place(step: str | None) -> float | None:
 
 
 def _kind(fields: Row) -> str | None:
-    return _KINDS.get(
-        str(fields.get("kind") or fields.get("actor")).lower().replace(" ", "_").replace("-", "_")
-    )
+    return _KINDS.get(plain_name(str(fields.get("kind") or fields.get("actor"))))
 
 
 def _add(run: RunBuilder, fields: Row, file: LogFile, *, same_turn: bool) -> Step | None:

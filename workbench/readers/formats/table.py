@@ -119,4 +119,8 @@ def _run(rows: list[Row], file: LogFile) -> RunBuilder:
             step.setdefault("actor", step.pop("agent"))
         steps.append(step)
     add_step_rows(run, steps, file)
+    if not run.steps and run.run.success is None and run.run.score is None:
+        raise WorkbenchError(
+            f"{run.run.run_id or run.run.task_id!r} has no steps and no verdict, so it is no run."
+        )
     return run
