@@ -34,13 +34,17 @@ _REFUSAL = re.compile(
     r"\bi(?: am|'m|’m)? (?:really |just |simply |am |was )?"
     r"(?:cannot|can't|can’t|can not|unable|not able|won't|will not|must decline|have to decline|give up)"
 )
+# Some logs give the grade, or trouble with grading, as the reason for stopping.
+_A_VERDICT = re.compile(
+    r"verif|grad(?:e|ing)|reward|scor|succe|solved|correct|^pass|^fail\w*$|wrong", re.IGNORECASE
+)
 _Seen = Iterator[tuple[Clue, int]]
 
 
 def clues_of(run: Run, actions: Sequence[Action]) -> _Seen:
     """Each clue of a run with its step, given the run's action classes."""
     last = run.steps[-1].step if run.steps else NO_STEP
-    if run.stop_reason:
+    if run.stop_reason and not _A_VERDICT.search(run.stop_reason):
         yield Clue("stop", masked(run.stop_reason[:80])), last
     yield from _ending(run, actions, last)
     task_given = False
@@ -73,7 +77,9 @@ def _of_call(step: Step, action: Action) -> _Seen:
     if result is None:
         yield Clue("oddity", "no_result", tool), step.step
     elif oddity := _odd_result(result):
-        yield Clue("oddity", oddity, tool), step.step
+        # Silence is how most commands report success.
+        if oddity != "empty_result" or action.kind in ("search", "read"):
+            yield Clue("oddity", oddity, tool), step.step
     elif len(result) < _SHORT_RESULT and result[0] not in "{[":
         for opening, whole in phrases(result):
             yield Clue("phrase", "tool", opening, whole), step.step

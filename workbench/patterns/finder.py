@@ -14,6 +14,7 @@ import pandas as pd
 from workbench.corpus import Corpus, require_corpus
 from workbench.diagnosis.checks import CHECKS
 from workbench.diagnosis.findings import detect
+from workbench.diagnosis.localizer import localize
 from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.patterns.discovery import discover
 from workbench.patterns.embedders import embedder_from
@@ -79,9 +80,10 @@ def find_patterns(
     embed, earlier = embedder_from(embedder), _known(known)
     if labels is not None:
         labels = _with_columns(labels, "labels", ["run_id", "step", "kind"])
-    findings = detect(corpus, rules=rules, use_reference=use_reference) if findings is None else findings
+    if findings is None:
+        findings = detect(corpus, rules=rules, use_reference=use_reference)
     if suspects is None:
-        suspects = _suspects(corpus, rules, use_reference)
+        suspects = localize(corpus, rules=rules, use_reference=use_reference)
     evidence = Evidence(
         corpus,
         _usable(findings, use_reference),
@@ -115,14 +117,6 @@ def find_patterns(
         ),
     )
     return Patterns(definitions, origin)
-
-
-def _suspects(corpus, rules, use_reference):
-    try:
-        from workbench.diagnosis.localizer import localize
-    except ImportError:
-        return pd.DataFrame(columns=["run_id", "step", "rank"])
-    return localize(corpus, rules=rules, use_reference=use_reference)
 
 
 def _known(known: Patterns | str | os.PathLike[str] | None) -> list[Definition]:

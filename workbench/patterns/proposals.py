@@ -1,23 +1,24 @@
 """Clustering proposes: every cluster of signatures, at every granularity, is distilled into rules."""
 
+from collections import defaultdict
+
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import MiniBatchKMeans, ward_tree
 
+from workbench.patterns.candidates import Sample
 from workbench.patterns.projection import Vectors, distinct_rows
-from workbench.patterns.traits import CONTEXT, Numbers, Traits, background
+from workbench.patterns.traits import CAUSE, background
 
 _LEAVES = 300
-_RULES_PER_CLUSTER = 3
 _FIT_NEEDED = 0.45
 # A second condition must describe the cluster this much better than the first does alone.
 _WORTH_A_SECOND = 0.15
 
 
-def proposed_rules(
-    traits: Traits, failing: Numbers, passing: Numbers, vectors: Vectors, *, seed: int
-) -> list[tuple[int, ...]]:
-    """Rules as tuples of trait columns. ``failing`` and ``passing`` are rows of ``traits.closeness``."""
+def proposed_rules(sample: Sample, vectors: Vectors, *, seed: int) -> list[tuple[int, ...]]:
+    """Rules as tuples of trait columns, given the signatures of the sample's failures."""
+    traits, failing, passing = sample.traits, sample.failing, sample.passing
     if not failing.size or len(failing) < 2:
         return []
     met, met_in_passes = (failing > 0).astype(np.float32), (passing > 0).astype(np.float32)
@@ -29,12 +30,17 @@ def proposed_rules(
     rate = background(share, met_in_passes.sum(axis=0), len(passing), severity)
     telling = np.array([nature.trust for nature in traits.natures]) * share / (share + rate + 1e-9)
     merit = fit * telling * np.sqrt((clusters @ failing) / np.maximum(inside, 1))
-    best = np.argsort(-merit, axis=1, kind="stable")[:, :_RULES_PER_CLUSTER]
-    rules: set[tuple[int, ...]] = {
-        (int(column),) for column in best[np.take_along_axis(fit, best, axis=1) >= _FIT_NEEDED]
-    }
+    merit[fit < _FIT_NEEDED] = 0
+    # Each source offers its own account of a cluster: the best at each depth, from mechanism to wording.
+    accounts = defaultdict(list)
+    for column, (nature, condition) in enumerate(zip(traits.natures, traits.conditions, strict=True)):
+        accounts[nature.source, condition.depth].append(column)
+    rules: set[tuple[int, ...]] = set()
+    for columns in map(np.array, accounts.values()):
+        offered = merit[:, columns]
+        rules.update((int(column),) for column in columns[offered.argmax(axis=1)[offered.any(axis=1)]])
     # Two faults can be common apart and mark a cluster only together.
-    faults = np.array([nature.tier != CONTEXT and nature.severity > 0 for nature in traits.natures])
+    faults = np.array([nature.tier == CAUSE and nature.severity >= 0.3 for nature in traits.natures])
     for cluster in np.flatnonzero((sizes[:, 0] >= 5) & (fit.max(axis=1) < 1 - _WORTH_A_SECOND)):
         shared = np.flatnonzero(faults & (inside[cluster] >= 0.85 * sizes[cluster]))
         if len(shared) > 1:

@@ -28,7 +28,7 @@ class Signatures:
         failures = traits.closeness[traits.failures]
         rarity = 1 + np.log((1 + len(traits.failures)) / (1 + (failures > 0).sum(axis=0)))
         # The mechanism outweighs the tool, and the tool the argument or error text.
-        depth = np.array([0.6**condition.depth for condition in traits.conditions])
+        depth = np.array([0.6 ** (c.depth - (c.kind == "phrase")) for c in traits.conditions])
         self._weights = sparse.diags_array(traits.weight * depth * np.sqrt(rarity))
         whole = self._whole(failures)
         self._axes = np.linalg.eigh(whole.T @ whole)[1][:, ::-1][:, :_DIMENSIONS]

@@ -91,7 +91,7 @@ class Matching:
             | {"stability": stability.get(each.pattern), "new": None if new is None else each.pattern in new}
             for number, each in enumerate(self.definitions)
         ]
-        rows.sort(key=lambda row: (row["common_in_passes"] is True, -row["main_runs"], -row["runs"]))
+        rows.sort(key=lambda row: (row["common_in_passes"] is True, -row["runs"], -row["main_runs"]))
         return as_frame(pa.Table.from_pylist(rows, TABLE))
 
     def _row(self, number: int) -> dict[str, Any]:

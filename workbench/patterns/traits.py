@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from workbench.patterns.clues import Clue
@@ -14,14 +14,19 @@ from workbench.patterns.rules import Condition, conditions_met_by
 
 Numbers = NDArray[np.float64]
 
-# Main patterns are given in this order: a cause before the difference that it made, and last what
-# merely describes the run.
-CAUSE, AGAINST_KEY, AGAINST_TRIALS, CONTEXT = range(4)
+# Main patterns are given in this order: a cause before the difference that it made, then how the
+# user took it, and last what merely describes the run.
+CAUSE, AGAINST_KEY, AGAINST_TRIALS, REACTION, CONTEXT = range(5)
+_REACTIONS = ("misalignment", "disengagement")
 _TIER_OF_FAMILY = {"answer_key": AGAINST_KEY, "contrast": AGAINST_TRIALS}
+_SOURCE_OF_FAMILY = {"execution": "errors", "exhaustion": "errors"}
+_ABOUT_RECOVERY = ("unrecovered_error", "false_success")
 _FAULT_SEVERITY = 0.15
 _ENDING_SEVERITY = {"never_acted": 0.9, "no_reply": 0.4, "failed_call": 0.5, "refusal": 0.3}
 # How many passing runs the severity is worth as evidence of how rare a fault is among passes.
 _PRIOR_RUNS = 6
+# Rarer than this counts no more, so that thousands of passes do not favour ever narrower rules.
+_RAREST = 0.004
 _MOST_TRAITS = 600
 
 
@@ -40,35 +45,59 @@ class Nature(NamedTuple):
 
 
 def nature_of(condition: Condition, checks: Mapping[str, Check]) -> Nature:
-    detailed = 0.75 * condition.depth
-    if condition.kind == "finding":
+    kind, depth = condition.kind, condition.depth
+    if kind == "finding":
         check = checks[condition.name]
-        tier = _TIER_OF_FAMILY.get(check.family, CAUSE)
-        source = "outcome" if tier else "errors" if check.family in ("execution", "exhaustion") else "conduct"
-        return Nature(tier, source, check.severity, 0.8 + 0.25 * check.severity, 2.5 + detailed, 2)
-    if condition.kind == "ending":
-        return Nature(CAUSE, "ending", _ENDING_SEVERITY.get(condition.name, 0), 0.9, 3 + detailed, 3)
-    if condition.kind == "stop":
-        return Nature(CAUSE, "ending", 0, 0.9, 3, 3)
-    if condition.kind == "oddity":
-        return Nature(CAUSE, "errors", 0, 0.85, 4 + detailed, 3)
-    if condition.kind == "phrase":
-        return Nature(CAUSE, "phrase", 0, 0.75, 9, 5)
-    if condition.kind == "change" and condition.absent:
-        return Nature(CONTEXT, "context", 0.2, 0.7, 3, 3)
-    return Nature(CONTEXT, "context", 0, 0.65 + 0.05 * (condition.kind == "change"), 4, 4)
+        trust = 0.75 + 0.3 * check.severity
+        if condition.name == "wrong_answer":
+            # It says that the run failed, not how, so it is a last resort.
+            return Nature(CONTEXT, "verdict", 0.01, 0.3, 2.5, 3)
+        if tier := _TIER_OF_FAMILY.get(check.family):
+            # The tool is named later, and only for a broad pattern: here it would just find the tasks.
+            return Nature(
+                tier,
+                "outcome",
+                check.severity,
+                trust * (1 if tier == AGAINST_KEY else 0.85),
+                2.5 + 5 * depth,
+                3,
+            )
+        source = (
+            "recovery"
+            if condition.name in _ABOUT_RECOVERY
+            else _SOURCE_OF_FAMILY.get(check.family, check.family)
+        )
+        return Nature(
+            REACTION if check.family in _REACTIONS else CAUSE,
+            source,
+            check.severity,
+            trust,
+            2.5 + 1.25 * depth,
+            3,
+        )
+    if kind in ("ending", "stop"):
+        severity = _ENDING_SEVERITY.get(condition.name, 0) if kind == "ending" else 0
+        return Nature(CAUSE, kind, severity, 0.85, 3.5 + 1.25 * depth, 3)
+    if kind == "oddity":
+        return Nature(CAUSE, "errors", 0, 0.85, 4.5 + 1.25 * depth, 4)
+    if kind == "phrase":
+        return Nature(REACTION if condition.name == "user" else CAUSE, "phrase", 0, 0.7, 9, 5)
+    if condition.absent:
+        return Nature(CONTEXT, "context", 0.2 * (kind == "change"), 0.7, 4, 4)
+    return Nature(CONTEXT, "context", 0, 0.6, 14 if kind == "action" else 7, 5)
 
 
-def background(share: Numbers, in_passes: Numbers, passes: int, severity: Numbers) -> Numbers:
-    """The chance that a passing run meets a condition.
+def background(share: ArrayLike, in_passes: ArrayLike, passes: int, severity: ArrayLike) -> Numbers:
+    """The chance that a passing run meets a condition that ``share`` of the failures meet.
 
-    With few passes it leans on the severity: a grave finding is taken to be rare among them, and a clue
-    that is no fault in itself as common as among the failures. Half a run is added so that "never seen"
-    means more after a hundred passes than after ten.
+    With few passes it leans on the severity: a grave finding is taken to be rare among them, and a slight
+    one as common as among the failures. Half a run is added so that "never seen" means more after a
+    hundred passes than after ten.
     """
-    prior = share * np.where(severity > 0, 0.7 * (1 - severity) + 0.03, 1)
+    prior = np.minimum(1, 1.3 * np.subtract(1.02, severity)) ** 1.5 * share
     weight = _PRIOR_RUNS * 10 / (10 + passes) + 0.5
-    return np.clip((in_passes + weight * prior + 0.5 * passes / (passes + 10)) / (passes + weight), 1e-4, 1)
+    seen = in_passes + weight * prior + 0.5 * passes / (passes + 10)
+    return np.minimum(np.maximum(seen / (passes + weight), _RAREST), 1)
 
 
 class Traits:
@@ -99,6 +128,13 @@ class Traits:
         self.natures = [natures[column] for column in kept]
         self.closeness = closeness[:, kept].tocsr()
         self.weight: Numbers = weight[kept]
+        self._steps: dict[int, NDArray[np.int64]] = {}
+
+    def steps(self, column: int) -> NDArray[np.int64]:
+        """The step at which each run meets a condition, for the runs that do."""
+        if column not in self._steps:
+            self._steps[column] = self.evidence.match([(self.conditions[column],)])[1]
+        return self._steps[column]
 
     def row_of(self, seen: Mapping[Clue, tuple[float, int]], focus: Focus) -> sparse.csr_array:
         """A row like those of ``closeness``, for a run's clues under some other focus."""

@@ -64,12 +64,15 @@ _ACTIONS = {
     "talk": "speaks through a tool",
     "finish": "submits",
 }
+# Such a rule is only ever proposed where this holds.
+_RARELY = ", which passing runs rarely do"
 _SPEAKERS = {"agent": "The agent says", "user": "The user says", "tool": "A tool answers"}
 _ABOUT_ARGUMENTS = ("wrong_arguments", "unusual_arguments", "ungrounded_argument", "empty_argument")
 
 
 def name_of(rule: Rule, checks: Mapping[str, Check]) -> str:
-    first, *others = (_name(condition, checks) for condition in rule)
+    """What the rule looks for. What it leaves to other patterns is in the rule's text."""
+    first, *others = (_name(each, checks) for each in rule if each is rule[0] or not each.absent)
     return ", and ".join([first, *map(_in_sentence, others)])
 
 
@@ -78,6 +81,9 @@ def short_name_of(rule: Rule, checks: Mapping[str, Check]) -> str:
     first = rule[0]
     if first.kind == "phrase":
         return f'"{shortened(first.detail or first.subject or "", SHORT - 2)}"'
+    if first.kind in ("call", "change"):
+        lead, tool = "No" if first.absent else "Calls", first.subject or first.name
+        return f"{lead} {'change' if tool == 'state' else _abbreviated(tool, SHORT - 6)}"
     wordings = _wordings(first)
     if not wordings:
         return shortened(_title(first.name, checks) if first.kind == "finding" else _name(first, checks))
@@ -136,7 +142,7 @@ def _about_the_run(condition: Condition) -> str:
         return f"Never {does}" if absent else does.removesuffix(" anything").capitalize()
     if kind == "change" and subject is None:
         return "Ends without trying to change anything" if absent else "Tries to change something"
-    return f"Never calls {subject or name}" if absent else f"Calls {subject or name}"
+    return f"Never calls {subject or name}" if absent else f"Calls {subject or name}{_RARELY}"
 
 
 def _test(condition: Condition, checks: Mapping[str, Check]) -> str:
@@ -146,7 +152,7 @@ def _test(condition: Condition, checks: Mapping[str, Check]) -> str:
         test = f'the first or last sentence of {place} starts "{detail or subject}"'
         return f"it is not so that {test}" if absent else test
     if kind != "finding":
-        return _in_sentence(_name(condition, checks))
+        return _in_sentence(_name(condition, checks)).removesuffix(_RARELY)
     text = f'has {"no" if absent else "the"} finding "{_title(name, checks)}" ({name})'
     text += f" on {subject}" if subject is not None else ""
     text += f" on anything but {listed(other_than, len(other_than))}" if other_than else ""

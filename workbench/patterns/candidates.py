@@ -1,0 +1,107 @@
+"""A proposed rule, with what a sample of runs says of it. Sets of runs are integers used as bit masks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import log, sqrt
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.patterns.traits import AGAINST_KEY, AGAINST_TRIALS, CONTEXT, Numbers, Traits, background
+
+# Among differences, a wrong call comes before a needless one, and both before what was left undone.
+_DIFFERENCES = (
+    "wrong_arguments",
+    "extra_action",
+    "missing_action",
+    "unusual_arguments",
+    "unusual_action",
+    "skipped_action",
+)
+# Differences are symptoms. However rare in passes, they give way to a cause, and are not worth narrowing.
+_RAREST_DIFFERENCE = {AGAINST_KEY: 0.035, AGAINST_TRIALS: 0.05}
+# Merely calling a tool is a pattern only where failures do so this many times as often as passes.
+_CONTEXT_LIFT = 7
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some of the fitted runs, as rows of ``Traits.closeness``."""
+
+    traits: Traits
+    rows: NDArray[np.intp]
+    """The failures, by their place in the corpus."""
+    failing: Numbers
+    passing: Numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A rule over trait columns."""
+
+    columns: tuple[int, ...]
+    runs: int
+    steps: NDArray[np.int64]
+    """Where each failure meets it, or -1."""
+    tier: int
+    source: str
+    severity: float
+    depth: int
+    rate: float
+    """Its chance in a passing run."""
+    trust: float
+    cost: float
+    rank: tuple[float, ...]
+
+    @property
+    def size(self) -> int:
+        return self.runs.bit_count()
+
+
+def candidates_of(sample: Sample, proposals: Sequence[tuple[int, ...]], fewest: int) -> list[Candidate]:
+    """The proposals that recur across tasks. Of those that say the same of the same runs, the strongest."""
+    tasks = sample.traits.evidence.tasks[sample.rows]
+    n_tasks = len(set(tasks.tolist()))
+    measured = [rule for columns in proposals if (rule := _measured(sample, columns, tasks, n_tasks, fewest))]
+    best: dict[tuple[str, int, int], Candidate] = {}
+    for rule in sorted(measured, key=lambda c: c.cost + c.trust * c.size * log(c.rate)):
+        best.setdefault((rule.source, rule.tier, rule.runs), rule)
+    return list(best.values())
+
+
+def _measured(
+    sample: Sample, columns: tuple[int, ...], tasks: NDArray[np.intp], n_tasks: int, fewest: int
+) -> Candidate | None:
+    natures = [sample.traits.natures[column] for column in columns]
+    first, condition = natures[0], sample.traits.conditions[columns[0]]
+    met = sample.failing[:, columns].all(axis=1)
+    size, spanned = int(met.sum()), len(set(tasks[met].tolist()))
+    if size < fewest or spanned < min(first.fewest_tasks, (n_tasks + 2) // 3):
+        return None
+    in_passes, share = int(sample.passing[:, columns].all(axis=1).sum()), size / len(met)
+    if (
+        first.tier == CONTEXT
+        and not condition.absent
+        and in_passes * _CONTEXT_LIFT > share * len(sample.passing)
+    ):
+        return None
+    rate = float(background(share, in_passes, len(sample.passing), first.severity))
+    # Trials of one task fail alike, so they are not independent evidence.
+    repeats = sqrt(max(1, (size / spanned) / max(1, len(met) / n_tasks / 4)))
+    within = log(rate)
+    if first.tier in (AGAINST_KEY, AGAINST_TRIALS):
+        rate = max(rate, _RAREST_DIFFERENCE[first.tier])
+        within = _DIFFERENCES.index(condition.name) if condition.name in _DIFFERENCES else 10 - first.severity
+    return Candidate(
+        columns,
+        runs=int.from_bytes(np.packbits(met, bitorder="little").tobytes(), "little"),
+        steps=np.where(met, sample.traits.steps(columns[0])[sample.rows], -1),
+        tier=first.tier,
+        source=first.source,
+        severity=first.severity,
+        depth=condition.depth,
+        rate=rate,
+        trust=sqrt(first.trust) * (float(sample.failing[met, columns[0]].mean()) / 0.8) ** 0.2,
+        cost=sum(nature.cost for nature in natures) * len(columns) * repeats,
+        rank=(first.tier, within, size, *columns),
+    )

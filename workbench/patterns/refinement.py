@@ -1,0 +1,137 @@
+"""Making a chosen rule say as much as its runs bear out: the tool, the argument, the gravest finding."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from workbench.patterns.evidence import Mask
+from workbench.patterns.rules import Condition, Rule
+from workbench.patterns.traits import AGAINST_KEY, AGAINST_TRIALS, CAUSE, Traits
+
+# A difference is too broad to act on once it is past both this share of the failures and this many.
+_TOO_BROAD = ((1 / 3, 11), (1 / 4, 30))
+_TOOL_SHARE = 0.35
+_FEWEST_TASKS = 4
+_EXCLUSIONS = 2
+# How much graver than the first sign of trouble a later finding must be to name the pattern.
+_LATENESS = 0.12
+
+
+class Refiner:
+    """Refines rules for one set of failures. Masks here have an entry for each of ``traits.failures``."""
+
+    def __init__(self, traits: Traits, granularity: float) -> None:
+        self._traits, self._granularity = traits, granularity
+        self._column = {condition: column for column, condition in enumerate(traits.conditions)}
+        self._met = traits.closeness[traits.failures].toarray().T > 0
+        self._in_passes = (traits.closeness[traits.passes] > 0).sum(axis=0)
+        self._tasks = traits.evidence.tasks[traits.failures]
+        self._findings = [c for c, condition in enumerate(traits.conditions) if condition.kind == "finding"]
+
+    def matched(self, rule: Rule) -> Mask:
+        return np.logical_and.reduce([self._meeting(condition) for condition in rule])
+
+    def refined(self, rules: Sequence[Rule], among: Mask) -> list[Rule]:
+        """The rules in the same order, each replaced by one or more that are more exact."""
+        left, result = among, []
+        for rule in rules:
+            for part in self._split(rule, left & self.matched(rule), int(among.sum())):
+                group = left & self.matched(part)
+                if len(part) == 1 and group.any():
+                    part = self._exclusive(
+                        self._sharpened(self._gravest(part[0], group), group), group, among
+                    )
+                result += [part] * int(group.sum() > 1)
+                left = left & ~group
+        return result
+
+    def _split(self, rule: Rule, group: Mask, failures: int) -> list[Rule]:
+        first = rule[0]
+        if len(rule) > 1 or first.kind != "finding" or first.depth:
+            return [rule]
+        # Two faults behind one finding: each with a tool and an argument or error text of its own.
+        exact = self._parts(first, group, 2, max(10, 0.1 * failures) / self._granularity)
+        covered = np.logical_or.reduce([self._meeting(part) for part in exact] or [~group])[group].mean()
+        if (
+            1 < len(exact) == len({p.subject for p in exact}) == len({p.detail for p in exact})
+            and covered > 0.95
+        ):
+            return [(part,) for part in exact]
+        compares = self._traits.natures[self._column[first]].tier in (AGAINST_KEY, AGAINST_TRIALS)
+        broad = any(
+            group.sum() * self._granularity > max(share * failures, runs) for share, runs in _TOO_BROAD
+        )
+        if not broad or not (compares or self._granularity >= 2):
+            return [rule]
+        tools = self._parts(first, group, 1, max(4, _TOOL_SHARE * group.sum() / self._granularity))
+        others = tuple(sorted(part.subject for part in tools if part.subject))
+        return [(part,) for part in [*tools, first._replace(other_than=others)]]
+
+    def _parts(self, wide: Condition, group: Mask, depth: int, fewest: float) -> list[Condition]:
+        """The narrower conditions that name a tool and each hold enough of what the ones before left."""
+        narrower = [c for c in self._narrower(wide) if c.depth == depth and c.subject]
+        parts = []
+        for condition in sorted(narrower, key=lambda c: -self._meeting(c)[group].sum()):
+            runs = group & self._meeting(condition)
+            if runs.sum() >= fewest and len(set(self._tasks[runs].tolist())) >= _FEWEST_TASKS:
+                parts.append(condition)
+                group = group & ~runs
+        return parts
+
+    def _gravest(self, condition: Condition, group: Mask) -> Condition:
+        """Of the findings that pick out the same runs, the one that best says what to fix."""
+        column, traits = self._column.get(condition), self._traits
+        if column is None or traits.natures[column].tier != CAUSE:
+            return condition
+        same = [
+            other
+            for other in self._findings
+            if traits.natures[other].tier == CAUSE
+            and self._in_passes[other] <= self._in_passes[column]
+            and np.array_equal(self._met[other], self._met[column])
+        ]
+        steps = {other: traits.steps(other)[traits.failures][group].mean() for other in [column, *same]}
+        start = min(steps.values())
+        best = max(steps, key=lambda c: traits.natures[c].severity - _LATENESS * (steps[c] > start))
+        return traits.conditions[best]
+
+    def _sharpened(self, condition: Condition, group: Mask) -> Condition:
+        """Name the tool, argument or wording that every run of the group has in common."""
+        if condition.absent or condition.other_than or group.sum() < 4:
+            return condition
+        holding = [narrow for narrow in self._narrower(condition) if self._meeting(narrow)[group].all()]
+        return max(holding, key=lambda narrow: narrow.depth, default=condition)
+
+    def _exclusive(self, condition: Condition, group: Mask, among: Mask) -> Rule:
+        """Leave out runs in which it only follows from a graver finding, one that none of its own has."""
+        rule: Rule = (condition,)
+        foreign = among & self._meeting(condition) & ~group
+        unseen = [
+            column
+            for column in self._findings
+            if self._traits.natures[column].severity >= 0.5
+            and not self._traits.conditions[column].depth
+            and not self._met[column][group].any()
+        ]
+        for _ in range(_EXCLUSIONS if unseen else 0):
+            column = max(unseen, key=lambda c: self._met[c][foreign].sum())
+            if self._met[column][foreign].sum() < max(4, 0.2 * group.sum()):
+                break
+            rule += (self._traits.conditions[column]._replace(absent=True),)
+            foreign &= ~self._met[column]
+        return rule
+
+    def _narrower(self, wide: Condition) -> list[Condition]:
+        return [
+            narrow
+            for narrow in self._traits.conditions
+            if narrow[:2] == wide[:2]
+            and narrow.depth > wide.depth
+            and wide.subject in (None, narrow.subject)
+            and wide.detail in (None, narrow.detail)
+        ]
+
+    def _meeting(self, condition: Condition) -> Mask:
+        if condition in self._column:
+            return self._met[self._column[condition]]
+        return self._traits.evidence.match([(condition,)])[0][self._traits.failures]
