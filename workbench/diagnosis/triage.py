@@ -99,7 +99,7 @@ def _sizes(diagnosis: Diagnosis) -> tuple[int, int, int]:
 
 def _from_findings(diagnosis: Diagnosis) -> list[tuple[float, str]]:
     """Each check counts once, and by its squared severity, so that many small things weigh little."""
-    worst = {f.check: f for f in sorted(reversed(diagnosis.findings), key=lambda f: f.severity)}
+    worst = {f.check: f for f in sorted(diagnosis.findings, key=lambda f: (f.severity, -f.step))}
     return [
         (_FINDINGS * finding.severity**2 / place, f"{finding.title} at step {finding.step}.")
         for place, finding in enumerate(sorted(worst.values(), key=lambda f: -f.severity), 1)

@@ -12,8 +12,10 @@ FEATURES = {
     "first_edit_of_existing_file": Feature(0.8, "It is the first edit of an existing file."),
     "hands_over": Feature(1.0, "The agent ends its work by handing over."),
     "first_rejected_change": Feature(0.6, "It is the first change that was rejected."),
-    "blocks_later_change": Feature(1.5, "A later change to the same thing was rejected."),
-    "recovered": Feature(-1.0),
+    "blocks_later_change": Feature(2.0, "A later change to the same thing was rejected."),
+    "blocked_by_earlier_change": Feature(-2.0),
+    "recovered": Feature(-0.7),
+    "done_another_way": Feature(-1.5),
 }
 # Shorter arguments, such as a count or a flag, do not identify a thing.
 _SHORTEST_ID = 5
@@ -31,13 +33,18 @@ def add_features(turns: Turns) -> None:
         turns.at(call.step).features.pop("looks", None)
     made = [call for call in changes if call.error is None]
     rejected = [call for call in changes if call.error is not None and call.command is None]
+    clashes = _clashes(changes) if rejected else []
     marked = {
         "first_change": made[:1],
         "last_change": made[-1:],
         "first_rejected_change": rejected[:1],
         "hands_over": [call for call in calls[-1:] if call.kind == "delegate"],
-        "blocks_later_change": _blocking(changes) if rejected else [],
+        "blocks_later_change": [earlier for earlier, later in clashes if later.error is not None],
+        "blocked_by_earlier_change": [later for _, later in clashes if later.error is not None],
         "recovered": _recovered(calls),
+        "done_another_way": [
+            earlier for earlier, later in clashes if later.error is None and later.tool != earlier.tool
+        ],
         "edits_existing_file": (edits := _edits_of_existing_files(calls)),
         "first_edit_of_existing_file": edits[:1],
     }
@@ -46,18 +53,16 @@ def add_features(turns: Turns) -> None:
             turns.at(call.step).features[name] = 1.0
 
 
-def _blocking(changes: list[Call]) -> list[Call]:
-    """Changes that went through, after which the next change with the same first id was rejected."""
+def _clashes(changes: list[Call]) -> list[tuple[Call, Call]]:
+    """Successive changes to one thing through an API, of which one went through and one was rejected."""
     latest: dict[str, Call] = {}
     found = []
     for call in changes:
         ids = (value for value in call.args.values() if isinstance(value, str) and len(value) >= _SHORTEST_ID)
-        if call.command is not None or call.writes or (thing := next(ids, None)) is None:
-            continue
-        if call.error is None:
+        if call.command is None and not call.writes and (thing := next(ids, None)):
+            if thing in latest and (latest[thing].error is None) != (call.error is None):
+                found.append((latest[thing], call))
             latest[thing] = call
-        elif thing in latest:
-            found.append(latest.pop(thing))
     return found
 
 

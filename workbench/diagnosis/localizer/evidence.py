@@ -28,7 +28,6 @@ FEATURES |= {
         "misalignment": -2.0,
         "disengagement": -2.0,
         "stagnation": -1.0,
-        "safety": -0.5,
         "ending": -1.0,
     }.items()
 }
@@ -41,6 +40,7 @@ FEATURES |= {
         "skipped_action": -1.5,
         "missing_output": -2.0,
         "wrong_answer": -3.5,
+        "missed_file": -1.0,
     }.items()
 }
 _SERIOUS = 0.7

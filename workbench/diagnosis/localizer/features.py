@@ -8,14 +8,15 @@ import pandas as pd
 from workbench.corpus import Corpus, Run
 from workbench.diagnosis.findings import Diagnosis
 from workbench.diagnosis.given import diagnosed
-from workbench.diagnosis.localizer import calls, contrast, evidence, speech, turns
+from workbench.diagnosis.localizer import calls, contrast, evidence, statements, teamwork, turns
 from workbench.diagnosis.localizer.turns import Feature, Turns
 from workbench.diagnosis.marks import Row, ranked_suspects
 
 FEATURES = {
     **turns.FEATURES,
     **calls.FEATURES,
-    **speech.FEATURES,
+    **statements.FEATURES,
+    **teamwork.FEATURES,
     **evidence.FEATURES,
     **contrast.FEATURES,
     "suggested": Feature(2.0, "It is among the suspects that were passed in."),
@@ -53,10 +54,16 @@ def _described(diagnosis: Diagnosis, trials: contrast.Trials | None, suggested: 
     for position, turn in enumerate(active):
         turn.features["position"] = position / len(active)
     calls.add_features(run)
-    speech.add_features(run)
+    statements.add_features(run)
+    if run.setting in ("chat", "led"):
+        teamwork.add_features(run)
     evidence.add_features(run, diagnosis.findings)
-    if any(finding.check == "missing_output" for finding in diagnosis.findings):
-        speech.add_expected_outputs(run)
+    # The answer key is read only where a finding has used it, so use_reference=False holds here too.
+    checks = {finding.check for finding in diagnosis.findings}
+    if "missing_output" in checks:
+        statements.add_expected_outputs(run)
+    if "wrong_answer" in checks:
+        teamwork.add_expected_answer(run)
     if trials:
         trials.add_features(run)
     for rank, suspect in enumerate(suggested, 1):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 
-from workbench.diagnosis.localizer.speech import words_in
+from workbench.diagnosis.localizer.particulars import words_in
 from workbench.diagnosis.localizer.turns import Turn, Turns
 
 _HEAD = 400

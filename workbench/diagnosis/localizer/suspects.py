@@ -40,6 +40,8 @@ _IMPLIES = {
     "first_edit_of_existing_file": "edits_existing_file",
     "first_unsourced_numbers": "unsourced_numbers",
     "first_assumption": "assumes",
+    "first_made_up_data": "first_assumption",
+    "counts_for_itself": "first_unsourced_numbers",
 }
 
 

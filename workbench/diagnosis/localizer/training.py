@@ -10,8 +10,9 @@ from workbench.diagnosis.localizer.ranker import Example, Floats, fitted
 from workbench.diagnosis.localizer.turns import Turns
 from workbench.diagnosis.marks import Mistake
 
-# Standard deviations of the prior, in log odds.
-_SHARED, _IN_ONE_SETTING, _HABIT = 0.3, 0.4, 0.4
+# Standard deviations of the prior, in log odds. What labels show of one setting says little about
+# another, so most of the freedom is within a setting.
+_SHARED, _IN_ONE_SETTING, _HABIT = 0.15, 0.35, 0.3
 _TEMPERATURES = np.geomspace(0.25, 8, 41)
 
 

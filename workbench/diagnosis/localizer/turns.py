@@ -1,7 +1,10 @@
 """A run as the localizer sees it: turns, each with a role, in one of four settings."""
 
+import re
+from collections.abc import Iterable
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from workbench.corpus import Step
@@ -32,6 +35,7 @@ FEATURES = {
 }
 # An agent that only ever directs is told from a talkative one by this many handovers.
 _HANDOVERS = 3
+_NOTHING_TO_RUN = re.compile(r".{0,30}\bno code\b.{0,60}\b(?:execute|run)\b")
 
 
 @dataclass(slots=True)
@@ -113,15 +117,13 @@ class Turns:
         spoken = [turn for turn in self.all if turn.role in ("message", "thought", "call")]
         leader = spoken[0].step.actor if spoken else None
         own = [turn for turn in spoken if turn.step.actor == leader]
-        if len(own) == len(spoken):
+        if len(own) == len(spoken) or any(turn.role == "briefing" for turn in self.all):
             return False
         actions = self.trace.actions
         if any(actions[turn.step.step].kind not in ("talk", "delegate", "finish") for turn in own):
             return False
         actors = [turn.step.actor for turn in spoken]
-        handovers = [
-            before for before, after in zip(actors, actors[1:], strict=False) if before != after != leader
-        ]
+        handovers = [before for before, after in pairwise(actors) if before != after != leader]
         deliberates = any(turn.role != "message" for turn in own)
         if any(actor != leader for actor in handovers) or not (deliberates or len(handovers) >= _HANDOVERS):
             return False
@@ -131,12 +133,18 @@ class Turns:
         return True
 
 
+def mark_first(feature: str, turns: Iterable[Turn]) -> None:
+    if first := next(iter(turns), None):
+        first.features[feature] = 1.0
+
+
 def _role(step: Step) -> str:
     if step.kind == "tool":
         return "call"
     if step.kind in ("system", "span"):
         return "context"
-    if CODE_OUTPUT.match(step.text or ""):
+    text = step.text or ""
+    if CODE_OUTPUT.match(text) or ("no code" in text[:40] and _NOTHING_TO_RUN.match(text)):
         return "output"
     if step.kind == "user":
         # What opens a sub-agent's work is its caller's brief.
