@@ -63,7 +63,7 @@ def add_model_item(run: RunBuilder, item: dict[str, Any]) -> Step | None:
     return step
 
 
-def add_output(run: RunBuilder, item: dict[str, Any]) -> Step:
+def add_output(run: RunBuilder, item: dict[str, Any], *, time: Any = None) -> Step:
     """Give an output item to its call, and return the call."""
     output = first_of(item, *_OUTPUTS)
     failed = item.get("status") == "failed" or None
@@ -73,7 +73,7 @@ def add_output(run: RunBuilder, item: dict[str, Any]) -> Step:
     text, images = content_of(run, output)
     # The local shell alone puts the call's id in "id".
     call_id = item.get("call_id") or (item.get("id") if run.call_with(item.get("id")) else None)
-    return run.result(text, call_id, is_error=failed, images=images)
+    return run.result(text, call_id, is_error=failed, images=images, time=time)
 
 
 def _add_call(run: RunBuilder, item: dict[str, Any]) -> Step:

@@ -57,6 +57,7 @@ def _run_of(record: dict[str, Any], file: LogFile) -> RunBuilder:
         # The model's settings can hold an API key.
         meta=without(info, "config", "exit_status"),
     )
+    run.stem = as_text(record.get("instance_id")) or NAME
     for run.index, message in enumerate(messages):
         if message.get("role") == "assistant" or message.get("object") == "response":
             _add_reply(run, message, as_dict(dig(messages, run.index + 1)))
@@ -67,8 +68,7 @@ def _run_of(record: dict[str, Any], file: LogFile) -> RunBuilder:
     run.run.task = _filled_in(template or "", prompt or "") or task_in(prompt)
     # The file is saved again after every step, and its first response is what stays the same.
     if opening := next((reply for reply in map(_response_of, messages) if reply.get("id")), None):
-        name = record.get("instance_id") or NAME
-        run.run.run_id = lasting_id(name, opening["id"], first_of(opening, "created", "created_at"))
+        run.run.run_id = lasting_id(run.stem, opening["id"], first_of(opening, "created", "created_at"))
     return run
 
 

@@ -1,0 +1,95 @@
+"""Finding the files of a session's sub-agents, and giving each its place in the run."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from os.path import commonprefix
+from typing import Any
+
+from workbench.corpus import Step
+from workbench.errors import WorkbenchError
+from workbench.readers.builder import RunBuilder
+from workbench.readers.folder import uncompressed
+from workbench.readers.log_file import DAMAGED, MISSHAPEN, LogFile
+from workbench.readers.values import as_dict, decoded
+
+
+@dataclass(slots=True)
+class SubAgent:
+    """A sub-agent that has been read."""
+
+    run: RunBuilder
+    call_id: str | None
+    """The call that spawned it, if the log tells."""
+
+    @property
+    def started_at(self) -> float:
+        return next((step.started_at for step in self.run.steps if step.started_at), float("inf"))
+
+
+class SubAgents:
+    """Nests each under its call. One that no call spawned gets a span of its own, when it started."""
+
+    def __init__(self, run: RunBuilder, agents: list[SubAgent]) -> None:
+        self._run = run
+        self._spawned = [agent for agent in agents if agent.call_id]
+        self.unspawned = sorted((a for a in agents if not a.call_id), key=lambda agent: -agent.started_at)
+
+    def add_started_by(self, time: float | None) -> None:
+        """Call this between turns."""
+        while self.unspawned and time and self.unspawned[-1].started_at <= time:
+            self._nest(self.unspawned.pop(), None)
+
+    def add_rest(self) -> None:
+        for agent in [*self._spawned, *reversed(self.unspawned)]:
+            self._nest(agent, self._run.call_with(agent.call_id))
+
+    def _nest(self, agent: SubAgent, under: Step | None) -> None:
+        run = self._run
+        if under is None:
+            run.turn(time=agent.started_at)
+            under = run.add("span", agent.run.actor, agent.run.actor)
+            under.source_index = None
+            run.turn()
+        run.nest(agent.run, under)
+
+
+def children_of(
+    file: LogFile, session: str, pattern: str, parent_in: Callable[[dict[str, Any]], Any]
+) -> list[LogFile]:
+    """The files named like ``pattern`` whose first line names this session as parent, nearest first.
+
+    A loaded folder is searched throughout; for a single loaded file, only its own folder is.
+    """
+    folder = file.folder
+
+    def index() -> dict[str, list[str]]:
+        paths = folder.paths if folder.is_listed else folder.glob(file.directory, pattern)
+        by_parent = defaultdict(list)
+        for path in paths:
+            if fnmatchcase(uncompressed(path).rpartition("/")[2], pattern):
+                by_parent[str(parent_in(_first_line(file.at(path))))].append(path)
+        return by_parent
+
+    found = folder.memo(("children", pattern, folder.is_listed or file.directory), index).get(session, [])
+    nearest = sorted(found, key=lambda path: -len(commonprefix([path, file.path])))
+    return [file.at(path) for path in nearest if path != file.path]
+
+
+def records_of(companion: LogFile) -> list[Any]:
+    """A damaged companion gives nothing. Left unclaimed, it is reported under its own name."""
+    try:
+        return companion.records
+    except (WorkbenchError, *DAMAGED, *MISSHAPEN):
+        return []
+
+
+def _first_line(file: LogFile) -> dict[str, Any]:
+    try:
+        with file.open() as stream:
+            lines = iter(lambda: stream.readline(file.options.record_bytes), b"")
+            texts = (line.decode("utf-8-sig", "replace").strip() for line in lines)
+            return as_dict(decoded(next(filter(None, texts), None)))
+    except (WorkbenchError, *DAMAGED):
+        return {}
