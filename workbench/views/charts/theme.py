@@ -100,7 +100,7 @@ def themed(chart: ChartT) -> ChartT:
     if isinstance(chart, _Themed):
         return chart
     copy = cast(Any, chart).copy(deep=False)
-    object.__setattr__(copy, "__class__", _themed_class(type(copy)))
+    object.__setattr__(copy, "__class__", _themed_class(copy.__class__))
     return copy
 
 
