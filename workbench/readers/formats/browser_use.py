@@ -25,7 +25,10 @@ def read(file: LogFile) -> Iterator[RunBuilder]:
 def _run(file: LogFile, record: dict[str, Any]) -> RunBuilder:
     run = RunBuilder(agent="browser-use", meta=without(record, "history"))
     for index, item in enumerate(record["history"]):
-        _add_item(file, run, index, item)
+        if isinstance(item, dict):
+            _add_item(file, run, index, item)
+        else:
+            run.unknown("history items that are not objects")
     last = as_dict(dig(record, "history", -1, "result", -1))
     if last.get("is_done"):
         run.run.stop_reason = "done"
