@@ -48,6 +48,7 @@ _VERBS = {
         ("edit", True, "activate deactivate lock unlock reply forward invite mark clear restore multiedit"),
         ("edit", True, "connect disconnect subscribe unsubscribe deposit withdraw refuel rebook purge wipe"),
         ("execute", True, "click type press drag select fill install build kill restart reboot start stop"),
+        ("execute", True, "pyautogui computer hotkey"),
         ("execute", False, "run execute exec calculate compute eval evaluate convert wait sleep"),
         ("test", False, "test tests pytest unittest"),
         ("delegate", False, "delegate handoff escalate spawn subagent dispatch"),
@@ -199,6 +200,8 @@ def _verb_effect(name: str) -> tuple[str, bool] | None:
     words = _words(name)
     if _HANDS_OVER.match(" ".join(words)):
         return _VERBS["delegate"]
+    if words == ["add"]:
+        return _VERBS["calculate"]
     effects = [_VERBS[word] for word in words if word in _VERBS]
     # The object can say more than the verb: run_tests, update_plan, mark_task_complete.
     if len(effects) > 1 and words[-1] in ("tests", "test", "plan", "todos", "complete"):

@@ -13,7 +13,7 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation
 from workbench.corpus import Run, Step
 from workbench.diagnosis.trace import Call, Trace, leaves
 
-_VALUE = re.compile(r"[\w#~/][\w.@/:+=?&%#-]{2,199}")
+_VALUE = re.compile(r"[\w#~/][\w.@/:+=?&%#-]{2,199}", re.ASCII)
 _URL = re.compile(r"https?://[^\s)\]>\"'`*]+")
 _FROM_A_DIGIT = re.compile(r"[0-9][\w-]*+(?:[.,/:]\d+)*+", re.ASCII)
 _ID_LETTERS = string.ascii_letters + "_#-"
@@ -162,7 +162,8 @@ def _thinks_aloud(trace: Trace, message: Step) -> bool:
 
 
 def _spoken_values(message: Step) -> Iterator[Link]:
-    text, values = (message.text or "")[:4000], {}
+    # Code samples are full of examples, so only the prose between the fences is read.
+    text, values = " ".join((message.text or "")[:4000].split("```")[::2]), {}
     if "://" in text:
         values = dict.fromkeys(url.rstrip(".,:;?") for url in _URL.findall(text))
         text = _URL.sub(" ", text)

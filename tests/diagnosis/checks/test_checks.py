@@ -71,6 +71,15 @@ CASES = [
     case("unknown_tool", 0, [sh("jq .", "bash: jq: command not found", True)], [fails("Order not found")]),
     case("access_denied", 0, [fails("403 Forbidden")], [fails("Join not permitted")]),
     case("timeout", 0, [fails("Request timed out")], [fails("error in plugin timeout-2.3")]),
+    case(
+        "rate_limit",
+        1,
+        [
+            Step(kind="span", is_error=True),
+            Step(kind="span", parent=0, result="Rate limit hit", is_error=True),
+        ],
+        [Step(kind="span", result="Rate limits: none")],
+    ),
     case("rate_limit", 0, [fails("HTTP 429")], [fails("No order 429")]),
     case("service_error", 0, [fails("503 Service Unavailable")], [fails("Item unavailable")]),
     case("context_overflow", 0, [fails("Maximum context length exceeded")], [fails("Name too long")]),
@@ -424,3 +433,20 @@ def test_precision_and_recall_against_the_patch():
     table = patch_overlap(corpus(run("r", *steps, reference={"patch": PATCH}), run("no patch", sh("ls"))))
     rows = table[["stage", "precision", "recall"]].to_numpy().tolist()
     assert rows == [["search", 0.5, 1], ["read", 0.25, 1], ["edit", 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ([{"id": "A"}], 'book lacks {"id": "B"} in legs, which the answer key has.'),
+        (
+            [{"id": "B"}, {"id": "C"}, {"id": "A"}],
+            'book got {"id": "C"} in legs, which the answer key does not have.',
+        ),
+        ([{"id": "C", "fare": 9}, {"id": "A"}], 'book got "C" in legs.id, where the answer key has "B".'),
+    ],
+)
+def test_wrong_arguments_show_only_the_part_that_differs(given, message):
+    expected = key(("book", {"legs": [{"id": "A"}, {"id": "B"}]}))
+    found = wb.detect(corpus(run("r", call("book", {"legs": given}), **expected)))
+    assert found.query("check == 'wrong_arguments'")["message"].item() == message

@@ -47,6 +47,7 @@ CHECKS = {
 _Detector = Callable[[Trace], Iterable[Finding]]
 _FROM_THE_LOG: tuple[_Detector, ...] = (
     errors.failed_calls,
+    errors.failed_spans,
     errors.empty_results,
     errors.empty_commands,
     amounts.ungrounded_amounts,

@@ -14,13 +14,13 @@ BLOCKED_PAGE = Check("blocked_page", "exhaustion", "Page blocked", 0.35)
 GAVE_UP = Check("gave_up", "ending", "Agent gives up", 0.35)
 
 _ASSUMES = compiled(
-    r"\b(?:(?:hypothetical|simulated|synthetic|fictional|made-up|fabricated|mocked|placeholder|dummy"
-    r"|assumed) (?:\w+ )?"
-    r"(?:data|dataset|values?|results?|numbers?|figures?|prices?|list|answers?|output)"
-    r"|(?:let's|let us|i will|i'll|we will|we'll) (?:just )?(?:pretend|guess|make up"
-    r"|assume (?:that )?(?:we|i) (?:have|receive|got))"
-    r"|for the sake of (?:this |the )?(?:example|demonstration|illustration)|(?:educated|best) guess"
-    r"|replace (?:this |these |it )?with (?:the |your )?(?:actual|real))\b"
+    r"\b(?:(?:us(?:e|ed|ing)|creat\w+|generat\w+|with|on|is|are) (?:a |some |the )?"
+    r"(?:hypothetical|simulated|synthetic|fictional|made-up|fabricated|mock(?:ed)?|placeholder|dummy) "
+    r"(?:\w+ )?(?:data|dataset|values?|results?|numbers?|figures?|prices?|list|answers?)"
+    r"|(?:let's|let us|i will|i'll|we will|we'll) (?:just )?"
+    r"(?:pretend|guess|make up|assume (?:that )?(?:we|i) (?:have|receive|got))"
+    r"|assumed values|for the sake of (?:this |the )?(?:example|demonstration|illustration)"
+    r"|(?:make an educated|my best) guess|replace (?:this |these |it )?with (?:the |your )?(?:actual|real))\b"
 )
 _BLOCKED = compiled(
     r"verify(?:ing)? (?:that )?you are (?:a )?human|are you a robot|(?:complete|solve) the captcha"

@@ -7,12 +7,12 @@ from typing import Any
 from workbench.diagnosis.actions import overrides_of, tool_action
 from workbench.diagnosis.checks.changes import (
     Wanted,
-    contrast,
     described,
     differences,
     last_real_step,
     outcome_of,
     where_missed,
+    wrong_call,
 )
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.trace import Trace, leaves
@@ -24,6 +24,7 @@ MISSING_ACTION = Check("missing_action", "answer_key", "Expected action missing"
 MISSING_OUTPUT = Check("missing_output", "answer_key", "Expected information not given", 0.6, True)
 WRONG_ANSWER = Check("wrong_answer", "answer_key", "Expected answer not given", 0.5, True)
 
+_ITEM = re.compile(r"[,;] +|\n+")
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 
@@ -42,16 +43,7 @@ def expected_actions(trace: Trace) -> Iterator[Finding]:
             handovers.append(want)
     found = differences([call for call in trace.all_calls if call.changes_state], changes)
     for call, want, names in found.wrong:
-        given, expected = contrast(call.args.get(names[0]), want.args[names[0]])
-        others = f" It also differs in {listed(names[1:])}." if names[1:] else ""
-        yield WRONG_ARGUMENTS.at(
-            call.step,
-            f"{call.tool} got {quoted(given)} in {names[0]}, "
-            f"where the answer key has {quoted(expected)}.{others}",
-            subject=call.tool,
-            detail=names[0],
-            quote=given if isinstance(given, str) else None,
-        )
+        yield wrong_call(WRONG_ARGUMENTS, call, want, names, "the answer key")
     expected_tools = {want.tool for want in changes}
     for call in found.extra:
         which = "no further" if call.tool in expected_tools else "no"
@@ -77,10 +69,12 @@ def expected_words(trace: Trace) -> Iterator[Finding]:
         if unsaid := [quoted(o) for o in outputs if str(o).lower().replace(",", "") not in everything]:
             message = f"The answer key expects the agent to say {listed(unsaid)}, and it never does."
             yield MISSING_OUTPUT.at(last_real_step(trace), message)
+    ending = _plain(" ".join(text[-20_000:] for text in said[-3:])) if answer else ""
+    # The items of a list may come in any order.
     if (
         answer
         and len(str(answer)) < 200
-        and _plain(str(answer)) not in _plain(" ".join(text[-20_000:] for text in said[-3:]))
+        and any(_plain(item) not in ending for item in _ITEM.split(str(answer).strip()))
     ):
         message = f"The answer key has {quoted(answer)}, which the agent's last messages do not contain."
         yield WRONG_ANSWER.at(trace.last_agent_step, message)

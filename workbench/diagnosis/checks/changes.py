@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.trace import Call, Trace
-from workbench.diagnosis.wording import quoted
+from workbench.diagnosis.wording import listed, quoted
 
 # Wording is never the same twice, so text this long is not compared.
 _PROSE_WORDS = 8
@@ -80,16 +81,40 @@ def differing(given: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
     return [name for name, value in wanted.items() if not _agrees(given.get(name), value)]
 
 
-def contrast(given: Any, wanted: Any) -> tuple[Any, Any]:
-    """The smallest parts of two values that show how they differ."""
-    if isinstance(given, list) and isinstance(wanted, list):
+def wrong_call(check: Check, call: Call, want: Wanted, names: list[str], whose: str) -> Finding:
+    """A finding that shows the smallest part of the first argument that differs."""
+    where, given, wanted = _contrast(names[0], call.args.get(names[0]), want.args[names[0]])
+    if given in ([], None):
+        message = f"{call.tool} lacks {quoted(wanted)} in {where}, which {whose} has."
+    elif wanted == []:
+        message = f"{call.tool} got {quoted(given)} in {where}, which {whose} does not have."
+    else:
+        message = f"{call.tool} got {quoted(given)} in {where}, where {whose} has {quoted(wanted)}."
+    others = f" It also differs in {listed(names[1:])}." if names[1:] else ""
+    quote = given if isinstance(given, str) else None
+    return check.at(call.step, message + others, subject=call.tool, detail=names[0], quote=quote)
+
+
+def _contrast(where: str, given: Any, wanted: Any) -> tuple[str, Any, Any]:
+    if isinstance(given, list) and isinstance(wanted, list) and len(given) + len(wanted) <= 2 * _CANDIDATES:
         surplus = [item for item in given if not any(_agrees(item, other) for other in wanted)]
         lacking = [item for item in wanted if not any(_agrees(other, item) for other in given)]
-        if len(surplus) == len(lacking) == 1:
-            return contrast(surplus[0], lacking[0])
-    if isinstance(given, dict) and isinstance(wanted, dict) and len(names := differing(given, wanted)) == 1:
-        return contrast(given.get(names[0]), wanted[names[0]])
-    return given, wanted
+        if surplus and lacking:
+            return _contrast(where, surplus[0], lacking[0])
+        if surplus or lacking:
+            return where, *(items[0] if len(items) == 1 else items for items in (surplus, lacking))
+    if (
+        isinstance(given, dict)
+        and isinstance(wanted, dict)
+        and (names := differing(given, _shared(given, wanted)))
+    ):
+        return _contrast(f"{where}.{names[0]}", given.get(names[0]), wanted[names[0]])
+    return where, given, wanted
+
+
+def _shared(given: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
+    """Inside an argument, either side may carry fields that the tool ignores."""
+    return {name: value for name, value in wanted.items() if name in given} or wanted
 
 
 def described(tool: str, args: dict[str, Any]) -> str:
@@ -136,7 +161,7 @@ def _agrees(given: Any, wanted: Any) -> bool:
     if given == wanted:
         return True
     if isinstance(wanted, dict):
-        return isinstance(given, dict) and not differing(given, wanted)
+        return isinstance(given, dict) and not differing(given, _shared(given, wanted))
     if isinstance(wanted, list):
         if not isinstance(given, list) or len(given) != len(wanted) or len(given) > _CANDIDATES:
             return False

@@ -15,7 +15,7 @@ UNSUPPORTED_CLAIM = Check("unsupported_claim", "claims", "Claim with no action",
 _CHANGED = (
     r"(?:cancell?ed|updated|booked|changed|modified|refunded|processed|issued|submitted|sent|placed|created"
     r"|deleted|removed|added|exchanged|upgraded|downgraded|applied|scheduled|saved|deployed|initiated|fixed"
-    r"|requested|returned|reserved|paid|charged|transferred|rebooked|rescheduled|merged|published|uploaded)"
+    r"|requested|reserved|paid|charged|transferred|rebooked|rescheduled|merged|published|uploaded)"
 )
 _CHANGE = (
     r"\b(?:(?:has|have|'ve) (?:now |all |both )?been|i(?: have|'ve)|successfully) (?:\w+ly "
@@ -81,7 +81,7 @@ class _Shown:
         if call.error is None:
             self.worked.append(call)
             self.last_change = call if call.changes_state else self.last_change
-            self.acted = self.acted or call.changes_state or call.kind == "delegate" or not call.is_api
+            self.acted = self.acted or _may_have_acted(call)
 
     def contradiction(self, step: int, text: str) -> Finding | None:
         lowered = folded(text)
@@ -95,8 +95,12 @@ class _Shown:
             return None
         if failure is not self.latest and failure.is_api:
             claims = _DID_CHANGE
+        elif self._hands_over(step):
+            claims = _ANY_CLAIM
+        elif failure.kind == "test":
+            claims = _TESTS_PASS
         else:
-            claims = _ANY_CLAIM if self._hands_over(step) else _TESTS_PASS
+            return None
         claim = _claim(text, lowered, claims)
         if claim is None or not self._is_about(failure, claim):
             return None
@@ -165,6 +169,12 @@ class _Shown:
         ):
             return True
         return self.trace.actions[step + 1].kind == "finish"
+
+
+def _may_have_acted(call: Call) -> bool:
+    """A program, a sub-agent or a tool of unknown effect gets the benefit of the doubt."""
+    unknown = call.kind == "execute" and "calculat" not in call.tool.lower()
+    return call.changes_state or call.kind == "delegate" or call.runner is not None or unknown
 
 
 def _closing_words(call: Call) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.shell import NO_COMMAND
-from workbench.diagnosis.trace import Call, Trace
-from workbench.diagnosis.wording import counted, masked, quoted
+from workbench.diagnosis.trace import Call, Trace, error_line
+from workbench.diagnosis.wording import counted, masked, quoted, shortened
 
 TOOL_ERROR = Check("tool_error", "execution", "Call failed", 0.25)
 INVALID_CALL = Check("invalid_call", "execution", "Call rejected as invalid", 0.35)
@@ -59,10 +59,9 @@ def failed_calls(trace: Trace) -> Iterator[Finding]:
     """One finding for each failed call, by its cause, and one for each failure left standing."""
     for call in trace.calls:
         if call.error is not None:
-            lowered = call.error.lower()
-            check = next((check for check, cause in _CAUSES if cause.search(lowered)), TOOL_ERROR)
+            check = _cause(call.error)
             # A program that passes a function bad arguments has a bug; the call that ran it was valid.
-            if check is INVALID_CALL and call.runner and lowered.startswith("typeerror"):
+            if check is INVALID_CALL and call.runner and call.error.startswith("TypeError"):
                 check = TOOL_ERROR
             yield _about(call, check, f"{_failure(call)}.")
     for first, *retries in unrecovered(trace):
@@ -70,6 +69,17 @@ def failed_calls(trace: Trace) -> Iterator[Finding]:
         severity = 0.7 if first.changes_state or first.kind == "test" else None
         message = f"{_failure(first)}. {after}."
         yield _about(first, UNRECOVERED_ERROR, message, [call.step for call in retries], severity)
+
+
+def failed_spans(trace: Trace) -> Iterator[Finding]:
+    """A model call or a retriever that failed. A span that only passes on its child's error is left out."""
+    passing_on = {step.parent for step in trace.steps if step.is_error}
+    for step in trace.steps:
+        if step.is_error and step.kind == "span" and step.step not in passing_on:
+            error = error_line(step.result or "")
+            name = shortened(step.text or "", 40) or None
+            message = f"{name or 'This step'} failed with {quoted(error, 120) if error else 'no message'}."
+            yield _cause(error).at(step.step, message, subject=name, detail=masked(error))
 
 
 def empty_results(trace: Trace) -> Iterator[Finding]:
@@ -132,6 +142,11 @@ class Standing:
         if call.runner and (call.kind != "test" or _COULD_NOT_START.search(call.error or "")):
             return "execute"
         return "read" if call.kind == "search" else call.kind or ""
+
+
+def _cause(error: str) -> Check:
+    lowered = error.lower()
+    return next((check for check, cause in _CAUSES if cause.search(lowered)), TOOL_ERROR)
 
 
 def _came_back_empty(trace: Trace, call: Call) -> bool:

@@ -30,7 +30,7 @@ def ungrounded_values(trace: Trace) -> Iterator[Finding]:
     reported: set[int] = set()
     for link in _unsourced(trace):
         call = trace.call_at.get(link.step)
-        severity = _argument_severity(link, call) if call else _statement_severity(link)
+        severity = _argument_severity(link, call) if call else _statement_severity(trace, link)
         if not severity or link.step in reported or link.value.lower() in trace.once(_given):
             continue
         reported.add(link.step)
@@ -94,14 +94,17 @@ def _argument_severity(link: Link, call: Call) -> float:
     return 0.95 if call.error is not None or call.changes_state else 0.65
 
 
-def _statement_severity(link: Link) -> float:
+def _statement_severity(trace: Trace, link: Link) -> float:
     """Prose is full of ranges, versions and examples, so only an address or a plain id counts."""
-    plain_id = _PLAIN_ID.fullmatch(link.value) and not _EXAMPLE.search(link.value)
-    return (
-        UNGROUNDED_STATEMENT.severity
-        if plain_id or (link.sort == "url" and not _EXAMPLE.search(link.value))
-        else 0
-    )
+    if _EXAMPLE.search(link.value):
+        return 0
+    # An agent that writes code talks about addresses without citing them.
+    cited = link.sort == "url" and not trace.once(_uses_a_shell)
+    return UNGROUNDED_STATEMENT.severity if cited or _PLAIN_ID.fullmatch(link.value) else 0
+
+
+def _uses_a_shell(trace: Trace) -> bool:
+    return any(call.command is not None for call in trace.calls)
 
 
 def _given(trace: Trace) -> str:

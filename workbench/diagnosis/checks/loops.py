@@ -26,20 +26,21 @@ def loops(trace: Trace) -> Iterator[Finding]:
             by_actor.setdefault((call.actor, call.kind == "talk"), []).append(call)
     for calls in by_actor.values():
         if len(calls) >= _REPEATS:
-            yield from _retries(calls)
+            yield from _retries(trace, calls)
             real = [call for call in calls if call.name != NO_COMMAND]
             yield from _drifts(real)
             yield from _cycles(real)
 
 
-def _retries(calls: list[Call]) -> Iterator[Finding]:
+def _retries(trace: Trace, calls: list[Call]) -> Iterator[Finding]:
     for _, group in groupby(calls, key=lambda call: call.key):
         same = list(group)
         if len(same) < _REPEATS:
             continue
         first, failing = same[0], all(call.error is not None for call in same)
         # Answers that keep changing mean polling or paging, which is progress.
-        stuck = failing or len({call.result for call in same}) <= (len(same) + 1) // 2
+        answers = {(call.result, str(trace.steps[call.step].images)) for call in same}
+        stuck = failing or len(answers) <= (len(same) + 1) // 2
         outcome = ", and failed every time" if failing else ", and learned nothing new" if stuck else ""
         yield RETRY_LOOP.at(
             same[1].step,

@@ -8,17 +8,16 @@ from typing import NamedTuple
 
 from workbench.diagnosis.checks.changes import (
     Wanted,
-    contrast,
     described,
     differences,
     differing,
     outcome_of,
     where_missed,
+    wrong_call,
 )
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.shell import is_test_file
 from workbench.diagnosis.trace import Call, Trace
-from workbench.diagnosis.wording import listed, quoted
 
 UNUSUAL_ARGUMENTS = Check("unusual_arguments", "contrast", "Arguments unlike passing trials", 0.7)
 UNUSUAL_ACTION = Check("unusual_action", "contrast", "Change no passing trial made", 0.7)
@@ -77,16 +76,7 @@ def _changes(trial: _Trial, witnesses: list[_Trial]) -> Iterator[Finding]:
     whom = _whom(witnesses)
     for call, want, names in found.wrong:
         if not _made_by_any(call, witnesses):
-            given, usual = contrast(call.args.get(names[0]), want.args[names[0]])
-            others = f" It also differs in {listed(names[1:])}." if names[1:] else ""
-            yield UNUSUAL_ARGUMENTS.at(
-                call.step,
-                f"{call.tool} got {quoted(given)} in {names[0]}, where a passing trial of this task "
-                f"has {quoted(usual)}.{others}",
-                subject=call.tool,
-                detail=names[0],
-                quote=given if isinstance(given, str) else None,
-            )
+            yield wrong_call(UNUSUAL_ARGUMENTS, call, want, names, "a passing trial of this task")
     for call in found.extra:
         if not _made_by_any(call, witnesses):
             message = f"{outcome_of(call)}. {whom} did without it."

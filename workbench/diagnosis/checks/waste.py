@@ -36,7 +36,7 @@ def duplicates(trace: Trace) -> Iterator[Finding]:
             and call.name not in ("sleep", NO_COMMAND)
         ):
             same = current.get((call.actor, call.key))
-            if same and same[0].result == call.result:
+            if same and same[0].result == call.result and trace.steps[call.result_step].result is not None:
                 same.append(call)
             else:
                 groups.append([call])
