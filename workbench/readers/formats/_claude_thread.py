@@ -16,7 +16,9 @@ Line = tuple[int, dict[str, Any]]
 """A record, with its place in its file."""
 
 BOOKKEEPING = frozenset(
-    ["progress", "file-history-snapshot", "queue-operation", "permission-mode", "mode", "ai-title", "custom-title", "agent-name", "last-prompt", "atis-latch", "summary", "pr-link", "stream_event", "rate_limit_event"]
+    {"progress", "file-history-snapshot", "queue-operation", "permission-mode", "mode", "atis-latch"}
+    | {"ai-title", "custom-title", "agent-name", "last-prompt", "summary", "pr-link"}
+    | {"stream_event", "rate_limit_event"}
 )
 _QUIET_NOTICES = ("turn_duration", "stop_hook_summary", "init", "hook_started", "hook_response")
 _CONTEXT_ATTACHMENTS = ("file", "edited_text_file", "nested_memory", "hook_additional_context")

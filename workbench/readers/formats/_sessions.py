@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from os.path import commonprefix
+from posixpath import commonpath
 from typing import Any
 
 from workbench.corpus import Step
@@ -73,7 +73,7 @@ def children_of(
         return by_parent
 
     found = folder.memo(("children", pattern, folder.is_listed or file.directory), index).get(session, [])
-    nearest = sorted(found, key=lambda path: -len(commonprefix([path, file.path])))
+    nearest = sorted(found, key=lambda path: -len(commonpath([path, file.path])))
     return [file.at(path) for path in nearest if path != file.path]
 
 

@@ -56,10 +56,8 @@ def _is_event(record: Any) -> bool:
     record = as_dict(record)
     if "kind" in record:
         return {"id", "source", "timestamp"} <= record.keys() and isinstance(record["kind"], str)
-    return (
-        ({"action", "args"} <= record.keys()
-        and "source" in record)
-        or ({"observation", "content", "extras"} <= record.keys())
+    return ({"action", "args"} <= record.keys() and "source" in record) or (
+        {"observation", "content", "extras"} <= record.keys()
     )
 
 

@@ -1,0 +1,24 @@
+from tests.readers.coding_logs import calls, run_in, texts, tokens
+
+
+def test_results_join_by_id_and_are_not_human_turns():
+    run = run_in("anthropic/request.json")
+    assert calls(run)[:2] == [
+        ("fares", {"to": "Oslo"}, "40 kr", False),
+        ("fares", {"to": "Bergen"}, "No such stop", True),
+    ]
+    assert calls(run)[-1] == ("book", {"to": "Oslo"}, None, None)
+    assert texts(run, "user") == ["Fares to Oslo and Bergen?", "Any strikes?"]
+    assert run.steps[2].turn == run.steps[3].turn
+
+
+def test_server_tools_cited_answers_and_unknown_blocks():
+    run = run_in("anthropic/request.json")
+    assert calls(run)[2][2] == '{"type": "web_search_result", "title": "No strikes"}'
+    assert texts(run, "message") == ["There are none.", '{"type": "hologram", "size": 3}']
+
+
+def test_exchanges_make_one_run_with_every_responses_usage():
+    run = run_in("anthropic/exchanges.jsonl")
+    assert calls(run) == [("fares", {"to": "Oslo"}, "40 kr", False), ("book", {"to": "Oslo"}, None, None)]
+    assert tokens(run) == (220, 13)

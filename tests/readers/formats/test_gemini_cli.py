@@ -1,0 +1,30 @@
+from tests.readers.coding_logs import calls, first_lines, run_in, texts, tokens
+
+LOG = "gemini-cli/session-log.jsonl"
+
+
+def test_rewritten_messages_and_repeated_results_count_once():
+    run = run_in(LOG)
+    assert [call[2:] for call in calls(run)] == [
+        ("Output: 1 failed\nExit Code: 1", False),
+        ("File not found.", True),
+    ]
+    assert run.steps[3].meta == {"exit_code": 1}
+    assert (run.task, texts(run, "thought")) == ("Fix leap years.", ["Plan: Test first."])
+
+
+def test_rewound_and_compacted_replies_stay_billed_and_are_not_repeated():
+    run = run_in(LOG)
+    assert tokens(run) == (200, 50)
+    assert texts(run, "user") == ["Fix leap years.", "Use tabs."]
+    assert [step.text for step in run.steps if (step.meta or {}).get("rewound")] == ["Use tabs.", "Tabs."]
+
+
+def test_a_sub_agent_nests_under_its_call():
+    run = run_in("gemini-cli/delegating")
+    assert [(step.actor, step.parent) for step in run.steps[2:]] == [("agent", 1), ("investigator", 1)]
+    assert tokens(run) == (100, 25)
+
+
+def test_the_id_holds_while_the_log_grows(tmp_path):
+    assert run_in(first_lines(LOG, 3, tmp_path)).run_id == run_in(LOG).run_id == "logged"
