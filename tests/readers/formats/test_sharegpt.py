@@ -1,3 +1,5 @@
+import json
+
 from tests.readers.coding_logs import calls, problems_in, run_in, runs_in, texts
 
 
@@ -31,3 +33,16 @@ def test_prefix_rows_make_one_run():
     run = run_in("sharegpt/prefixes.json")
     assert [(call[0], call[3]) for call in calls(run)] == [("fares", True), ("Finish", None)]
     assert "longer row" in problems_in("sharegpt/prefixes.json")
+
+
+def test_a_reply_that_looks_like_an_action_does_not_cost_other_records_their_calls(tmp_path):
+    replies = [
+        {"role": "assistant", "content": "Action: fares\nAction Input: {}"},
+        {
+            "role": "assistant",
+            "content": "",
+            "tool_calls": [{"function": {"name": "book", "arguments": "{}"}}],
+        },
+    ]
+    (tmp_path / "chats.json").write_text(json.dumps([{"messages": [reply]} for reply in replies]))
+    assert calls(runs_in(tmp_path)[1]) == [("book", {}, None, None)]

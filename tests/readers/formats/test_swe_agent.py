@@ -8,6 +8,7 @@ def test_old_runs_leave_out_the_demonstration_and_use_the_instance_cost():
     assert (run.task_id, run.task, run.model) == ("cal__cal-1", "Leap years are off by one.", "owl-1")
     assert (*tokens(run), run.cost_usd, run.success) == (900, 40, 0.5, None)
     assert "invoices" not in str(run)
+    assert run.meta["demonstration_messages"] == 1
     assert [(tool, failed) for tool, _, _, failed in calls(run)] == [("open", None), ("edit", True)]
     assert texts(run, "system")[-1] == "Exit due to cost limit"
 

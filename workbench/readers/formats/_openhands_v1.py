@@ -82,7 +82,7 @@ class V1Events:
         failed = event.get("kind") != "ObservationEvent" or bool(
             seen.get("is_error") or seen.get("error") or code
         )
-        facts = {"is_error": failed, "images": images, "time": event.get("timestamp")}
+        facts: dict[str, Any] = {"is_error": failed, "images": images, "time": event.get("timestamp")}
         if call := self._calls.get(str(event.get("action_id"))):
             step = run.answer(call, text, **facts)
         else:

@@ -42,6 +42,7 @@ def read(file: LogFile) -> Iterator[RunBuilder]:
     # A resumed session can open with lines of the earlier one.
     last = next((line for line in reversed(spoken) if _session_of(line)), {})
     session = run_id = _session_of(last)
+    transcripts: dict[str, _Transcript]
     if all(line.get("isSidechain") for line in spoken):
         agent = first_of(spoken[0], "agentId", "uuid")
         run_id = f"{session}-{agent}"
@@ -184,7 +185,8 @@ def _take_spawned(
 
 def _calls_and_agents(lines: list[Line]) -> tuple[dict[str, dict[str, Any]], dict[str, str]]:
     """The arguments of each call, and the call that each named agent came from."""
-    calls, named = {}, {}
+    calls: dict[str, dict[str, Any]] = {}
+    named: dict[str, str] = {}
     for _, line in lines:
         kind = line.get("type")
         if kind == "assistant":

@@ -34,7 +34,11 @@ _AFTER_THE_EXAMPLE = "Now, I will start a new problem"
 
 
 def detect(file: LogFile) -> bool:
-    return any(map(_is_sharegpt, file.head))
+    if not any(map(_is_sharegpt, file.head)):
+        return False
+    # One reply that looks like an action does not outweigh structured calls in other records.
+    turns = (turn for record in file.head for turn in dicts(decoded(first_of(record, *_LISTS))))
+    return not any(turn.get("tool_calls") and "role" in turn for turn in turns)
 
 
 def read(file: LogFile) -> Iterator[RunBuilder]:
@@ -47,7 +51,7 @@ def _is_sharegpt(record: dict[str, Any]) -> bool:
     if any("from" in turn and "value" in turn for turn in turns):
         return True
     # With role and content it is a plain chat, unless its calls are written as text.
-    if any(turn.get("tool_calls") or not isinstance(turn.get("content"), str) for turn in turns):
+    if any(not isinstance(turn.get("content"), str) for turn in turns):
         return False
     return bool(turns and environment_of(record.get("id"))) or any(
         turn.get("role") == "function_call"

@@ -74,6 +74,8 @@ def _run_of(record: dict[str, Any], name: str, file: LogFile, trial: int | None 
     run.stem = as_text(own_id) or NAME
     run.keys.append(name)
     history = [message for message in dicts(record.get("history")) if not message.get("is_demo")]
+    if examples := len(dicts(record.get("history"))) - len(history):
+        run.run.meta = {**(run.run.meta or {}), "demonstration_messages": examples}
     replies = _add_opening(run, history)
     steps = dicts(record.get("trajectory"))
     _add_steps(run, steps or list(_steps_in(history)), replies)
