@@ -69,3 +69,17 @@ def test_interleaved_trials_of_one_prompt_keep_their_own_usage(tmp_path):
 
     log = [exchange("qa", 1), exchange("qb", 10), exchange("qarx", 2), exchange("qbry", 20)]
     assert wb.load(log).runs["input_tokens"].tolist() == [3, 30]
+
+
+def test_a_file_may_mix_vocabularies():
+    ask = {"role": "user", "content": "Go."}
+    chat = {"role": "assistant", "tool_calls": [{"function": {"name": "one"}}]}
+    blocks = {"role": "assistant", "content": [{"type": "tool_use", "id": "b", "name": "two", "input": {}}]}
+    item = {"type": "function_call", "call_id": "c", "name": "three", "arguments": "{}"}
+    corpus = wb.load([{"messages": [ask, reply]} for reply in (chat, blocks, item)])
+    assert corpus.steps["tool"].dropna().tolist() == ["one", "two", "three"]
+
+
+def test_records_that_are_no_messages_are_counted():
+    corpus = wb.load([{"role": "user", "content": "Go."}, {"type": "heartbeat"}])
+    assert "records of type 'heartbeat' among the messages (1)" in corpus.problems["message"].item()

@@ -21,7 +21,7 @@ from workbench.readers.reading import Item, ReadRun
 from workbench.readers.side_files import attach
 from workbench.readers.verdicts import settle_scores
 
-_CHUNK_STEPS = 5_000
+_CHUNK_STEPS = 2_000
 _STEP_COLUMNS = STEPS.remove(0)
 _COUNTS = ("n_steps", "n_tool_calls", "n_errors")
 

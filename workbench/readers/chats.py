@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from workbench.readers.builder import RunBuilder
-from workbench.readers.columns import renamed
+from workbench.readers.columns import missing_columns, renamed
+from workbench.readers.formats._responses import add_item
 from workbench.readers.log_file import LogFile
 from workbench.readers.messages import add_usage, content_of, tool_schemas
 from workbench.readers.run_fields import apply_run_fields
@@ -76,6 +77,8 @@ def _named(file: LogFile, record: Any) -> Any:
 
 def read_chats(file: LogFile, add: AddMessage, join_stream: JoinStream | None = None) -> Iterator[RunBuilder]:
     """A run for each conversation in the file."""
+    if file.kind == "table" and (missing := missing_columns(file.first, file.options.columns)):
+        file.warn(f"columns= names {', '.join(map(repr, missing))}, which it does not have.")
     return file.each(lambda chat: _run_of(chat, add), _chats(file, join_stream))
 
 
@@ -213,6 +216,9 @@ def _is_message(value: Any) -> bool:
 
 def _run_of(chat: Chat, add: AddMessage) -> RunBuilder:
     request = chat.request
+    if any("role" not in message and _is_message(message) for message in dicts(chat.messages)):
+        # Only Responses has items without a role, and a file may mix vocabularies.
+        add = add_item
     run = RunBuilder(model=as_text(request.get("model")) or None)
     apply_run_fields(run, chat.record)
     run.stem = run.stem or run.run.task_id or "chat"

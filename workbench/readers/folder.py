@@ -79,10 +79,13 @@ class Folder:
 
     def find(self, path: str) -> str | None:
         """The path of this file or of a compressed copy of it, if there is one."""
-        for candidate in (path, *(path + suffix for suffix in COMPRESSIONS)):
-            if self._has(candidate):
-                return candidate
-        return None
+        if self._has(path):
+            return path
+        if self.is_listed and not _leaves(path):
+            place = bisect_left(self.paths, f"{path}.")
+            if not "".join(self.paths[place : place + 1]).startswith(f"{path}."):
+                return None
+        return next(filter(self._has, (path + suffix for suffix in COMPRESSIONS)), None)
 
     def contains(self, path: str) -> bool:
         """Whether a normalised path stays under the root, also through links."""

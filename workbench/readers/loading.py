@@ -87,23 +87,21 @@ def load(
         max_depth=max_depth,
         max_unpacked_mb=max_unpacked_mb,
     )
+    with _fewer_collections():
+        return _corpus_of(source, options, outcomes, name=name, progress=progress)
+
+
+def _corpus_of(source: Any, options: Options, outcomes: Any, *, name: str | None, progress: bool) -> Corpus:
     verdicts = None if outcomes is None else Outcomes(outcomes, options)
     found = discover(source)
     assembly = Assembly(options)
-    # disable=None hides the bar where output goes to a file.
+    hidden = None if progress else True  # None hides the bar where output goes to a file.
     with tqdm(
-        total=0,
-        desc="Reading",
-        unit=" files",
-        delay=2,
-        leave=False,
-        miniters=0,
-        disable=None if progress else True,
+        total=0, desc="Reading", unit=" files", delay=2, leave=False, miniters=0, disable=hidden
     ) as bar:
         walk = _Walk(assembly, bar, outcomes)
-        with _fewer_collections():
-            for files in found:
-                walk.read(files)
+        for files in found:
+            walk.read(files)
     assembly.settle(verdicts)
     if not assembly.entries:
         raise _nothing_read(source, assembly.problems)
@@ -169,7 +167,7 @@ class _Walk:
 
 @contextmanager
 def _fewer_collections() -> Iterator[None]:
-    """Parsed JSON has no cycles, yet Python would spend a fifth of the load searching it for some."""
+    """Parsed JSON has no cycles, yet Python would search it for some again and again."""
     before = gc.get_threshold()
     gc.set_threshold(500_000)
     try:

@@ -241,6 +241,8 @@ def cause_of(error: BaseException) -> str:
     """An error as a sentence for ``problems``."""
     if isinstance(error, WorkbenchError):
         return str(error)
+    if isinstance(error, RecursionError):
+        return "It is nested deeper than Python can follow, whatever the limit max_depth allows."
     if isinstance(error, KeyError):
         return f"It has no {error}."
     if isinstance(error, DAMAGED):

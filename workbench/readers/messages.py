@@ -10,6 +10,7 @@ from workbench.readers.values import as_count, as_dict, as_text, decoded, dicts,
 _TEXT_PARTS = {"text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal", None}
 _IMAGE_PARTS = {"image", "image_url", "input_image", "computer_screenshot"}
 _PLAIN_KEYS = {"role", "content", "tool_calls", "function_call", "index"}
+_PLAIN_RESULT_KEYS = {"role", "content", "tool_call_id", "name", "index"}
 _THOUGHT_PARTS = ("thinking", "reasoning")
 _ROLES = {
     "system": "system",
@@ -40,9 +41,20 @@ def add_message(run: RunBuilder, message: Any, *, time: Any = None, model: str |
         run.unknown("messages that are not objects")
         return None
     get = message.get
+    content = get("content")
+    if not (time or model) and (content is None or type(content) is str):
+        # The short way for most messages.
+        if get("role") == "tool" and message.keys() <= _PLAIN_RESULT_KEYS:
+            return run.result(content, get("tool_call_id"), tool=get("name"))
+        if get("role") in ("assistant", "user") and message.keys() <= _PLAIN_KEYS:
+            _add_plain(run, message, content)
+            return None
+    return _add_any(run, message, time, model)
+
+
+def _add_any(run: RunBuilder, message: dict[str, Any], time: Any, model: str | None) -> Step | None:
+    get = message.get
     content, images = get("content"), None
-    if message.keys() <= _PLAIN_KEYS and not (time or model) and _add_plain(run, message, content):
-        return None
     role = _ROLES.get(str(get("role")).strip().lower())
     thought = role != "tool" and (get("reasoning_content") or get("reasoning") or get("thinking"))
     time = time or get("timestamp")
@@ -52,6 +64,9 @@ def add_message(run: RunBuilder, message: Any, *, time: Any = None, model: str |
             thought = thought or [first_of(part, *_THOUGHT_PARTS, "text") or "" for part in thoughts]
             content = [part for part in content if part not in thoughts]
         content, images = content_of(run, content)
+    if not (get("role") or content or images or get("tool_calls")):
+        run.unknown(f"records of type {get('type')!r} among the messages" if get("type") else "empty records")
+        return None
     if role == "tool":
         call_id = get("tool_call_id") or get("id") or dig(get("tool_call_ids"), 0)
         flag = get("is_error")
@@ -71,18 +86,13 @@ def add_message(run: RunBuilder, message: Any, *, time: Any = None, model: str |
     return None
 
 
-def _add_plain(run: RunBuilder, message: dict[str, Any], content: Any) -> bool:
-    """The short way for most messages: text and calls, and nothing else."""
-    role = message.get("role")
-    if role not in ("assistant", "user") or not (content is None or type(content) is str):
-        return False
-    kind, actor = ("user", "user") if role == "user" else ("message", run.actor)
+def _add_plain(run: RunBuilder, message: dict[str, Any], text: str | None) -> None:
+    kind, actor = ("user", "user") if message["role"] == "user" else ("message", run.actor)
     run.turn()
-    if content and not content.isspace():
-        run.add(kind, actor, content)
-    if len(message) > 2 or content is None:
+    if text and not text.isspace():
+        run.add(kind, actor, text)
+    if message.get("tool_calls") or message.get("function_call"):
         _add_calls(run, message, actor)
-    return True
 
 
 def content_of(run: RunBuilder, content: Any) -> tuple[str | None, list[str] | None]:
@@ -150,7 +160,7 @@ def _add_calls(run: RunBuilder, message: dict[str, Any], actor: str) -> None:
         return
     calls = decoded(calls)
     for call in calls if isinstance(calls, list) else [calls]:
-        if not isinstance(call := decoded(call), dict):
+        if not isinstance(call, dict) and not isinstance(call := decoded(call), dict):
             run.unknown("tool calls that are not objects")
             continue
         body = call.get("function") or call.get("custom") or call

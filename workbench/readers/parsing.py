@@ -69,7 +69,7 @@ class JsonContent:
                 yield from self._parsed(line for line in self._numbered(stream) if line[0] > after)
 
     def _start_on_several_lines(self, first: bytes, stream: IO[bytes]) -> None:
-        data = first + read_at_most(stream, self._options.record_bytes - len(first), self._options)
+        data = read_at_most(stream, self._options.record_bytes, self._options, start=first)
         self._ended = True
         try:
             self.document = self._parse(data)
@@ -143,10 +143,10 @@ def looks_like_json(start: bytes) -> bool:
     return text[:1] in ("{", "[")
 
 
-def read_at_most(stream: IO[bytes], size: int, options: Options) -> bytes:
-    """The rest of a stream, unless it is longer than ``size``."""
-    chunks = []
-    while chunk := stream.read(min(size + 1, 1 << 20)):
+def read_at_most(stream: IO[bytes], size: int, options: Options, *, start: bytes = b"") -> bytes:
+    """``start`` and the rest of a stream, unless they are longer than ``size``."""
+    chunks, size = [start], size - len(start)
+    while chunk := stream.read(min(max(size, 0) + 1, 1 << 18)):
         size -= len(chunk)
         if size < 0:
             raise options.past("max_record_mb", "It is larger than")

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -64,8 +63,8 @@ def _finished(item: RunBuilder | Attachment, file: LogFile, format_name: str) ->
         return item
     anchors = item.anchors() if item.keys else {}
     run = item.finish()
-    for what, count in Counter(item.left_out).items():
-        file.unknown(what, count)
+    for what in item.left_out:
+        file.unknown(what)
     run.format, run.source = run.format or format_name, run.source or file.source
     run.task_id, run.trial, run.model = as_text(run.task_id), as_count(run.trial), as_text(run.model)
     run.success, run.score = as_flag(run.success), as_number(run.score)
@@ -87,8 +86,12 @@ def _finished(item: RunBuilder | Attachment, file: LogFile, format_name: str) ->
 
 def _digest(run: Run) -> str:
     # Labels hang on ids made from this: a change to it is a change of stored format.
-    parts = [part for step in run.steps for part in (step.text, step.tool, step.args, step.result) if part]
-    encoded = [str(part).encode("utf-8", "surrogatepass") for part in parts]
+    encoded = [
+        str(part).encode("utf-8", "surrogatepass")
+        for step in run.steps
+        for part in (step.text, step.tool, step.args, step.result)
+        if part
+    ]
     return hashlib.sha256(b"\0".join(encoded)).hexdigest()
 
 

@@ -115,7 +115,7 @@ def arguments_text(arguments: Any) -> str | None:
     if arguments is None:
         return None
     if isinstance(arguments, str):
-        if not arguments.strip():
+        if not arguments or arguments.isspace():
             return "{}"
         # Written anew, so that equal arguments are equal text and search finds non-Latin letters.
         arguments = decoded(arguments)

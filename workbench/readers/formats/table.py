@@ -33,11 +33,11 @@ def detect(file: LogFile) -> bool:
         return False
     if any(_has_steps(step) for row in rows for step in dicts(decoded(row.get("steps")))[:5]):
         return True
-    if not any(map(_has_steps, rows)):
+    if not any(map(_has_steps, rows)) or isinstance(file.json, dict):
         return False
     is_ordered = not names.isdisjoint((*STEP_NAMES["step"], *STEP_NAMES["kind"], "actor", "speaker", "tool"))
     if not names.isdisjoint(_RUN_IDS) or not names.isdisjoint(RUN_NAMES["task_id"]):
-        return is_ordered or bool(file.options.columns)
+        return is_ordered or "run_id" in names or bool(file.options.columns)
     # Without an id it is one run. Chat messages are left to their own reader.
     return "role" not in names and (bool(file.options.columns) or {"step", "kind"} <= names)
 
@@ -46,7 +46,10 @@ def read(file: LogFile) -> Iterator[RunBuilder]:
     columns = file.options.columns
     if missing := missing_columns({name: None for row in file.head for name in row}, columns):
         have = ", ".join(file.first)
-        raise WorkbenchError(f"columns= names {', '.join(map(repr, missing))}, but its columns are {have}.")
+        message = f"columns= names {', '.join(map(repr, missing))}, but its columns are {have}."
+        if set(renamed(file.first, columns)).isdisjoint(_RUN_IDS):
+            raise WorkbenchError(message)
+        file.warn(message)
     if "steps" in renamed(file.first, columns) and not _has_steps(renamed(file.first, columns)):
         return file.each(lambda row: run_of_record(renamed(row, columns), file))
     return file.each(lambda rows: _run(rows, file), _by_run(file))
