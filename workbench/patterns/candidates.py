@@ -34,6 +34,11 @@ class Sample:
     failing: Numbers
     passing: Numbers
 
+    def steps(self, rule: "Candidate") -> NDArray[np.float64]:
+        """Where each failure meets a rule, or NaN."""
+        met = self.failing[:, rule.columns].all(axis=1)
+        return np.where(met, self.traits.steps(rule.columns[0])[self.rows], np.nan)
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -41,8 +46,6 @@ class Candidate:
 
     columns: tuple[int, ...]
     runs: int
-    steps: NDArray[np.int64]
-    """Where each failure meets it, or -1."""
     tier: int
     source: str
     severity: float
@@ -62,6 +65,10 @@ def candidates_of(sample: Sample, proposals: Sequence[tuple[int, ...]], fewest: 
     """The proposals that recur across tasks. Of those that say the same of the same runs, the strongest."""
     tasks = sample.traits.evidence.tasks[sample.rows]
     n_tasks = len(set(tasks.tolist()))
+    # Most proposals are neither faults nor commoner among failures, and this finds them all at once.
+    natures, shares = sample.traits.natures, (sample.failing > 0).mean(axis=0)
+    telling = shares * len(sample.passing) > 1.5 * (np.count_nonzero(sample.passing, axis=0) + 0.5)
+    proposals = [each for each in proposals if len(each) > 1 or telling[each[0]] or natures[each[0]].severity]
     measured = [rule for columns in proposals if (rule := _measured(sample, columns, tasks, n_tasks, fewest))]
     best: dict[tuple[str, int, int], Candidate] = {}
     for rule in sorted(measured, key=lambda c: c.cost + c.trust * c.size * log(c.rate)):
@@ -95,7 +102,6 @@ def _measured(
     return Candidate(
         columns,
         runs=int.from_bytes(np.packbits(met, bitorder="little").tobytes(), "little"),
-        steps=np.where(met, sample.traits.steps(columns[0])[sample.rows], -1),
         tier=first.tier,
         source=first.source,
         severity=first.severity,

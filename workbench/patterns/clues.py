@@ -1,4 +1,4 @@
-"""What a run shows of how it went, apart from the findings: oddities, phrases and its ending.
+"""What a run shows of how it went, apart from the findings: oddities, habits, phrases and its ending.
 
 These let a pattern form around a fault that no check knows. None reads the verdict, the grader or
 the task's wording. Saved rules refer to clues by these names, so a name keeps its meaning.
@@ -23,7 +23,7 @@ class Clue(NamedTuple):
     detail: str | None = None
 
 
-KINDS = ("finding", "ending", "stop", "oddity", "phrase", "call", "action", "change")
+KINDS = ("finding", "ending", "stop", "oddity", "habit", "phrase", "call", "action", "change")
 NO_STEP = -1
 
 _EMPTY = frozenset({"", "[]", "{}", "null", "None", '""'})
@@ -38,6 +38,11 @@ _REFUSAL = re.compile(
 _A_VERDICT = re.compile(
     r"verif|grad(?:e|ing)|reward|scor|succe|solved|correct|^pass|^fail\w*$|wrong", re.IGNORECASE
 )
+_REVERTS = re.compile(r"git (?:restore|reset --hard|checkout (?:HEAD )?(?:-- |\.|[\w/.-]+\.[a-z]+\b))")
+_TEST_RUNNER = re.compile(
+    r"pytest|unittest|run_?tests|bin/test|\b(?:tox|nose|jest|vitest|mocha|rspec|phpunit|ctest)"
+    r"|(?:go|cargo|npm|npm run|yarn|pnpm|mvn|gradlew?|make|dotnet|django|manage\.py|setup\.py) test"
+)
 _Seen = Iterator[tuple[Clue, int]]
 
 
@@ -47,20 +52,22 @@ def clues_of(run: Run, actions: Sequence[Action]) -> _Seen:
     if run.stop_reason and not _A_VERDICT.search(run.stop_reason):
         yield Clue("stop", masked(run.stop_reason[:80])), last
     yield from _ending(run, actions, last)
+    yield from _coding_habits(run, actions)
     task_given = False
     previous = None
     for step, action in zip(run.steps, actions, strict=True):
         if step.kind == "tool":
             yield from _of_call(step, action)
-        elif step.kind == "message":
-            yield from _of_message(step, "agent")
-        elif step.kind == "user":
-            if task_given:
-                yield from _of_message(step, "user")
-            if previous is not None and previous.kind == "user":
+        elif step.kind == "message" or (step.kind == "user" and task_given):
+            speaker = "user" if step.kind == "user" else "agent"
+            for opening in phrases(step.text or ""):
+                yield Clue("phrase", speaker, opening), step.step
+            if (not step.text or step.text.isspace()) and not step.images:
+                yield Clue("oddity", "empty_message", speaker), step.step
+            if step.kind == previous == "user":
                 yield Clue("oddity", "user_unanswered"), step.step
-            task_given = True
-        previous = step
+        task_given |= step.kind == "user"
+        previous = step.kind
 
 
 def _of_call(step: Step, action: Action) -> _Seen:
@@ -81,8 +88,8 @@ def _of_call(step: Step, action: Action) -> _Seen:
         if oddity != "empty_result" or action.kind in ("search", "read"):
             yield Clue("oddity", oddity, tool), step.step
     elif len(result) < _SHORT_RESULT and result[0] not in "{[":
-        for opening, whole in phrases(result):
-            yield Clue("phrase", "tool", opening, whole), step.step
+        for opening in phrases(result):
+            yield Clue("phrase", "tool", opening), step.step
 
 
 def _odd_result(result: str) -> str | None:
@@ -95,12 +102,20 @@ def _odd_result(result: str) -> str | None:
     return None
 
 
-def _of_message(step: Step, speaker: str) -> _Seen:
-    text = step.text or ""
-    if not text.strip() and not step.images:
-        yield Clue("oddity", "empty_message", speaker), step.step
-    for opening, whole in phrases(text):
-        yield Clue("phrase", speaker, opening, whole), step.step
+def _coding_habits(run: Run, actions: Sequence[Action]) -> _Seen:
+    calls = [(step, action) for step, action in zip(run.steps, actions, strict=True) if step.kind == "tool"]
+    tests = [step for step, action in calls if action.kind == "test"]
+    if tests and tests[-1].is_error:
+        yield Clue("habit", "last_test_failed"), tests[-1].step
+    for step, action in calls:
+        if action.name and action.name.startswith("git") and _REVERTS.search(step.args or ""):
+            yield Clue("habit", "reverted"), step.step
+    if calls and (diff := calls[-1][0].result or "").lstrip().startswith("diff --git"):
+        if "\nnew file mode" in diff:
+            yield Clue("habit", "patch_adds_files"), calls[-1][0].step
+        ran = (step.args or "" for step, action in calls if action.kind in ("test", "execute"))
+        if not any(map(_TEST_RUNNER.search, ran)):
+            yield Clue("habit", "no_test_runner"), calls[-1][0].step
 
 
 def _ending(run: Run, actions: Sequence[Action], last: int) -> _Seen:

@@ -36,7 +36,9 @@ def discover(signatures: Signatures, *, granularity: float, seed: int) -> list[F
     def rules_among(runs: Mask) -> list[Rule]:
         kept = runs[traits.failures]
         failures, passes = traits.failures[kept], traits.passes[runs[traits.passes]]
-        sample = Sample(traits, failures, *(traits.closeness[rows].toarray() for rows in (failures, passes)))
+        sample = Sample(
+            traits, failures, *(traits.closeness[rows].toarray(order="F") for rows in (failures, passes))
+        )
         proposals = proposed_rules(sample, vectors[kept], seed=seed)
         chosen = Selection(sample, granularity).choose(proposals) if proposals else []
         return refiner.refined([tuple(traits.conditions[c] for c in each.columns) for each in chosen], kept)

@@ -62,13 +62,14 @@ class Evidence:
 
     def seen_in(self, run: Run, actions: Sequence[Action], focus: Focus) -> dict[Clue, tuple[float, int]]:
         """Each clue of a run, with its closeness to the focus and its step."""
-        closeness = focus.closeness(run)
+        closeness, elsewhere = focus.closeness(run), focus.elsewhere
         best: dict[Clue, tuple[float, int]] = {}
         for source in (self._found.get(run.run_id, ()), clues_of(run, actions)):
             for clue, step in source:
-                close = closeness.get(step, focus.elsewhere)
-                if clue not in best or close > best[clue][0]:
-                    best[clue] = (close, step)
+                if step not in closeness:
+                    best.setdefault(clue, (elsewhere, step))
+                elif clue not in best or closeness[step] > best[clue][0]:
+                    best[clue] = (closeness[step], step)
         return best
 
     def match(self, rules: Sequence[Rule]) -> tuple[Mask, NDArray[np.int64], NDArray[np.float32]]:

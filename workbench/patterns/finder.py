@@ -24,10 +24,8 @@ from workbench.patterns.patterns import Origin, Patterns
 from workbench.patterns.rules import Definition, Rule, identifier
 from workbench.patterns.signatures import Embedder, Signatures
 from workbench.patterns.storage import read_patterns
-from workbench.patterns.traits import Traits
+from workbench.patterns.traits import FEW_RUNS, Traits
 from workbench.patterns.wording import name_of, short_name_of
-
-_FEW_RUNS = 10
 
 
 def find_patterns(
@@ -80,10 +78,10 @@ def find_patterns(
     embed, earlier = embedder_from(embedder), _known(known)
     if labels is not None:
         labels = _with_columns(labels, "labels", ["run_id", "step", "kind"])
-    if findings is None:
-        findings = detect(corpus, rules=rules, use_reference=use_reference)
     if suspects is None:
         suspects = localize(corpus, rules=rules, use_reference=use_reference)
+    if findings is None:
+        findings = detect(corpus, rules=rules, use_reference=use_reference)
     evidence = Evidence(
         corpus,
         _usable(findings, use_reference),
@@ -193,9 +191,9 @@ def _note(evidence: Evidence, patterns: int) -> str | None:
         )
     elif not passed:
         notes.append("No run passed, so nothing shows whether these patterns occur in passing runs too.")
-    elif passed < _FEW_RUNS:
+    elif passed < FEW_RUNS:
         notes.append(f"Only {passed} passed, too few to show which patterns are rare in passing runs.")
-    if runs - passed < _FEW_RUNS:
+    if runs - passed < FEW_RUNS:
         notes.append(f"Only {runs - passed} did not pass, too few runs to show much that recurs.")
     elif not patterns:
         notes.append("Nothing recurs clearly. An answer key, repeated trials or rules expose quiet failures.")

@@ -39,6 +39,9 @@ def proposed_rules(sample: Sample, vectors: Vectors, *, seed: int) -> list[tuple
     for columns in map(np.array, accounts.values()):
         offered = merit[:, columns]
         rules.update((int(column),) for column in columns[offered.argmax(axis=1)[offered.any(axis=1)]])
+    # A fault that passes share weighs too little to shape a cluster, but may be all that some runs show.
+    general = enumerate(zip(traits.natures, traits.conditions, strict=True))
+    rules.update((column,) for column, (nature, each) in general if nature.severity and not each.depth)
     # Two faults can be common apart and mark a cluster only together.
     faults = np.array([nature.tier == CAUSE and nature.severity >= 0.3 for nature in traits.natures])
     for cluster in np.flatnonzero((sizes[:, 0] >= 5) & (fit.max(axis=1) < 1 - _WORTH_A_SECOND)):

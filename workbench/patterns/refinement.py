@@ -6,7 +6,7 @@ import numpy as np
 
 from workbench.patterns.evidence import Mask
 from workbench.patterns.rules import Condition, Rule
-from workbench.patterns.traits import AGAINST_KEY, AGAINST_TRIALS, CAUSE, Traits
+from workbench.patterns.traits import AGAINST_KEY, AGAINST_TRIALS, CAUSE, Traits, nature_of
 
 # A difference is too broad to act on once it is past both this share of the failures and this many.
 _TOO_BROAD = ((1 / 3, 11), (1 / 4, 30))
@@ -105,6 +105,8 @@ class Refiner:
     def _exclusive(self, condition: Condition, group: Mask, among: Mask) -> Rule:
         """Leave out runs in which it only follows from a graver finding, one that none of its own has."""
         rule: Rule = (condition,)
+        if nature_of(condition, self._traits.evidence.checks).tier == CAUSE:
+            return rule
         foreign = among & self._meeting(condition) & ~group
         unseen = [
             column

@@ -60,7 +60,7 @@ def conditions_met_by(clue: Clue) -> list[Condition]:
     met = [] if kind == "phrase" else [Condition(kind, name)]
     if subject is not None:
         met.append(Condition(kind, name, subject))
-    if detail is not None and kind != "phrase":
+    if detail is not None:
         met.append(Condition(kind, name, None, detail))
     if subject is not None and detail is not None:
         met.append(Condition(kind, name, subject, detail))

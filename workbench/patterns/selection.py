@@ -6,13 +6,13 @@ cost. Splitting a pattern then pays only if the parts are rarer in passes than t
 evidence from a second source. That is what sets the granularity.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import log, sqrt
 
 import numpy as np
 
 from workbench.patterns.candidates import Candidate, Sample, candidates_of
-from workbench.patterns.traits import CAUSE, CONTEXT
+from workbench.patterns.traits import CAUSE, CONTEXT, Numbers
 
 MOST_PATTERNS = 12
 _SUPPORT_WEIGHT = 0.5
@@ -48,7 +48,10 @@ class Selection:
             for c in telling
             if len(c.columns) == 1 and c.tier != CONTEXT and (c.source != "outcome" or not c.depth)
         ]
-        self._causes = {rule: {other for other in telling if _leads_to(other, rule)} for rule in telling}
+        steps = {rule: self._sample.steps(rule) for rule in telling}
+        self._causes = {
+            rule: {other for other in telling if _leads_to(other, rule, steps)} for rule in telling
+        }
         chosen = self._search(telling)
         return chosen + self._for_the_rest(chosen, candidates)
 
@@ -142,7 +145,7 @@ class Selection:
         return added
 
 
-def _leads_to(first: Candidate, then: Candidate) -> bool:
+def _leads_to(first: Candidate, then: Candidate, steps: Mapping[Candidate, Numbers]) -> bool:
     """Whether ``first`` is about as rare in passes, and comes earlier in most runs that have both."""
     # Words after a wrong call are about that call.
     may_cause = first.tier == CAUSE or (first.source == "outcome" and then.source == "phrase")
@@ -153,7 +156,7 @@ def _leads_to(first: Candidate, then: Candidate) -> bool:
     ):
         return False
     both = (first.runs & then.runs).bit_count()
-    return both > 1 and np.count_nonzero((first.steps >= 0) & (first.steps < then.steps)) > 0.7 * both
+    return both > 1 and np.count_nonzero(steps[first] < steps[then]) > 0.7 * both
 
 
 def _surprise(share: float, rate: float) -> float:

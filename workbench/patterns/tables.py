@@ -14,6 +14,7 @@ from workbench.intervals import Estimate, share_interval
 from workbench.patterns.clues import NO_STEP
 from workbench.patterns.evidence import Evidence, Mask
 from workbench.patterns.rules import Definition
+from workbench.patterns.traits import FEW_RUNS
 from workbench.patterns.wording import rule_text
 
 TABLE = pa.schema(
@@ -91,7 +92,10 @@ class Matching:
             | {"stability": stability.get(each.pattern), "new": None if new is None else each.pattern in new}
             for number, each in enumerate(self.definitions)
         ]
-        rows.sort(key=lambda row: (row["common_in_passes"] is True, -row["runs"], -row["main_runs"]))
+        controlled = self.evidence.passed.sum() >= FEW_RUNS
+        rows.sort(
+            key=lambda row: (bool(controlled and row["common_in_passes"]), -row["runs"], -row["main_runs"])
+        )
         return as_frame(pa.Table.from_pylist(rows, TABLE))
 
     def _row(self, number: int) -> dict[str, Any]:

@@ -23,6 +23,14 @@ _SOURCE_OF_FAMILY = {"execution": "errors", "exhaustion": "errors"}
 _ABOUT_RECOVERY = ("unrecovered_error", "false_success")
 _FAULT_SEVERITY = 0.15
 _ENDING_SEVERITY = {"never_acted": 0.9, "no_reply": 0.4, "failed_call": 0.5, "refusal": 0.3}
+_HABIT_SEVERITY = {
+    "last_test_failed": 0.45,
+    "no_test_runner": 0.35,
+    "patch_adds_files": 0.35,
+    "reverted": 0.25,
+}
+# Fewer passes than this say nothing of what is rare among them.
+FEW_RUNS = 8
 # How many passing runs the severity is worth as evidence of how rare a fault is among passes.
 _PRIOR_RUNS = 6
 # Rarer than this counts no more, so that thousands of passes do not favour ever narrower rules.
@@ -52,6 +60,9 @@ def nature_of(condition: Condition, checks: Mapping[str, Check]) -> Nature:
         if condition.name == "wrong_answer":
             # It says that the run failed, not how, so it is a last resort.
             return Nature(CONTEXT, "verdict", 0.01, 0.3, 2.5, 3)
+        if condition.name == "tool_error" and condition.detail is None:
+            # Without its text, that some call failed is no fault to fix.
+            return Nature(CAUSE, "errors", 0, trust, 6, 3)
         if tier := _TIER_OF_FAMILY.get(check.family):
             # The tool is named later, and only for a broad pattern: here it would just find the tasks.
             return Nature(
@@ -78,6 +89,8 @@ def nature_of(condition: Condition, checks: Mapping[str, Check]) -> Nature:
     if kind in ("ending", "stop"):
         severity = _ENDING_SEVERITY.get(condition.name, 0) if kind == "ending" else 0
         return Nature(CAUSE, kind, severity, 0.85, 3.5 + 1.25 * depth, 3)
+    if kind == "habit":
+        return Nature(CAUSE, kind, _HABIT_SEVERITY[condition.name], 0.85, 2.5, 3)
     if kind == "oddity":
         return Nature(CAUSE, "errors", 0, 0.85, 4.5 + 1.25 * depth, 4)
     if kind == "phrase":
@@ -110,7 +123,7 @@ class Traits:
     def __init__(self, evidence: Evidence, failures: Mask) -> None:
         self.evidence = evidence
         self.failures = np.flatnonzero(failures & evidence.fitted)
-        self.passes = np.flatnonzero(evidence.passed & evidence.fitted)
+        self.passes = np.flatnonzero(evidence.passed & evidence.fitted & (evidence.passed.sum() >= FEW_RUNS))
         conditions, closeness = _conditions(evidence, failures & evidence.fitted)
         natures = [nature_of(condition, evidence.checks) for condition in conditions]
         in_failures = (closeness[self.failures] > 0).sum(axis=0)

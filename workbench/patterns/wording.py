@@ -15,7 +15,7 @@ _FINDINGS = {
     "extra_action": (
         "A change made or tried that was not called for",
         "{} called when it should not have been",
-        "Unwanted change",
+        "Unwanted call",
     ),
     "missing_action": ("An expected action never carried out", "Expected {} never carried out", "Missing action"),
     "unusual_arguments": (
@@ -30,9 +30,13 @@ _FINDINGS = {
     ),
     "skipped_action": ("Skips a change that passing trials make", "Skips a {} that passing trials make", "Skipped change"),
     "skipped_lookup": ("Skips a lookup that passing trials make", "Skips the {} that passing trials use", "Skipped lookup"),
+    "wrong_answer": ("The expected answer is not given", "", "Wrong answer"),
     "missing_output": ("Expected information never given to the user", "", "Answer not given"),
     "tool_error": ("A call fails", "{} fails", "Call fails"),
-    "unrecovered_error": ("A call fails and is never made good", "{} fails and is never made good", "Unrecovered"),
+    "unrecovered_error": ("A call fails and is never made good", "{} fails and is never made good", "Unfixed error"),
+    "empty_command": ("An empty command is sent", "{} called with an empty command", "Empty command"),
+    "unconfirmed_change": ("A change made without the user's confirmation", "{} called without the user's confirmation", "Unconfirmed"),
+    "ungrounded_statement": ("The agent states a value found nowhere earlier", "", "Invented claim"),
     "retry_loop": ("The same call repeated", "The same {} call repeated", "Retry loop"),
     "parameter_drift": ("A failing call retried with other arguments", "{} keeps failing as its arguments vary", "Trial and error"),
     "false_success": ("Success claimed after a call failed", "Success claimed after {} failed", "False success"),
@@ -46,6 +50,10 @@ _OTHERS = {
     "refusal": ("Ends with the agent saying it cannot or will not", "", "Declines"),
     "agent_question": ("Stops with the agent's question unanswered", "", "Stops on question"),
     "user_question": ("Stops with the user's question unanswered", "", "User left waiting"),
+    "last_test_failed": ("Finishes although its last test run failed", "", "Last test failed"),
+    "no_test_runner": ("Submits a patch without ever starting a test runner", "", "Test suite not run"),
+    "patch_adds_files": ("The submitted patch adds new files", "", "New files in patch"),
+    "reverted": ("Throws its edits away with git", "", "Edits reverted"),
     "user_unanswered": ("The user speaks twice with no reply between", "", "User ignored"),
     "empty_message": ("An empty message is sent", "The {} sends an empty message", "Empty message"),
     "empty_argument": ("A call has an empty argument", "{} called with an empty argument", "Empty argument"),
@@ -80,7 +88,7 @@ def short_name_of(rule: Rule, checks: Mapping[str, Check]) -> str:
     """A name for the map."""
     first = rule[0]
     if first.kind == "phrase":
-        return f'"{shortened(first.detail or first.subject or "", SHORT - 2)}"'
+        return f'"{shortened(first.subject or "", SHORT - 2)}"'
     if first.kind in ("call", "change"):
         lead, tool = "No" if first.absent else "Calls", first.subject or first.name
         return f"{lead} {'change' if tool == 'state' else _abbreviated(tool, SHORT - 6)}"
@@ -90,8 +98,7 @@ def short_name_of(rule: Rule, checks: Mapping[str, Check]) -> str:
     which = "other" if first.other_than else first.subject
     if which is None:
         return shortened(first.detail) if first.name == "tool_error" and first.detail else wordings[2]
-    lead = wordings[2] if len(wordings[2]) <= 11 or which == "other" else wordings[2].split()[0]
-    return f"{lead}: {_abbreviated(which, SHORT - len(lead) - 2)}"
+    return f"{wordings[2]}: {_abbreviated(which, max(8, SHORT - len(wordings[2]) - 2))}"
 
 
 def rule_text(rules: Sequence[Rule], checks: Mapping[str, Check]) -> str:
@@ -108,7 +115,9 @@ def shortened(text: str, limit: int = SHORT) -> str:
 
 
 def _wordings(condition: Condition) -> tuple[str, str, str] | None:
-    known = {"finding": _FINDINGS, "ending": _OTHERS, "oddity": _OTHERS}.get(condition.kind, {})
+    known = {"finding": _FINDINGS, "ending": _OTHERS, "oddity": _OTHERS, "habit": _OTHERS}.get(
+        condition.kind, {}
+    )
     return known.get(condition.name)
 
 
@@ -120,7 +129,7 @@ def _title(check: str, checks: Mapping[str, Check]) -> str:
 def _name(condition: Condition, checks: Mapping[str, Check]) -> str:
     kind, name, subject, detail, other_than, absent = condition
     if kind == "phrase":
-        said = f'{_SPEAKERS.get(name, name)} "{detail or f"{subject} …"}"'
+        said = f'{_SPEAKERS.get(name, name)} "{(subject or "").rstrip(" …,:")} …"'
         return f"Never: {_in_sentence(said)}" if absent else said
     if kind in ("call", "action", "change", "stop"):
         return _about_the_run(condition)
@@ -149,7 +158,7 @@ def _test(condition: Condition, checks: Mapping[str, Check]) -> str:
     kind, name, subject, detail, other_than, absent = condition
     if kind == "phrase":
         place = "a short tool result" if name == "tool" else f"a message of the {name}"
-        test = f'the first or last sentence of {place} starts "{detail or subject}"'
+        test = f'the first or last sentence of {place} starts "{subject}"'
         return f"it is not so that {test}" if absent else test
     if kind != "finding":
         return _in_sentence(_name(condition, checks)).removesuffix(_RARELY)
@@ -172,7 +181,6 @@ def _in_sentence(text: str) -> str:
 def _abbreviated(tool: str, limit: int) -> str:
     """A tool's name within ``limit``: its first and last words tell it from its siblings."""
     words = tool.split("_")
-    forms = [tool, f"{words[0]}…{words[-1]}", words[0]] if len(words) > 2 else [tool, words[0]]
-    if len(words) > 2 and len(forms[1]) > limit:
-        forms.insert(2, f"…{words[-1]}")
+    vague = words[0].lower() in ("get", "set", "add", "update", "modify", "issue", "send", "create", "find")
+    forms = [tool, f"{words[0]}…{words[-1]}", "_".join(words[1:]) if vague else words[0], words[-1]]
     return next((form for form in forms if 0 < len(form) <= limit), tool[: limit - 1] + "…")

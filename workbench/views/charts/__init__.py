@@ -2,6 +2,7 @@
 
 from workbench.views.charts.actions import action_profile, sequences, step_costs
 from workbench.views.charts.agreement import confusion, coverage, saturation
+from workbench.views.charts.failure_map import failure_map
 from workbench.views.charts.flow import transitions, unlikely_runs
 from workbench.views.charts.onset import failure_transitions, onsets
 from workbench.views.charts.rates import comparison, pass_k
@@ -12,6 +13,7 @@ __all__ = [
     "comparison",
     "confusion",
     "coverage",
+    "failure_map",
     "failure_transitions",
     "interactive",
     "onsets",
