@@ -60,19 +60,34 @@ def percent(row, column="value", low="low", high="high"):
     return f"{row[column] * 100:.0f} ({row[low] * 100:.0f} to {row[high] * 100:.0f})"
 
 
+def scores_of(run, ranker):
+    return ranker.scores([turn.features for turn in run.turns.all], run.turns.setting)
+
+
 def critical():
     """Each task is scored by coefficients that were refitted without its fold."""
     for name, ways in WAYS.items():
         folds = [(of_tasks(name, tasks), refitted(without=tasks)) for tasks in parts(name, FOLDS, seed=0)]
+        redrawn = [
+            (tasks, Ranker(refitted(without=tasks))) for s in range(DRAWS) for tasks in parts(name, FOLDS, s)
+        ]
         for way, options in ways:
             suspects = pd.concat(wb.Localizer(start=start, **options).predict(fold) for fold, start in folds)
             for title, corpus in subsets(name):
                 scores = wb.evaluate(corpus, suspects, corpus.labels).set_index(["metric", "method"])
                 exact, position = scores.loc["exact", "suspects"], scores.loc["exact", "position"]
+                ids = set(corpus.runs["run_id"])
+                runs = [run for run in labelled(name, **options) if run.turns.trace.run.run_id in ids]
+                right = [
+                    sum(scores_of(run, ranker).argmax() in run.critical for run in runs if run.task in tasks)
+                    for tasks, ranker in redrawn
+                ]
+                right = np.reshape(right, (DRAWS, FOLDS)).sum(axis=1)
                 yield {
                     "Runs": title,
                     "Given": way,
-                    "Hits": f"{exact['value'] * exact['n']:.0f} of {exact['n']}",
+                    "Hits": f"{exact['value'] * exact['n']:.0f} of {exact['n']:.0f}",
+                    f"In {DRAWS} draws of the folds": f"{right.mean():.1f} ({right.min()} to {right.max()})",
                     "Exact": percent(exact),
                     "Top 3": percent(scores.loc["top_3", "suspects"]),
                     "Actor": f"{scores.loc[('actor', 'suspects'), 'value'] * 100:.0f}",
@@ -136,8 +151,7 @@ def planted_faults():
 
 
 def range_of(run, ranker):
-    chances = softmax(ranker.scores([turn.features for turn in run.turns.all], run.turns.setting))
-    return ranges.costs(chances, [turn.size for turn in run.turns.all])
+    return ranges.costs(softmax(scores_of(run, ranker)), [turn.size for turn in run.turns.all])
 
 
 def conformal_ranges():

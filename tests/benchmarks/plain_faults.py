@@ -58,7 +58,7 @@ FAULTS = {"loop": loop, "invented id": invented_id, "false claim": false_claim}
 
 
 def planted(source, fault, *, seed, most=40):
-    """Runs of ``source``, passing or not, with the fault and without their keys or other trials, and labels."""
+    """Runs of ``source``, passing or not, with the fault and without verdicts or keys, and labels."""
     rng = random.Random(seed)
     runs, labels = [], []
     originals = run_records(source)

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from workbench.diagnosis.checks.finding import Finding
-from workbench.diagnosis.localizer.turns import Feature, Turns
+from workbench.diagnosis.localizer.turns import Feature, Turns, mark_first
 
 FEATURES = {
     "finding": Feature(2.0),
     "first_serious_finding": Feature(1.0),
     "cited": Feature(1.5),
     "source_of_wrong_value": Feature(1.0),
+    "refuses_what_was_due": Feature(1.0, "The agent declines, and an expected action never happens."),
     "asked_for_it": Feature(1.5, "It is the user's last request before a wrong change."),
 }
 # A check that is not listed here, such as a user's own, counts by its severity alone.
@@ -35,7 +36,7 @@ FEATURES |= {
 FEATURES |= {
     f"check:{check}": Feature(prior)
     for check, prior in {
-        "ungrounded_argument": 2.0,
+        "ungrounded_argument": 3.0,
         "missing_action": -1.5,
         "skipped_action": -1.5,
         "missing_output": -2.0,
@@ -47,7 +48,8 @@ _SERIOUS = 0.7
 # The evidence of these families is the step at which the trouble began.
 _CITING = ("loops", "claims", "misalignment")
 _WRONG_CHANGES = ("wrong_arguments", "extra_action", "unusual_arguments", "unusual_action")
-_OMISSIONS = ("missing_action", "skipped_action", "missing_output", "wrong_answer")
+_MISSING_CHANGES = ("missing_action", "skipped_action")
+_OMISSIONS = (*_MISSING_CHANGES, "missing_output", "wrong_answer")
 
 
 def add_features(turns: Turns, findings: Sequence[Finding]) -> None:
@@ -71,6 +73,8 @@ def add_features(turns: Turns, findings: Sequence[Finding]) -> None:
         turns.at(first.step).features["first_serious_finding"] = 1.0
     if wrong := next((f for f in findings if f.check in _WRONG_CHANGES), None):
         _trace_back(turns, wrong)
+    if any(f.check in _MISSING_CHANGES and turns.at(f.step).role == "message" for f in findings):
+        mark_first("refuses_what_was_due", (turn for turn in turns.all if "gives_up" in turn.features))
 
 
 def _cite(turns: Turns, finding: Finding, strength: float) -> None:

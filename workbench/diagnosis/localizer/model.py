@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from workbench.corpus import Corpus, Run, require_corpus
+from workbench.corpus import Corpus, Run, derived, require_corpus
 from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.tables import table_of
+from workbench.diagnosis.findings import sources_key
 from workbench.diagnosis.localizer import habits, ranges, stored
 from workbench.diagnosis.localizer.features import described_runs
 from workbench.diagnosis.localizer.ranker import Floats, Ranker, softmax
@@ -23,11 +24,14 @@ from workbench.diagnosis.localizer.training import adapted, critical_turns, temp
 from workbench.diagnosis.localizer.turns import Turns
 from workbench.diagnosis.marks import labelled_mistakes
 from workbench.errors import WorkbenchError, WorkbenchWarning
+from workbench.intervals import task_codes
 from workbench.labels import LabelStore
 
 RANGES = pa.schema({"run_id": TEXT, "first": pa.int64(), "last": pa.int64()})
 _PARAMETERS = ("rules", "use_reference", "start")
 _DEFAULT_COVERAGE = 0.8
+# A corpus remembers this many suspects per run, since patterns and views all ask for them.
+_KEPT = 5
 
 
 class _Range(NamedTuple):
@@ -64,7 +68,12 @@ def localize(
     DataFrame
         ``run_id``, ``step``, ``rank`` (from 1), ``score``, ``reason`` and ``actor``.
     """
-    return Localizer(rules=rules, use_reference=use_reference).predict(corpus, top=top, findings=findings)
+    model = Localizer(rules=rules, use_reference=use_reference)
+    if findings is not None or (top := _checked_top(top)) is None or top > _KEPT:
+        return model.predict(corpus, top=top, findings=findings)
+    key = ("suspects", sources_key(rules, use_reference))
+    kept = derived(require_corpus(corpus), key, lambda: model.predict(corpus, top=_KEPT))
+    return kept[kept["rank"] <= top].reset_index(drop=True)
 
 
 class Localizer:
@@ -181,8 +190,7 @@ class Localizer:
             ``run_id``, ``step``, ``rank`` (from 1), ``score`` (summing to 1 over a run's turns),
             ``reason`` and ``actor``.
         """
-        if top is not None and (isinstance(top, bool) or not isinstance(top, numbers.Integral) or top < 1):
-            raise WorkbenchError(f"top must be a whole number from 1, or None for every turn, not {top!r}.")
+        top = _checked_top(top)
         ranker = Ranker(self._coefficients)
         found = [
             suspect
@@ -299,6 +307,10 @@ class Localizer:
                 stacklevel=3,
             )
             return [], []
+        # Of a large corpus, only the labelled runs and the other trials of their tasks are read.
+        if next(corpus.batches()) is not corpus:
+            tasks = task_codes(corpus.runs)
+            corpus = corpus.filter(np.isin(tasks, tasks[corpus.runs["run_id"].isin(list(mistakes))]))
         runs = list(self._runs(corpus, lambda run: run.run_id in mistakes, findings, suspects))
         return runs, [critical_turns(run, mistakes[run.trace.run.run_id]) for run in runs]
 
@@ -321,6 +333,14 @@ def _as_data(rules: Any) -> Any:
 
     checked = Rules(rules)
     return None if any(rule.check for rule in checked) else checked.to_dict()
+
+
+def _checked_top(top: object) -> int | None:
+    if top is None:
+        return None
+    if isinstance(top, bool) or not isinstance(top, numbers.Integral) or top < 1:
+        raise WorkbenchError(f"top must be a whole number from 1, or None for every turn, not {top!r}.")
+    return int(top)
 
 
 def _did_not_pass(run: Run) -> bool:

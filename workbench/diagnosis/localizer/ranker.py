@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 Features = dict[str, float]
 Floats = NDArray[np.float64]
+# People often disagree on the critical step.
+_NOISE = 0.15
 
 
 class Example(NamedTuple):
@@ -55,8 +57,8 @@ def fitted(
 ) -> dict[str, float]:
     """The most probable coefficients, under a normal prior centred on ``start``.
 
-    ``spread`` gives each coefficient's standard deviation. The problem is convex, so the result does
-    not depend on the order of the examples.
+    ``spread`` gives each coefficient's standard deviation. A share of the labels is taken to fall on any
+    turn alike, so that one which no feature explains moves the coefficients little.
     """
     # Imported here because predicting must not pay for it.
     from scipy.optimize import minimize
@@ -72,13 +74,21 @@ def fitted(
         [np.bincount(e.critical, minlength=len(e.turns)) / len(e.critical) for e in examples]
     )
 
-    def loss(shift: Floats) -> tuple[float, Floats]:
-        scores = np.bincount(rows, values * (centre + scale * shift)[columns], len(target))
-        log_chances = scores - np.repeat(np.logaddexp.reduceat(scores, firsts), sizes)
-        slope = np.bincount(columns, values * (np.exp(log_chances) - target)[rows], len(names))
-        return shift @ shift / 2 - target @ log_chances, shift + scale * slope
+    by_chance = -np.log(np.repeat(sizes, sizes))
 
-    shift = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
+    def loss(shift: Floats, noise: float) -> tuple[float, Floats]:
+        scores = np.bincount(rows, values * (centre + scale * shift)[columns], len(target))
+        modelled = scores - np.repeat(np.logaddexp.reduceat(scores, firsts), sizes)
+        either = np.logaddexp(np.log1p(-noise) + modelled, np.log(noise) + by_chance) if noise else modelled
+        trusted = target * (1 - noise) * np.exp(modelled - either)
+        excess = np.exp(modelled) * np.repeat(np.add.reduceat(trusted, firsts), sizes) - trusted
+        slope = np.bincount(columns, values * excess[rows], len(names))
+        return shift @ shift / 2 - target @ either, shift + scale * slope
+
+    # Trusting every label first lets labels that agree with each other overturn the start.
+    shift = np.zeros(len(names))
+    for noise in (0.0, _NOISE):
+        shift = minimize(loss, shift, args=(noise,), jac=True, method="L-BFGS-B").x
     return {**start, **dict(zip(names, (centre + scale * shift).tolist(), strict=True))}
 
 

@@ -54,7 +54,7 @@ def read(path: Path) -> Stored:
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         raise WorkbenchError(f"{path} is not a saved localizer. Give a file that Localizer.save wrote.")
     version = content.get("version")
-    if _is_number(version) and version > _VERSION:
+    if isinstance(version, int | float) and version > _VERSION:
         raise NewerVersionError(path, version, _VERSION)
     for name, (expected, holds) in _FIELDS.items():
         if not holds(content.get(name)):

@@ -39,6 +39,8 @@ _IMPLIES = {
     "edits_existing_file": "changes_state",
     "first_edit_of_existing_file": "edits_existing_file",
     "first_unsourced_numbers": "unsourced_numbers",
+    "refuses_what_was_due": "gives_up",
+    "first_contribution": "first_reply",
     "first_assumption": "assumes",
     "first_made_up_data": "first_assumption",
     "counts_for_itself": "first_unsourced_numbers",
@@ -80,7 +82,8 @@ def _reason(turn: Turn, weights: Mapping[str, float]) -> tuple[str, bool]:
     ]
     if not chosen:
         return "Nothing stands out; it ranks by its place and its kind.", False
-    return " ".join(chosen), turn.finding is not None and turn.finding.message in chosen
+    found = turn.finding.message if turn.finding else None
+    return " ".join(sorted(chosen, key=lambda sentence: sentence != found)), found in chosen
 
 
 def _sentence(name: str, turn: Turn) -> str | None:

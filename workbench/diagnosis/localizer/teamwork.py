@@ -17,6 +17,8 @@ FEATURES = {
     "novelty": Feature(1.0, "Much of what it says is new to the run."),
     "contributes": Feature(0.5),
     "first_contribution": Feature(0.8, "It is the first real contribution, on which the rest builds."),
+    "second_contribution": Feature(0.3),
+    "first_reply": Feature(0.3, "It is the first response to the task."),
     "earlier_contributions": Feature(-0.6),
     "observes": Feature(0.0),
     "writes_code": Feature(0.2, "It writes code."),
@@ -74,6 +76,8 @@ def add_features(turns: Turns) -> None:
         contributions += "contributes" in features
     contributing = [turn for turn in turns.all if "contributes" in turn.features]
     mark_first("first_contribution", contributing)
+    mark_first("second_contribution", contributing[1:])
+    mark_first("first_reply", (turn for turn in turns.all if turn.role == "message"))
     mark_first("first_assumption", (turn for turn in turns.all if "assumes" in turn.features))
     mark_first("first_made_up_data", making_up)
     mark_first("first_conclusion", concluding)
