@@ -68,8 +68,8 @@ export async function charts(root, source) {
     chart?.finalize();
     chart = brush = null;
     fill(caption, spec && note);
-    const holder = h("div", { role: "img", "aria-label": title });
-    fill(stage, spec ? holder : notice(note));
+    const holder = h("div");
+    fill(stage, spec ? h("div", { role: "img", "aria-label": title }, holder) : notice(note));
     if (!spec || !stage.clientWidth) return;
     const size = { width: stage.clientWidth - 4, ...(name === "map" && { height: stage.clientHeight - 4 }) };
     chart = await embed(holder, { ...spec, ...size }, { actions: false, renderer: "canvas", config: themeOf(root) });

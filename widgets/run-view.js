@@ -56,7 +56,9 @@ export class RunView extends EventTarget {
     super();
     this.#source = source;
     this.#tabName = tabName;
-    this.#search.onkeydown = (event) => event.key === "Enter" && this.#findNext(event.shiftKey ? -1 : 1);
+    this.#search.onkeydown = ({ key, shiftKey }) => {
+      if (key === "Enter") this.#findNext(shiftKey ? -1 : 1);
+    };
     this.#search.oninput = () => this.#search.value || this.#findNext(1);
     source.closed.addEventListener("abort", () => this.#close());
     source.watch("cursor", () => this.#follow());
