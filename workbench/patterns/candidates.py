@@ -7,6 +7,7 @@ from math import log, sqrt
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench.patterns.evidence import Mask
 from workbench.patterns.traits import AGAINST_KEY, AGAINST_TRIALS, CONTEXT, Numbers, Traits, background
 
 # Among differences, a wrong call comes before a needless one, and both before what was left undone.
@@ -33,6 +34,8 @@ class Sample:
     """The failures, by their place in the corpus."""
     failing: Numbers
     passing: Numbers
+    unexplained: Mask
+    """The failures that no known pattern has claimed."""
 
     def steps(self, rule: "Candidate") -> NDArray[np.float64]:
         """Where each failure meets a rule, or NaN."""
@@ -59,6 +62,10 @@ class Candidate:
     @property
     def size(self) -> int:
         return self.runs.bit_count()
+
+
+def bits(mask: Mask) -> int:
+    return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
 
 
 def candidates_of(sample: Sample, proposals: Sequence[tuple[int, ...]], fewest: int) -> list[Candidate]:
@@ -101,7 +108,7 @@ def _measured(
         within = _DIFFERENCES.index(condition.name) if condition.name in _DIFFERENCES else 10 - first.severity
     return Candidate(
         columns,
-        runs=int.from_bytes(np.packbits(met, bitorder="little").tobytes(), "little"),
+        runs=bits(met),
         tier=first.tier,
         source=first.source,
         severity=first.severity,

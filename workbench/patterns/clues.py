@@ -24,6 +24,31 @@ class Clue(NamedTuple):
 
 
 KINDS = ("finding", "ending", "stop", "oddity", "habit", "phrase", "call", "action", "change")
+# The kinds whose names are ours. The others are named after a check, a tool or a stop reason.
+NAMES = {
+    "ending": (
+        "never_acted",
+        "no_reply",
+        "failed_call",
+        "handoff",
+        "refusal",
+        "agent_question",
+        "user_question",
+    ),
+    "oddity": (
+        "empty_argument",
+        "empty_result",
+        "no_result",
+        "huge_result",
+        "broken_result",
+        "empty_message",
+        "user_unanswered",
+    ),
+    "habit": ("last_test_failed", "no_test_runner", "patch_adds_files", "reverted"),
+    "phrase": ("agent", "user", "tool"),
+    "action": ("search", "read", "edit", "execute", "test", "delegate", "talk", "finish"),
+    "change": ("state",),
+}
 NO_STEP = -1
 
 _EMPTY = frozenset({"", "[]", "{}", "null", "None", '""'})

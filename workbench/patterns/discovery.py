@@ -24,8 +24,8 @@ class Found(NamedTuple):
     stability: float
 
 
-def discover(signatures: Signatures, *, granularity: float, seed: int) -> list[Found]:
-    """The rules for the failures that ``signatures`` was fitted on, in the order in which they claim runs.
+def discover(signatures: Signatures, explained: Mask, *, granularity: float, seed: int) -> list[Found]:
+    """The rules for the failures not yet ``explained``, in the order in which they claim runs.
 
     A rule's stability is the mean Jaccard overlap of its failures with those of the most similar rule
     that is found when a fifth of the tasks, or more in a large corpus, are left out.
@@ -36,12 +36,12 @@ def discover(signatures: Signatures, *, granularity: float, seed: int) -> list[F
     def rules_among(runs: Mask) -> list[Rule]:
         kept = runs[traits.failures]
         failures, passes = traits.failures[kept], traits.passes[runs[traits.passes]]
-        sample = Sample(
-            traits, failures, *(traits.closeness[rows].toarray(order="F") for rows in (failures, passes))
-        )
+        failing, passing = (traits.closeness[rows].toarray(order="F") for rows in (failures, passes))
+        sample = Sample(traits, failures, failing, passing, ~explained[failures])
         proposals = proposed_rules(sample, vectors[kept], seed=seed)
         chosen = Selection(sample, granularity).choose(proposals) if proposals else []
-        return refiner.refined([tuple(traits.conditions[c] for c in each.columns) for each in chosen], kept)
+        rules = [tuple(traits.conditions[column] for column in each.columns) for each in chosen]
+        return refiner.refined(rules, kept, ~explained[traits.failures])
 
     tasks = traits.evidence.tasks
     rules = rules_among(np.ones(len(tasks), dtype=bool))

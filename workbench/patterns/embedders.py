@@ -11,7 +11,6 @@ from workbench.patterns.projection import Vectors
 from workbench.patterns.signatures import Embedder
 
 _MODEL = "Xenova/all-MiniLM-L6-v2"
-_TOKENS = 128
 
 
 def embedder_from(choice: object) -> Embedder | None:
@@ -29,8 +28,7 @@ def minilm(texts: Sequence[str]) -> Vectors:
     vectors = []
     # One text at a time: the quantised model scales by batch, so a text's vector would depend on the others.
     for text in texts:
-        ids = np.array([tokenizer.encode(text).ids[:_TOKENS]], dtype=np.int64)
-        ids = ids[ids > 0][None]
+        ids = np.array([tokenizer.encode(text, padding=None).ids], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         vectors.append(session.run(None, inputs)[0][0].mean(axis=0))
     return np.array(vectors, dtype=np.float32)
@@ -50,4 +48,4 @@ def _model() -> tuple[Any, Any]:
             f'Cannot fetch {_MODEL} from Hugging Face: {error} Connect once, or use embedder="tfidf".'
         ) from error
     session = runtime.InferenceSession(weights, providers=["CPUExecutionProvider"])
-    return tokenizers.Tokenizer.from_file(vocabulary), session
+    return tokenizers.Tokenizer.from_file(vocabulary).compile(), session

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -27,13 +27,16 @@ from workbench.patterns.storage import read_patterns
 from workbench.patterns.traits import FEW_RUNS, Traits
 from workbench.patterns.wording import name_of, short_name_of
 
+if TYPE_CHECKING:
+    from workbench.diagnosis.rules import RulesLike
+
 
 def find_patterns(
     corpus: Corpus,
     *,
     labels: pd.DataFrame | None = None,
     use_reference: bool = True,
-    rules: Any = None,
+    rules: "RulesLike | None" = None,
     findings: pd.DataFrame | None = None,
     suspects: pd.DataFrame | None = None,
     known: Patterns | str | os.PathLike[str] | None = None,
@@ -82,21 +85,20 @@ def find_patterns(
         suspects = localize(corpus, rules=rules, use_reference=use_reference)
     if findings is None:
         findings = detect(corpus, rules=rules, use_reference=use_reference)
+    known_rules = [rule for each in earlier for rule in each.rules]
     evidence = Evidence(
         corpus,
         _usable(findings, use_reference),
         focus_of(_with_columns(suspects, "suspects", ["run_id", "step", "rank"]), labels),
-        known=[rule for each in earlier for rule in each.rules],
+        known=known_rules,
         seed=seed,
     )
     _warn_of_unmatchable(earlier, evidence, use_reference, has_rules=rules is not None)
-    signatures = searched = Signatures(Traits(evidence, ~evidence.passed), embed)
-    if earlier:
-        explained = evidence.match([rule for each in earlier for rule in each.rules])[0]
-        searched = Signatures(Traits(evidence, ~evidence.passed & ~explained), embed)
+    signatures = Signatures(Traits(evidence), embed)
+    explained = evidence.match(known_rules)[0]
     found = {
-        _defined(rule, evidence): stability
-        for rule, stability in discover(searched, granularity=float(granularity), seed=seed)
+        _defined(rule, evidence, taken={each.pattern for each in earlier}): stability
+        for rule, stability in discover(signatures, explained, granularity=float(granularity), seed=seed)
     }
     definitions = [*earlier, *found]
     origin = Origin(
@@ -150,12 +152,13 @@ def _usable(findings: pd.DataFrame, use_reference: bool) -> pd.DataFrame:
     return findings if use_reference else findings[~findings["uses_reference"].astype(bool)]
 
 
-def _defined(rule: Rule, evidence: Evidence) -> Definition:
-    checks = evidence.checks
+def _defined(rule: Rule, evidence: Evidence, *, taken: set[str]) -> Definition:
+    checks, pattern = evidence.checks, identifier(rule)
+    # Someone may have edited a saved pattern's rule and kept its id.
+    while pattern in taken:
+        pattern += "-new"
     keyed = any(checks[each.name].uses_reference for each in rule if each.kind == "finding")
-    return Definition(
-        identifier(rule), name_of(rule, checks), short_name_of(rule, checks), (rule,), bool(keyed)
-    )
+    return Definition(pattern, name_of(rule, checks), short_name_of(rule, checks), (rule,), bool(keyed))
 
 
 def _warn_of_unmatchable(

@@ -151,7 +151,7 @@ class Patterns:
         ----------
         method : "pca" or "umap"
             PCA is instant. UMAP takes a few seconds, and a minute or two the first time on a machine.
-            Where it cannot run, you get PCA and a warning.
+            With under ten different signatures you get PCA, and also, with a warning, if UMAP fails.
         runs : "failed" or "all"
             The runs that did not pass, or every run.
         """
@@ -162,7 +162,7 @@ class Patterns:
             job.wait()
             if job.error:
                 warnings.warn(f"{job.error}. The map shows PCA.", WorkbenchWarning, stacklevel=2)
-                method = "pca"
+            method = "umap" if ("umap", runs) in self._points else "pca"
         if (method, runs) not in self._points:
             self._points[method, runs] = pca_points(self._map_vectors(runs))
         rows, (x, y) = self._rows(runs), self._points[method, runs].T

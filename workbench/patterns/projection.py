@@ -62,8 +62,8 @@ class UmapJob:
     """UMAP running in the background, at low priority.
 
     Its first use compiles for a minute, and in a thread that would stall every widget. ``on_done`` is
-    called once from another thread, with the points, or with None and ``error`` set. It is not called
-    after ``cancel``.
+    called once from another thread, with the points, or with None if there are too few or ``error`` is
+    set. It is not called after ``cancel``.
     """
 
     def __init__(self, vectors: Vectors, on_done: Callable[[Points | None], None], *, seed: int = 0) -> None:
@@ -90,9 +90,7 @@ class UmapJob:
     def _run(self, vectors: Vectors, on_done: Callable[[Points | None], None], seed: int) -> None:
         distinct, rows = distinct_rows(vectors)
         points = None
-        if len(distinct) < FEWEST_FOR_UMAP:
-            self.error = f"UMAP needs {FEWEST_FOR_UMAP} different signatures, and there are {len(distinct)}"
-        else:
+        if len(distinct) >= FEWEST_FOR_UMAP:
             try:
                 points = spread(self._layout(distinct, seed)[rows])
             except OSError as error:

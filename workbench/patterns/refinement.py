@@ -31,9 +31,9 @@ class Refiner:
     def matched(self, rule: Rule) -> Mask:
         return np.logical_and.reduce([self._meeting(condition) for condition in rule])
 
-    def refined(self, rules: Sequence[Rule], among: Mask) -> list[Rule]:
+    def refined(self, rules: Sequence[Rule], among: Mask, unexplained: Mask) -> list[Rule]:
         """The rules in the same order, each replaced by one or more that are more exact."""
-        left, result = among, []
+        left, result = among & unexplained, []
         for rule in rules:
             for part in self._split(rule, left & self.matched(rule), int(among.sum())):
                 group = left & self.matched(part)

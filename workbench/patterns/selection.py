@@ -11,7 +11,7 @@ from math import log, sqrt
 
 import numpy as np
 
-from workbench.patterns.candidates import Candidate, Sample, candidates_of
+from workbench.patterns.candidates import Candidate, Sample, bits, candidates_of
 from workbench.patterns.traits import CAUSE, CONTEXT, Numbers
 
 MOST_PATTERNS = 12
@@ -26,6 +26,7 @@ class Selection:
     def __init__(self, sample: Sample, granularity: float) -> None:
         self._sample = sample
         self._n = len(sample.rows)
+        self._unexplained = bits(sample.unexplained)
         self._granularity = granularity
         self._most = MOST_PATTERNS * granularity
         # More runs make everything significant, but nobody wants more patterns for it.
@@ -41,7 +42,9 @@ class Selection:
         """The chosen rules, in the order in which they claim runs."""
         candidates = candidates_of(self._sample, proposals, self._fewest)
         telling = [c for c in candidates if c.size / self._n > 1.5 * c.rate and c.source != "verdict"]
-        telling = sorted(telling, key=lambda c: -self._own(c, c.size))[:_CANDIDATES]
+        telling = sorted(telling, key=lambda c: -self._own(c, (c.runs & self._unexplained).bit_count()))[
+            :_CANDIDATES
+        ]
         # Which tool a run differs on says which task it had, and is no support for a rule.
         self._support = [
             c
@@ -57,7 +60,7 @@ class Selection:
 
     def _search(self, candidates: list[Candidate]) -> list[Candidate]:
         chosen: list[Candidate] = []
-        score = 0.0
+        score = self._total(chosen)
         while True:
             for moves in (self._one_more_or_less, self._swaps):
                 options = [(self._total(option), option) for option in moves(chosen, candidates)]
@@ -91,7 +94,7 @@ class Selection:
         return ordered
 
     def _total(self, rules: list[Candidate]) -> float:
-        left, total = (1 << self._n) - 1, 0.0
+        left, total = self._unexplained, 0.0
         for rule in rules:
             group = rule.runs & left
             left ^= group
@@ -126,7 +129,7 @@ class Selection:
 
     def _for_the_rest(self, chosen: list[Candidate], candidates: list[Candidate]) -> list[Candidate]:
         """Faults that recur among the runs left over, even if passing runs have them as often."""
-        left = (1 << self._n) - 1
+        left = self._unexplained
         for rule in chosen:
             left &= ~rule.runs
         fewest = max(self._fewest, round(self._n * 0.04 / self._granularity))

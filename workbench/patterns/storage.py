@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.errors import WorkbenchError
 from workbench.labels.documents import fields_of, read_document, write_document
-from workbench.patterns.clues import KINDS
+from workbench.patterns.clues import KINDS, NAMES
 from workbench.patterns.rules import Condition, Definition, Rule, identifier
 from workbench.patterns.wording import name_of, shortened
 
@@ -72,6 +72,8 @@ def _condition(entry: Any, source: str) -> Condition:
     if not isinstance(other_than, list) or not all(isinstance(tool, str) for tool in other_than):
         raise WorkbenchError(f"{source}: other_than must be a list of tools, such as [search, read].")
     name, subject, detail = (_text(fields, key, source) for key in (kinds[0], "subject", "detail"))
+    if (names := NAMES.get(kinds[0])) and name not in names:
+        raise WorkbenchError(f"{source}: there is no {kinds[0]} {name!r}. Choose from {', '.join(names)}.")
     return Condition(
         kinds[0], name or "", subject, detail, tuple(other_than), _flag(fields, "absent", source)
     )

@@ -97,7 +97,8 @@ def nature_of(condition: Condition, checks: Mapping[str, Check]) -> Nature:
         return Nature(REACTION if condition.name == "user" else CAUSE, "phrase", 0, 0.7, 9, 5)
     if condition.absent:
         return Nature(CONTEXT, "context", 0.2 * (kind == "change"), 0.7, 4, 4)
-    return Nature(CONTEXT, "context", 0, 0.6, 14 if kind == "action" else 7, 5)
+    # That a run reads or edits shapes its signature, but is nothing to report.
+    return Nature(CONTEXT, kind, 0, 0.6, 1e6 if kind == "action" else 7, 5)
 
 
 def background(share: ArrayLike, in_passes: ArrayLike, passes: int, severity: ArrayLike) -> Numbers:
@@ -114,14 +115,15 @@ def background(share: ArrayLike, in_passes: ArrayLike, passes: int, severity: Ar
 
 
 class Traits:
-    """A column for each condition that two or more of the ``failures`` meet, and a row for each run.
+    """A column for each condition that two or more runs that did not pass meet, and a row for each run.
 
     ``closeness`` is 0 where the run does not meet the condition, and otherwise how close to the run's
     focus it does.
     """
 
-    def __init__(self, evidence: Evidence, failures: Mask) -> None:
+    def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
+        failures = ~evidence.passed
         self.failures = np.flatnonzero(failures & evidence.fitted)
         self.passes = np.flatnonzero(evidence.passed & evidence.fitted & (evidence.passed.sum() >= FEW_RUNS))
         conditions, closeness = _conditions(evidence, failures & evidence.fitted)
