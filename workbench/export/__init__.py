@@ -1,0 +1,1 @@
+"""Runs in other formats, for training, testing and sharing."""
