@@ -1,5 +1,7 @@
 """The Corpus: runs, their steps, and what came with them."""
 
+import base64
+import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
@@ -112,6 +114,20 @@ class Corpus:
         """
         return self._with_runs(selection.joined(self.runs, frame))
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a Parquet store, which :func:`workbench.load` opens at once and DuckDB reads as it is.
+
+        Your own columns, the labels and problems, and the images go with it.
+
+        Parameters
+        ----------
+        path : path or URL
+            A new or empty folder, or a store, which is then replaced in one step.
+        """
+        from workbench.corpus.store.saving import save  # It builds on this module.
+
+        save(self, path)
+
     def __len__(self) -> int:
         return len(self.runs)
 
@@ -174,6 +190,11 @@ def run_records(batch: Corpus) -> list[Run]:
     return records_of(_runs_table(batch.runs), batch._read_steps())
 
 
+def steps_table_of(batch: Corpus) -> pa.Table:
+    """The steps of every run, in the order of ``runs``. Call it on each of ``corpus.batches()``."""
+    return batch._read_steps()
+
+
 def run_record(corpus: Corpus, run_id: str) -> Run:
     """One run as a record."""
     row = corpus.runs.iloc[[corpus._position(run_id)]]
@@ -185,6 +206,14 @@ def read_image(corpus: Corpus, reference: str) -> bytes:
     if corpus._images is None:
         raise WorkbenchError(f"The image {reference} did not come with these runs.")
     return corpus._images(reference)
+
+
+def inline_image(reference: str) -> bytes:
+    """The bytes of a ``data:`` URI."""
+    try:
+        return base64.b64decode("".join(reference.partition(",")[2].split()), validate=True)
+    except ValueError as error:
+        raise WorkbenchError(f"The image {reference[:80]} cannot be read: {error}.") from error
 
 
 def derived(corpus: Corpus, key: Hashable, compute: Callable[[], T]) -> T:

@@ -6,11 +6,12 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.corpus.records import Run, Step
-from workbench.corpus.schema import STEPS, TEXT, TIME
+from workbench.corpus.schema import RUNS, STEPS, TEXT, TIME
 
 _JSON_COLUMNS = ("reference", "meta")
 _MISFIT = (ValueError, TypeError, OverflowError, pa.ArrowException)
@@ -48,6 +49,13 @@ def records_of(runs: pa.Table, steps: pa.Table) -> list[Run]:
         run.steps = every_step[start : start + count]
         start += count
     return records
+
+
+def records_without_steps(runs: pd.DataFrame) -> list[Run]:
+    """A record for each row of ``runs``, without its steps, ``reference`` and ``meta``."""
+    names = [name for name in _RUN_FIELDS if name not in _JSON_COLUMNS]
+    table = pa.table({name: pa.array(runs[name], RUNS.field(name).type) for name in names})
+    return list(map(Run, *(_values(table, name) for name in names)))
 
 
 def _array(values: list[Any], column: pa.Field) -> pa.Array:

@@ -1,8 +1,8 @@
 """The pictures that ``steps.images`` names, read on demand."""
 
-import base64
 import posixpath
 
+from workbench.corpus.corpus import inline_image
 from workbench.errors import WorkbenchError
 from workbench.readers.folder import Folder
 from workbench.readers.log_file import DAMAGED, LogFile
@@ -17,9 +17,9 @@ class Images:
         self._options = options
 
     def __call__(self, reference: str) -> bytes:
+        if reference.startswith("data:"):
+            return inline_image(reference)
         try:
-            if reference.startswith("data:"):
-                return base64.b64decode("".join(reference.partition(",")[2].split()), validate=True)
             for folder in self._folders:
                 path = posixpath.normpath(reference.removeprefix(folder.prefix))
                 if reference.startswith(folder.prefix) and folder.contains(path) and folder.find(path):

@@ -24,6 +24,7 @@ from workbench.readers.options import Options
 from workbench.readers.outcomes import Outcomes
 from workbench.readers.reading import Item, read_file
 from workbench.readers.registry import reader_named
+from workbench.readers.stores import stored_corpus
 
 _DEFAULTS = Options()
 
@@ -49,7 +50,7 @@ def load(
     Parameters
     ----------
     source : path, glob, URL, DataFrame, list or dict
-        A file, folder or archive; a table; or a list of those, or of records. A dict names
+        A file, folder, archive or store; a table; or a list of those, or of records. A dict names
         several, giving the ``group`` column.
     format : str, optional
         Read only the files of this format.
@@ -87,6 +88,8 @@ def load(
         max_depth=max_depth,
         max_unpacked_mb=max_unpacked_mb,
     )
+    if (stored := stored_corpus(source, options, outcomes, name)) is not None:
+        return stored
     with _fewer_collections():
         return _corpus_of(source, options, outcomes, name=name, progress=progress)
 

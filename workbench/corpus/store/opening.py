@@ -1,0 +1,132 @@
+"""Opening a store as a corpus, without reading any step."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+
+import pyarrow as pa
+
+from workbench.corpus.corpus import Corpus, inline_image
+from workbench.corpus.schema import as_frame
+from workbench.corpus.store.manifest import OWN_FILE, Manifest, damaged, read_manifest
+from workbench.corpus.store.parts import PartReader, Spot
+from workbench.corpus.store.place import Place
+from workbench.errors import WorkbenchError
+
+
+def open_store(place: Place, manifest: Manifest, *, name: str | None = None) -> Corpus:
+    if manifest.generation is None:
+        raise WorkbenchError(
+            f"The store {place.shown} is empty: its first write is under way or was cut short. "
+            "Wait, or run the ingest or save again."
+        )
+    try:
+        with _reading(place):
+            runs, labels, problems, index = (
+                place.read_table(manifest.table(table)) for table in ("runs", "labels", "problems", "index")
+            )
+    except WorkbenchError:
+        if (newer := read_manifest(place)) is None or newer == manifest:
+            raise
+        return open_store(place, newer, name=name)
+    steps = StoredSteps(place, manifest, index.append_column("n_steps", runs["n_steps"]))
+    return Corpus(
+        as_frame(runs),
+        steps,
+        problems=as_frame(problems),
+        labels=as_frame(labels),
+        name=name or manifest.name,
+        images=steps.image,
+    )
+
+
+class StoredSteps:
+    """Steps read from a store when they are asked for.
+
+    If the store is written again meanwhile, runs that did not change are found where they now lie.
+    """
+
+    def __init__(self, place: Place, manifest: Manifest, index: pa.Table) -> None:
+        self.place, self.manifest, self.index = place, manifest, index
+        self._reader = PartReader(self._open_part)
+        self._successor: StoredSteps | None = None
+
+    def read(self, run_ids: Sequence[str]) -> pa.Table:
+        spots, counts = self.locate(run_ids)
+        try:
+            with _reading(self.place):
+                return self._reader.read(spots, counts)
+        except WorkbenchError:
+            if not self._follow_store() or self._successor is None:
+                raise
+        self._require_unchanged(run_ids, self._successor)
+        return self._successor.read(run_ids)
+
+    def locate(self, run_ids: Sequence[str]) -> tuple[list[Spot], list[int]]:
+        """Where these runs lie, and how many steps each has."""
+        rows = self.index.take(pa.array([self._rows[run_id] for run_id in run_ids], pa.int64()))
+        return list(map(Spot, *(rows[name].to_pylist() for name in Spot._fields))), rows[
+            "n_steps"
+        ].to_pylist()
+
+    def image(self, reference: str) -> bytes:
+        if reference.startswith("data:"):
+            return inline_image(reference)
+        try:
+            with _reading(self.place):
+                if OWN_FILE.fullmatch(file := self._pictures.get(reference, "")):
+                    return self.place.read(f"images/{file}")
+        except WorkbenchError:
+            if not self._follow_store() or self._successor is None:
+                raise
+            return self._successor.image(reference)
+        raise WorkbenchError(f"The image {reference[:200]} is not in the store {self.place.shown}.")
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {run_id: row for row, run_id in enumerate(self.index["run_id"].to_pylist())}
+
+    @cached_property
+    def _pictures(self) -> dict[str, str]:
+        table = self.place.read_table(self.manifest.table("image_index"))
+        return dict(zip(*table.to_pydict().values(), strict=True))
+
+    def _open_part(self, part: str) -> pa.NativeFile:
+        if not OWN_FILE.fullmatch(part):
+            raise damaged(self.place.shown, "its index has been altered")
+        return self.place.open(f"steps/{part}")
+
+    def _follow_store(self) -> bool:
+        """Whether the store has been written since it was opened."""
+        newer = read_manifest(self.place)
+        if newer is None or newer.generation == self.manifest.generation:
+            return False
+        if self._successor is None or self._successor.manifest != newer:
+            self._successor = stored_steps(open_store(self.place, newer))
+        return True
+
+    def _require_unchanged(self, run_ids: Sequence[str], newer: "StoredSteps") -> None:
+        def contents(steps: StoredSteps) -> list[tuple[int, int]]:
+            return [(spot.checksum, count) for spot, count in zip(*steps.locate(run_ids), strict=True)]
+
+        if not all(run_id in newer._rows for run_id in run_ids) or contents(self) != contents(newer):
+            raise WorkbenchError(
+                f"These runs have changed in the store {self.place.shown} since it was opened. Load it again."
+            )
+
+
+def stored_steps(corpus: Corpus) -> StoredSteps | None:
+    """The store behind a corpus, if it has one."""
+    source = corpus._step_source
+    return source if isinstance(source, StoredSteps) else None
+
+
+@contextmanager
+def _reading(place: Place) -> Iterator[None]:
+    with place.explaining("read"):
+        try:
+            yield
+        except FileNotFoundError as error:
+            raise damaged(place.shown, f"a file is missing ({error})") from error
+        except pa.ArrowException as error:
+            raise damaged(place.shown, str(error).rstrip(".")) from error
