@@ -121,9 +121,8 @@ def labels():
             "Then 10 labels": [],
             "Then 2/3 of the tasks": [],
         }
-        for seed in range(DRAWS):
-            held, *rest = parts(name, 3, seed)
-            test, train = of_tasks(name, held), of_tasks(name, set().union(*rest))
+        for seed, held in enumerate(part for draw in range(4) for part in parts(name, 3, draw)):
+            test, train = of_tasks(name, held), of_tasks(name, set(labelled_tasks(name)) - held)
             marks = train.labels[train.labels["kind"] == "critical"]
             models = [
                 wb.Localizer(start=PRIORS, **NO_KEY),

@@ -100,6 +100,11 @@ def test_an_edit_of_the_project_outranks_scratch_files():
     assert top(user("Fix app.py"), *(call("bash", {"command": command}) for command in commands))[0] == 3
 
 
+def test_a_failing_test_is_a_symptom_of_the_edit_before_it():
+    edit = [call("bash", {"command": command}) for command in ("cat app.py", "sed -i s/a/b/ app.py")]
+    assert top(user("Fix app.py"), *edit, call("bash", {"command": "pytest"}, "1 failed", error=True))[0] == 2
+
+
 def test_a_passing_trial_shows_which_of_three_changes_was_wrong():
     def steps(second):
         return [user("Cancel a, b and d"), *(call("cancel", {"name": name}) for name in ("a", second, "d"))]

@@ -5,12 +5,13 @@ from workbench.diagnosis.trace import Call
 
 FEATURES = {
     "looks": Feature(-0.7),
-    "changes_state": Feature(0.8, "It changes state."),
+    "tests": Feature(-0.8),
+    "changes_state": Feature(0.8, "It sets out to change state."),
     "first_change": Feature(0.4, "It is the first change of state."),
     "last_change": Feature(0.4, "It is the last change of state."),
     "edits_existing_file": Feature(0.5, "It edits a file that was there before."),
     "first_edit_of_existing_file": Feature(0.7, "It is the first edit of an existing file."),
-    "hands_over": Feature(1.0, "The agent ends its work by handing over."),
+    "hands_over": Feature(1.0, "It is the agent's last call, and hands the task on."),
     "first_rejected_change": Feature(0.6, "It is the first change that was rejected."),
     "blocks_later_change": Feature(2.0, "A later change to the same thing was rejected."),
     "blocked_by_earlier_change": Feature(-2.0),
@@ -26,6 +27,9 @@ def add_features(turns: Turns) -> None:
     for call in calls:
         if call.changes_state:
             turns.at(call.step).features["changes_state"] = 1.0
+        elif call.kind == "test":
+            # A test shows a mistake. It is seldom the mistake.
+            turns.at(call.step).features["tests"] = 1.0
         elif call.kind in ("read", "search", "talk") and call.error is None:
             turns.at(call.step).features["looks"] = 1.0
     changes = [call for call in calls if call.changes_state]

@@ -10,8 +10,11 @@ FEATURES = {
     "finding": Feature(2.0),
     "first_serious_finding": Feature(1.0),
     "cited": Feature(1.5),
+    "agrees_with_key": Feature(-1.5),
     "source_of_wrong_value": Feature(1.0),
-    "refuses_what_was_due": Feature(1.0, "The agent declines, and an expected action never happens."),
+    "refuses_what_was_due": Feature(
+        1.0, "The agent says that it cannot, and an action that was due never comes."
+    ),
     "asked_for_it": Feature(1.5, "It is the user's last request before a wrong change."),
 }
 # A check that is not listed here, such as a user's own, counts by its severity alone.
@@ -45,6 +48,8 @@ FEATURES |= {
     }.items()
 }
 _SERIOUS = 0.7
+# A rejection that was worked around, or that an earlier change brought about, is not where it went wrong.
+_EXCUSED = frozenset(["done_another_way", "blocked_by_earlier_change"])
 # The evidence of these families is the step at which the trouble began.
 _CITING = ("loops", "claims", "misalignment")
 _WRONG_CHANGES = ("wrong_arguments", "extra_action", "unusual_arguments", "unusual_action")
@@ -68,13 +73,23 @@ def add_features(turns: Turns, findings: Sequence[Finding]) -> None:
             turn.finding = finding
         if finding.family in _CITING:
             _cite(turns, finding, strength)
-    serious = (f for f in findings if f.severity >= _SERIOUS and f.check not in _OMISSIONS)
-    if first := next(serious, None):
-        turns.at(first.step).features["first_serious_finding"] = 1.0
+    serious = (turns.at(f.step) for f in findings if f.severity >= _SERIOUS and f.check not in _OMISSIONS)
+    mark_first("first_serious_finding", (turn for turn in serious if _EXCUSED.isdisjoint(turn.features)))
+    if "actions" in (turns.trace.run.reference or {}) and any(f.uses_reference for f in findings):
+        _acquit(turns)
     if wrong := next((f for f in findings if f.check in _WRONG_CHANGES), None):
         _trace_back(turns, wrong)
     if any(f.check in _MISSING_CHANGES and turns.at(f.step).role == "message" for f in findings):
         mark_first("refuses_what_was_due", (turn for turn in turns.all if "gives_up" in turn.features))
+
+
+def _acquit(turns: Turns) -> None:
+    """A change that went through, and with which the answer key finds no fault, was called for."""
+    for call in turns.trace.calls:
+        if call.changes_state and call.error is None and call.command is None:
+            features = turns.at(call.step).features
+            if "family:answer_key" not in features and "blocks_later_change" not in features:
+                features["agrees_with_key"] = 1.0
 
 
 def _cite(turns: Turns, finding: Finding, strength: float) -> None:

@@ -19,7 +19,7 @@ _ID_DIGITS = 9
 
 def add_features(turns: Turns) -> None:
     spoken = [turn for turn in turns.all if turn.role == "message"]
-    mark_first("last_word", spoken[-1:])
+    mark_first("last_word", (turn for turn in spoken[-1:] if turn.last >= turns.trace.last_agent_step))
     if turns.setting in ("dialogue", "tools"):
         mark_first("gives_up", (turn for turn in spoken if says(turn.text[:400].lower(), _GIVES_UP)))
     # An agent that narrates a page it has opened is quoting that page.

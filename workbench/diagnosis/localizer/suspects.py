@@ -26,6 +26,7 @@ _SENTENCES = 2
 _WORTH_SAYING = 0.25
 _FROM_FINDINGS = ("finding", "family:", "check:", "first_serious_finding")
 _NOTED = ("cited", "source_of_wrong_value", "near_expected_output")
+_BOTH_ENDS = {"first_change", "last_change"}
 _LEARNED = {
     "tool": "Your labels often blame calls of {}.",
     "actor": "Your labels often blame {}.",
@@ -89,6 +90,8 @@ def _reason(turn: Turn, weights: Mapping[str, float]) -> tuple[str, bool]:
 def _sentence(name: str, turn: Turn) -> str | None:
     if turn.finding and name.startswith(_FROM_FINDINGS):
         return turn.finding.message
+    if name in _BOTH_ENDS and turn.features.keys() >= _BOTH_ENDS:
+        return "It is the only turn that changes state."
     if name in _NOTED:
         return turn.note
     if name in FEATURES:

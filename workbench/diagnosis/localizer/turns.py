@@ -139,7 +139,8 @@ def mark_first(feature: str, turns: Iterable[Turn]) -> None:
 
 
 def _role(step: Step) -> str:
-    if step.kind == "tool":
+    # A span that failed in itself, such as a retriever or a model call, is no mere container.
+    if step.kind == "tool" or (step.kind == "span" and step.is_error):
         return "call"
     if step.kind in ("system", "span"):
         return "context"
