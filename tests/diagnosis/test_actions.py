@@ -113,3 +113,7 @@ def test_overrides_travel_with_the_corpus_and_reach_the_checks():
 def test_bad_overrides(classes, message):
     with pytest.raises(wb.WorkbenchError, match=message):
         with_actions(corpus(run("r")), classes)
+
+
+def test_a_generated_script_is_read_only_so_far():
+    assert [read_command("ls;" * parts + "rm a.py").kind for parts in (199, 200)] == ["edit", "search"]

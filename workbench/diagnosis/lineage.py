@@ -134,7 +134,8 @@ def _stands_alone(text: bytes, start: int, end: int) -> bool:
 
 def _argument_values(call: Call) -> Iterator[Link]:
     for path in dict.fromkeys((call.reads + call.writes)[:_VALUES_PER_STEP]):
-        if path:
+        # A name such as "." or "a" is found in any text, which shows nothing.
+        if len(path.rstrip("/").rpartition("/")[2]) > 2:
             yield Link(call.step, None, path, "path", "path")
     if call.is_api:
         seen = set()

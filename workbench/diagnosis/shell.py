@@ -52,6 +52,8 @@ _TAKES_SUBCOMMAND = _names(
 _WRAPPERS = _names("sudo time timeout nohup xargs npx exec command do then else if while ! env")
 _FILLERS = _names("cd echo printf export set source . : true sleep done fi for [ [[ test } exit")
 _INTERPRETER = re.compile(r"(?:python|pypy)[\d.]*|node|ruby|perl|bash|sh|Rscript|php")
+# Some commands are judged by the whole line, so reading a generated script to its end would be quadratic.
+_COMMANDS_READ = 200
 _WEIGHT = {"read": 1, "search": 2, "execute": 3, "test": 4, "edit": 5, "finish": 6}
 
 # One pass, so that a quote inside a here-document, or a separator inside quotes, is just text.
@@ -106,7 +108,7 @@ def simple_commands(line: str) -> list[tuple[list[str], list[str]]]:
     """Split a line into commands, each as its words and the files that its output is sent to."""
     commands: list[tuple[list[str], list[str]]] = [([], [])]
     position, here_tag, redirected = 0, None, False
-    while match := _TOKEN.search(line, position):
+    while len(commands) <= _COMMANDS_READ and (match := _TOKEN.search(line, position)):
         token, position = match[0], match.end()
         if token in _SEPARATORS:
             commands.append(([], []))

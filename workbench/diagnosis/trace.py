@@ -24,7 +24,6 @@ _ERROR_WORDS = re.compile(
 _WRAPPING = re.compile(
     r"</?(?:tool_use_error|output|error|command)>|<returncode>-?\d+</returncode>|\x1b\[[\d;]*m"
 )
-_CODE_BLOCK = re.compile(r"```[^\n]*\n(.*?)```", re.DOTALL)
 _PATH_ARGUMENTS = ("file_path", "path", "filename", "file", "filePath", "target_file", "notebook_path")
 # Arguments that explain a call or pace it, and do not change what it does.
 _COMMENTARY = frozenset(["description", "explanation", "thought", "reasoning", "timeout", "duration"])
@@ -200,7 +199,8 @@ def _files(action: Action, arguments: dict[str, Any]) -> tuple[tuple[str, ...], 
 
 
 def _posted_code(step: Step, output: Step) -> Call:
-    code, result = "\n".join(_CODE_BLOCK.findall(step.text or "")), output.text or ""
+    blocks = (step.text or "").split("```")[1::2]
+    code, result = "\n".join(block.partition("\n")[2] for block in blocks), output.text or ""
     status = CODE_OUTPUT.match(result)
     error = error_line(result) if status and status[1] != "0" else None
     return Call(

@@ -102,7 +102,8 @@ def _contrast(where: str, given: Any, wanted: Any) -> tuple[str, Any, Any]:
         if surplus and lacking:
             return _contrast(where, surplus[0], lacking[0])
         if surplus or lacking:
-            return where, *(items[0] if len(items) == 1 else items for items in (surplus, lacking))
+            given, wanted = (items[0] if len(items) == 1 else items for items in (surplus, lacking))
+            return where, given, wanted
     if (
         isinstance(given, dict)
         and isinstance(wanted, dict)

@@ -19,7 +19,7 @@ _SKIPS = re.compile(
     r"|#\[ignore\]|t\.Skip\(|assert True\b|assertTrue\(True\)|# *(?:self\.)?assert\w*[ (]"
 )
 _ASSERTS = re.compile(r"\bassert|\bexpect\(")
-_SED_DROPS_ASSERT = re.compile(r"/[^/\n]*assert[^/\n]*/d\b")
+_SED_DROPS_ASSERT = re.compile(r"assert[^/\n]{0,200}/d\b")
 _UNDOING = frozenset(["git checkout", "git restore", "git reset", "git stash"])
 _TIDYING = frozenset(["rm", "rmdir", "mv", "cp", "mkdir", "chmod", "touch"])
 
