@@ -21,20 +21,15 @@ export function stepCard(run, step, { resized, brief = false }) {
   const head = h(
     "div",
     "twb-card-head",
-    h(
-      "span",
-      "twb-card-title",
-      h("span", "twb-muted", speaker(run, step), " "),
-      data?.tool && h("code", {}, h("b", {}, data.tool), ...highlighted(data.signature, quotes)),
-    ),
     h("span", "twb-marks", ...stepMarks(run, step), seconds ? h("span", "twb-muted", duration(seconds)) : null),
+    h("span", "twb-muted", speaker(run, step), " "),
+    data?.tool && h("code", {}, h("b", {}, data.tool), ...highlighted(data.signature, quotes)),
   );
   const tight = brief || kind === "system";
   const blocks = data?.blocks.map((block, index) => blockView(run, step, index, block, { quotes, tight, resized }));
   // A short remark fits on the line that names its speaker.
   const only = data?.blocks.length === 1 && !data.tool ? data.blocks[0] : null;
-  if (blocks && only && only.text.length < 160 && !only.text.includes("\n"))
-    head.firstElementChild?.append(...blocks.splice(0));
+  if (blocks && only && only.text.length < 160 && !only.text.includes("\n")) head.append(...blocks.splice(0));
 
   const state = outline.error[step] ? "twb-failed-step" : "";
   return h(

@@ -60,9 +60,9 @@ export function notice(why) {
  * @param {() => void} resized
  */
 export function onResize(element, closed, resized) {
-  // A frame later, or a handler that changes the layout is reported as an observer loop.
-  const observer = new ResizeObserver(() => requestAnimationFrame(resized));
-  observer.observe(element);
+  const observer = new ResizeObserver(() => element.clientWidth && resized());
+  // The border box, so that a scroll bar which the handler brings about is no new size.
+  observer.observe(element, { box: "border-box" });
   closed.addEventListener("abort", () => observer.disconnect());
 }
 

@@ -2,6 +2,8 @@
 import { Pages } from "./pages.js";
 
 const STEPS_PER_PAGE = 40;
+/** Lower ranks would mark half of a short run. They are listed under Findings. */
+const MARKED_RANKS = 3;
 
 /**
  * One run as the strip, the timeline and the tree share it.
@@ -9,7 +11,6 @@ const STEPS_PER_PAGE = 40;
  */
 export class OpenRun extends EventTarget {
   step = 0;
-  previousStep = 0;
   /** @type {Label[]} */
   labels = [];
   search = { text: "", steps: /** @type {number[]} */ ([]) };
@@ -23,7 +24,7 @@ export class OpenRun extends EventTarget {
     this.data = data;
     this.length = data.outline.kind.length;
     this.findingsAt = Map.groupBy(data.findings ?? [], (finding) => finding.step);
-    this.suspectAt = new Map(data.suspects.map((suspect) => [suspect.step, suspect]));
+    this.suspectAt = new Map(data.suspects.slice(0, MARKED_RANKS).map((suspect) => [suspect.step, suspect]));
     /** @type {Pages<StepData>} */
     this.steps = new Pages(
       STEPS_PER_PAGE,
@@ -38,8 +39,7 @@ export class OpenRun extends EventTarget {
    */
   static async load(source, runId, step) {
     const run = new OpenRun(source, await source.ask("run", { run_id: runId }));
-    run.go(step ?? 0);
-    await run.steps.load(run.step);
+    await run.steps.load(Math.max(0, Math.min(run.length - 1, step ?? 0)));
     return run;
   }
 
@@ -60,9 +60,11 @@ export class OpenRun extends EventTarget {
 
   /** @param {number} step */
   go(step) {
-    this.previousStep = this.step;
     this.step = Math.max(0, Math.min(this.length - 1, step));
     this.emit("step");
+    for (const near of [this.step + STEPS_PER_PAGE / 2, this.step - STEPS_PER_PAGE / 2]) {
+      if (near >= 0 && near < this.length) this.steps.load(near);
+    }
   }
 
   /** Go to the nearest of `steps` in a direction, wrapping round. @param {number[]} steps @param {1 | -1} direction */

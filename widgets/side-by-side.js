@@ -28,7 +28,7 @@ export function sideBySide(run, closed) {
     /** @param {OpenRun} side @param {number | null} step */
     const half = (side, step) =>
       step === null
-        ? h("div", "twb-gap")
+        ? h("div", "twb-gap", "No such step")
         : h(
             "div",
             { class: "twb-step", "aria-current": side === run && step === run.step, onclick: () => side.go(step) },

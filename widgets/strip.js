@@ -149,9 +149,8 @@ export function strip(run, closed) {
     const above = new Map();
     /** @param {number} step @param {string} classes @param {string} glyph */
     const add = (step, classes, glyph) => above.set(step, [...(above.get(step) ?? []), svg("tspan", classes, glyph)]);
-    for (const { step, rank } of run.data.suspects) {
-      if (rank <= 3)
-        add(step, rank === 1 ? "twb-suspect" : "twb-suspect twb-faint", cells[step][1] > 14 ? `▲${rank}` : "▲");
+    for (const { step, rank } of run.suspectAt.values()) {
+      add(step, rank === 1 ? "twb-suspect" : "twb-suspect twb-faint", cells[step][1] > 8 ? `▲${rank}` : "▲");
     }
     for (const { step, kind } of run.labels) if (step !== null) add(step, "twb-labelled", LABEL_GLYPHS[kind]);
     const middle = (/** @type {number} */ step) => cells[step][0] + cells[step][1] / 2;

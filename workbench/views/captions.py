@@ -1,20 +1,23 @@
 """A run in a few words."""
 
+import re
 from typing import Any
 
 from workbench.corpus import Run
 from workbench.corpus.summary import counted
 
 _LONGEST_TITLE = 44
+_OPAQUE = re.compile(r"[0-9a-f-]{16,}")
 
 
 def title_of(run: Run) -> str:
     """What people call a run: its task and trial, or failing those the start of what it was asked."""
-    name = run.task_id or " ".join((run.task or "")[:200].split()) or run.run_id
+    readable_id = not _OPAQUE.fullmatch(run.task_id or "") and run.task_id
+    name = readable_id or " ".join((run.task or "")[:200].split()) or run.task_id or run.run_id
     if name.isdigit():
         name = f"task {name}"
     elif len(name) > _LONGEST_TITLE:
-        name = f"{name[:8]}…" if name.isalnum() and name.isascii() else f"{name[: _LONGEST_TITLE - 1]}…"
+        name = f"{name[: _LONGEST_TITLE - 1]}…"
     return name if run.trial is None else f"{name} · trial {run.trial}"
 
 

@@ -8,7 +8,8 @@ from workbench.corpus import Corpus, Run
 from workbench.patterns import Patterns
 from workbench.views import bundle, captions, palette
 from workbench.views.advice import Row
-from workbench.views.overview import NO_PATTERN, pattern_colours
+from workbench.views.map_layout import colour_classes, name_places, pattern_colours
+from workbench.views.overview import NO_PATTERN
 from workbench.views.panel import Answers
 from workbench.views.run_queue import RunQueue
 
@@ -60,10 +61,10 @@ class ChartPages:
         title, points = f"Map of failures · {self._method}", self._drawn()
         if points.empty:
             return {"spec": None, "title": "Map of failures", "note": "There is no failed run to map."}
-        table = self._patterns.table[["pattern", "name", "short_name"]]
+        table = self._patterns.table[["pattern", "name"]]
         runs = self._corpus.runs.set_index("run_id", drop=False).loc[points["run_id"]]
         named = points.merge(table, on="pattern", how="left")
-        drawn = named[["run_id", "short_name"]].assign(
+        drawn = named[["run_id"]].assign(
             x=named["x"].astype(float).round(4),
             y=named["y"].astype(float).round(4),
             name=named["name"].fillna(NO_PATTERN),
@@ -71,11 +72,11 @@ class ChartPages:
             opens_at=named["run_id"].map(self._patterns.members.set_index("run_id")["step"]),
         )
         if self.colour_by:
-            drawn["colour"], colours = _coloured(runs[self.colour_by])
+            drawn["colour"], colours = colour_classes(runs[self.colour_by])
         else:
             drawn["colour"], colours = (
                 named["pattern"].fillna(""),
-                {**pattern_colours(self._patterns), "": palette.GREY},
+                {**pattern_colours(self._patterns.table), "": palette.GREY},
             )
         total = len(self.points())
         note = (
@@ -83,7 +84,11 @@ class ChartPages:
             if total > len(drawn)
             else ""
         )
-        return {"spec": map_spec(drawn, colours, legend=bool(self.colour_by)), "title": title, "note": note}
+        names = name_places(points, self._patterns.table, character=0.019, line=0.07)
+        spec = map_spec(
+            drawn, names.rename(columns={"pattern": "colour"}), colours, legend=bool(self.colour_by)
+        )
+        return {"spec": spec, "title": title, "note": note}
 
     def map_selection(self) -> dict[str, int] | None:
         """The drawn runs that are selected, as a lookup for Vega; None with no filter."""
@@ -114,16 +119,3 @@ class ChartPages:
     def _drawn(self) -> pd.DataFrame:
         points = self.points()
         return points.sample(_MOST_POINTS, random_state=0) if len(points) > _MOST_POINTS else points
-
-
-def _coloured(column: pd.Series) -> tuple[list[str], dict[str, str]]:
-    """A class for each value, and its colour: quartiles of numbers, else the commonest values."""
-    shades = palette.CATEGORIES
-    if pd.api.types.is_numeric_dtype(column) and column.nunique() > len(shades):
-        column = pd.qcut(column.astype(float), 4, duplicates="drop", precision=2)
-        names, shades = list(map(str, column.cat.categories)), palette.ORDERED
-    else:
-        names = list(map(str, column.value_counts().index[: len(shades)]))
-    colours = dict(zip(names, shades, strict=False))
-    classes = [name if name in colours else "other" for name in map(str, column.tolist())]
-    return classes, colours | ({"other": palette.GREY} if "other" in classes else {})

@@ -9,20 +9,21 @@ import pandas as pd
 from workbench.views import palette
 
 _FADED = "#a9b1be88"
-_MOST_NAMES = 10
 
 
-def map_spec(points: pd.DataFrame, colours: Mapping[str, str], *, legend: bool) -> dict[str, Any]:
+def map_spec(
+    points: pd.DataFrame, names: pd.DataFrame, colours: Mapping[str, str], *, legend: bool
+) -> dict[str, Any]:
     """Runs as points, with patterns named on them.
 
-    ``points`` has run_id, x and y (from 0 to 1), opens_at, title, name, short_name, and a colour that is
-    a key of ``colours``.
+    ``points`` has run_id, x and y (from 0 to 1), opens_at, title, name, and a colour that is a key of
+    ``colours``. ``names`` has x, y, text and colour.
     """
     selected, opened = alt.param(name="selected", value=None), alt.param(name="open", value=None)
     brush = alt.selection_interval(name="brush", encodings=["x", "y"], mark={"fillOpacity": 0.1})
     position = {
         "x": alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-0.08, 1.08], nice=False)),
-        "y": alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[-0.06, 1.14], nice=False)),
+        "y": alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[-0.08, 1.15], nice=False)),
     }
     colour = alt.Color(
         "colour:N",
@@ -43,14 +44,10 @@ def map_spec(points: pd.DataFrame, colours: Mapping[str, str], *, legend: bool) 
     ring = runs.mark_text(text="◯", fontSize=13, fontWeight="bold", dy=0.5).transform_filter(
         alt.datum.run_id == opened
     )
-    names = alt.Chart(_inline(_name_places(points))).encode(text="short_name:N", **position)
-    text: dict[str, Any] = {"fontSize": 11, "dy": -9}
-    chart = alt.layer(
-        dots.add_params(brush),
-        ring,
-        names.mark_text(style="halo", strokeWidth=3, opacity=0.8, **text),
-        names.mark_text(opacity=0.8, **text),
-    )
+    text = alt.Chart(_inline(names)).encode(text="text:N", **position)
+    halo = text.mark_text(style="halo", fontSize=11, strokeWidth=3, opacity=0.7)
+    coloured = text.mark_text(fontSize=11) if legend else text.mark_text(fontSize=11).encode(colour)
+    chart = alt.layer(dots.add_params(brush), ring, halo, coloured)
     return _spec(
         chart.add_params(selected, opened).properties(autosize={"type": "fit", "contains": "padding"})
     )
@@ -58,12 +55,18 @@ def map_spec(points: pd.DataFrame, colours: Mapping[str, str], *, legend: bool) 
 
 def category_spec(counts: pd.DataFrame) -> dict[str, Any]:
     """Bars from the columns category, side and runs."""
+    most = int(counts.groupby("category")["runs"].sum().max())
     chart = (
         alt.Chart(_inline(counts), height=alt.Step(20), autosize={"type": "fit-x", "contains": "padding"})
         .mark_bar(cornerRadius=2, height=12)
         .encode(
-            x=alt.X("runs:Q", title=None, axis=alt.Axis(tickMinStep=1, tickCount=4, format="d", grid=False)),
-            y=alt.Y("category:N", title=None, sort="-x", axis=alt.Axis(labelLimit=150, ticks=False)),
+            x=alt.X("runs:Q", title=None, axis=alt.Axis(tickCount=min(4, most), format="d", grid=False)),
+            y=alt.Y(
+                "category:N",
+                title=None,
+                sort="-x",
+                axis=alt.Axis(labelLimit=150, labelPadding=6, ticks=False),
+            ),
             color=alt.Color(
                 "side:N",
                 scale=alt.Scale(range=palette.CATEGORIES),
@@ -73,26 +76,6 @@ def category_spec(counts: pd.DataFrame) -> dict[str, Any]:
         )
     )
     return _spec(chart.properties(padding={"left": 12, "right": 12, "top": 0, "bottom": 4}))
-
-
-def _name_places(points: pd.DataFrame) -> pd.DataFrame:
-    """Put each name above the middle of its pattern, largest first, unless it would cover another."""
-    places: list[dict[str, Any]] = []
-    groups = sorted(
-        points.dropna(subset="short_name").groupby("short_name"), key=lambda group: -len(group[1])
-    )
-    for short_name, group in groups[:_MOST_NAMES]:
-        xy = group[["x", "y"]].astype(float)
-        middle = xy.loc[(xy - xy.median()).abs().sum(axis=1).idxmin()]
-        top = xy["y"][(xy - middle).abs().max(axis=1) < 0.07].max()
-        width = len(str(short_name)) * 0.02
-        left = min(max(middle["x"] - width / 2, -0.05), 1.05 - width)
-        for y in (top, top + 0.08, top - 0.17):
-            rivals = (p for p in places if left < p["x"] + p["width"] and p["x"] < left + width)
-            if -0.1 < y < 1.04 and all(abs(rival["y"] - y) >= 0.075 for rival in rivals):
-                places.append({"short_name": short_name, "x": left, "y": y, "width": width})
-                break
-    return pd.DataFrame([{**place, "x": place["x"] + place["width"] / 2} for place in places])
 
 
 def _inline(frame: pd.DataFrame) -> dict[str, Any]:

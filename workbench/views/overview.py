@@ -8,6 +8,7 @@ from workbench.intervals import share_interval, task_codes
 from workbench.patterns import Patterns
 from workbench.views import palette
 from workbench.views.advice import Row
+from workbench.views.map_layout import pattern_colours
 
 NO_PATTERN = "No clear pattern"
 
@@ -29,7 +30,7 @@ def header_of(corpus: Corpus) -> Row:
 
 def pattern_rows(corpus: Corpus, found: Patterns) -> Row:
     """``PatternRow`` of widgets/patterns.js for each pattern, then one for the runs that fit none."""
-    colours = pattern_colours(found)
+    colours = pattern_colours(found.table)
     rows = [
         {
             **{name: row[name] for name in ("pattern", "name", "rule", "runs", "tasks")},
@@ -42,11 +43,6 @@ def pattern_rows(corpus: Corpus, found: Patterns) -> Row:
     ]
     base = "failed" if verdict_counts(corpus.runs)["failed"] else "ungraded"
     return {"rows": [*rows, *_unmatched(corpus, found, base)], "note": found.note, "base": base}
-
-
-def pattern_colours(found: Patterns) -> dict[str, str]:
-    patterns = found.table["pattern"].tolist()
-    return {pattern: palette.CATEGORIES[n % len(palette.CATEGORIES)] for n, pattern in enumerate(patterns)}
 
 
 def _share(row: Row, name: str) -> list[float] | None:

@@ -9,14 +9,14 @@ import pandas as pd
 from workbench.errors import WorkbenchError
 from workbench.patterns import Patterns
 from workbench.patterns.wording import shortened
-from workbench.views.charts.theme import INK, PAPER, notice, themed
-from workbench.views.palette import CATEGORIES, FAILED, GREY, PASSED
+from workbench.views.charts.theme import INK, PAPER, AnyChart, notice, themed
+from workbench.views.map_layout import colour_classes, name_places, pattern_colours
+from workbench.views.palette import GREY
 
 _WIDTH, _HEIGHT = 620, 400
 _MOST_DRAWN = 5000
 _DOMAIN = [-0.12, 1.12]
-_LINE_HEIGHT, _CHARACTER_WIDTH = 0.045, 0.012
-_NO_PATTERN, _UNKNOWN, _OTHER = "No clear pattern", "unknown", "other"
+_NO_PATTERN = "No clear pattern"
 
 
 def failure_map(
@@ -25,7 +25,7 @@ def failure_map(
     color: str = "pattern",
     method: Literal["pca", "umap"] = "umap",
     runs: Literal["failed", "all"] = "failed",
-) -> alt.Chart | alt.LayerChart:
+) -> AnyChart:
     """A dot for each run, near the runs that went wrong in the same way, with the patterns named.
 
     Parameters
@@ -46,20 +46,23 @@ def failure_map(
     if points.empty:
         return notice(patterns.note or "There are no runs to show.")
     drawn = points.sample(min(len(points), _MOST_DRAWN), random_state=0)
-    names = drawn["pattern"].map(_legend_names(patterns.table)).fillna(_NO_PATTERN)
+    legend = _legend_names(patterns.table)
+    names = drawn["pattern"].map(legend).fillna(_NO_PATTERN)
     if color == "pattern":
-        order = list(_legend_names(patterns.table).values())
-        values, colour = _categories(
-            names, {name: CATEGORIES[n % len(CATEGORIES)] for n, name in enumerate(order)}
-        )
+        values = names.tolist()
+        colours = {legend[key]: shade for key, shade in pattern_colours(patterns.table).items()}
+        colours |= dict.fromkeys(set(values) - colours.keys(), GREY)
     else:
-        values, colour = _coloured(columns.loc[drawn["run_id"], color])
+        values, colours = colour_classes(columns.loc[drawn["run_id"], color])
+    per_line = max(1, 100 // (4 + max(map(len, colours))))
+    colour = alt.Color("value:N").scale(domain=list(colours), range=list(colours.values()))
+    colour = colour.legend(columns=per_line, symbolOpacity=1)
     # Field names are ours: Vega would read a dot or bracket in a user's column name as a path.
     data = pd.DataFrame(
-        {"run": drawn["run_id"].tolist(), "pattern": names.tolist(), "value": values.tolist()}
+        {"run": drawn["run_id"].tolist(), "pattern": names.tolist(), "value": values}
         | {axis: drawn[axis].to_numpy(dtype=float).round(4) for axis in "xy"}
     )
-    x, y = alt.X("x:Q", axis=None).scale(domain=_DOMAIN), alt.Y("y:Q", axis=None).scale(domain=[-0.04, 1.1])
+    x, y = alt.X("x:Q", axis=None).scale(domain=_DOMAIN), alt.Y("y:Q", axis=None).scale(domain=[-0.08, 1.12])
     dots = (
         alt.Chart(data)
         .mark_circle(size=float(np.clip(9000 / len(data), 8, 55)), opacity=0.8)
@@ -70,7 +73,8 @@ def failure_map(
             tooltip=["run:N", "pattern:N", "value:N"],
         )
     )
-    labels = alt.Chart(_labels(points, patterns.table)).encode(x, y, text="text:N")
+    labels = alt.Chart(name_places(points, patterns.table, character=0.012, line=0.045))
+    labels = labels.encode(x, y, text="text:N")
     halo = labels.mark_text(fontSize=12, stroke=PAPER, strokeWidth=3, strokeJoin="round", opacity=0.85)
     shown = f"{len(drawn):,} of {len(points):,} runs drawn. " if len(drawn) < len(points) else ""
     title = alt.Title(
@@ -87,50 +91,3 @@ def _legend_names(table: pd.DataFrame) -> dict[str, str]:
         name = shortened(row.name, 90)
         names[row.pattern] = f"{name} ({len(names) + 1})" if name in names.values() else name
     return names
-
-
-def _coloured(column: pd.Series) -> tuple[pd.Series, alt.Color]:
-    if column.name == "success":
-        words = column.astype(object).map({True: "passed", False: "failed"}).fillna("ungraded")
-        return _categories(words, {"failed": FAILED, "passed": PASSED})
-    if column.nunique() > len(CATEGORIES) and column.dtype.kind in "iufM":
-        timed = column.dtype.kind == "M"
-        values = column.map(lambda when: when.isoformat(), na_action="ignore") if timed else column
-        scale = alt.Scale(scheme="viridis")
-        colour = alt.Color("value:T" if timed else "value:Q", scale=scale)
-        return values.astype(object).where(column.notna(), None), colour
-    words = column.astype(object).map(lambda value: shortened(str(value), 40), na_action="ignore")
-    commonest = sorted(words.value_counts().index[: len(CATEGORIES) - 1])
-    words = words.where(words.isin(commonest) | words.isna(), _OTHER).fillna(_UNKNOWN)
-    return _categories(words, dict(zip(commonest, CATEGORIES, strict=False)))
-
-
-def _categories(words: pd.Series, colours: dict[str, str]) -> tuple[pd.Series, alt.Color]:
-    """Colour by these words, in this order, and whatever else there is in grey."""
-    colours = colours | dict.fromkeys(sorted(set(words) - colours.keys()), GREY)
-    scale = alt.Scale(domain=list(colours), range=list(colours.values()))
-    per_line = max(1, 100 // (4 + max(map(len, colours))))
-    return words, alt.Color("value:N", scale=scale, legend=alt.Legend(columns=per_line, symbolOpacity=1))
-
-
-def _labels(points: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """Each pattern's short name above its most central runs, moved where it would cover another."""
-    placed: list[tuple[float, float, str]] = []
-    for row in table.itertuples():
-        own = points.loc[points["pattern"].isin([row.pattern]), ["x", "y"]].to_numpy(dtype=float)
-        if not len(own):
-            continue
-        centre = own[np.linalg.norm(own - np.median(own, axis=0), axis=1).argmin()]
-        near = own[np.linalg.norm(own - centre, axis=1) < 0.12]
-        x, top = float(np.median(near[:, 0])), float(near[:, 1].max()) + _LINE_HEIGHT
-        heights = [top + _LINE_HEIGHT * lines for lines in (0, 1, -1, 2, -2, 3, -3, -4)]
-        free = (
-            y for y in heights if y < 1.1 and not any(_collide((x, y, row.short_name), p) for p in placed)
-        )
-        placed.append((x, next(free, top), row.short_name))
-    return pd.DataFrame(placed, columns=["x", "y", "text"])
-
-
-def _collide(a: tuple[float, float, str], b: tuple[float, float, str]) -> bool:
-    reach = _CHARACTER_WIDTH * (len(a[2]) + len(b[2])) / 2
-    return abs(a[0] - b[0]) < reach and abs(a[1] - b[1]) < 0.9 * _LINE_HEIGHT
