@@ -70,6 +70,7 @@ def test_any_text_is_classed(line):
         ("file_editor", {"command": "view", "path": "a.py"}, "read", False),
         ("file_editor", {"command": "str_replace", "path": "a.py"}, "edit", True),
         ("shell", {"command": ["bash", "-lc", "rm a.py"]}, "edit", True),
+        ("rm", {"command": "rm a.py"}, "edit", True),
         ("weather", {}, "execute", False),
     ],
 )

@@ -159,7 +159,10 @@ def arguments_of(step: Step) -> dict[str, Any]:
 def command_line(tool: str, arguments: Mapping[str, Any]) -> str | None:
     """The command that a shell tool was given, or None for any other tool."""
     if not _is_shell(tool):
-        return None
+        # Some harnesses name the tool after the program that the line starts with.
+        line = arguments.get("command")
+        named_after = isinstance(line, str) and line.startswith(f"{tool} ") and _verb_effect(tool) is None
+        return line if named_after else None
     for name in _COMMAND_ARGUMENTS:
         value = arguments.get(name)
         if isinstance(value, str):

@@ -163,7 +163,9 @@ def _tool_call(step: Step, action: Action, arguments: dict[str, Any], command: C
     else:
         line, reads, writes = command_line(tool, arguments), command.reads, command.writes
         asked = (line or "").strip()
-    error = error_line(result) if step.is_error or _STARTS_AS_ERROR.match(result) else None
+    exit_code = (step.meta or {}).get("exit_code")
+    failed = step.is_error or (isinstance(exit_code, int) and exit_code > 0)
+    error = error_line(result) if failed or _STARTS_AS_ERROR.match(result) else None
     # grep and diff exit with 1 to say "no match" and "they differ".
     if error is not None and command and (action.kind == "search" or command.program == "diff"):
         error = error if _ERROR_WORDS.search(error.lower()) else None

@@ -34,13 +34,8 @@ def expected_actions(trace: Trace) -> Iterator[Finding]:
     if not isinstance(listed_actions, list):
         return
     overrides = overrides_of(trace.run)
-    changes, handovers = [], []
-    for want in (_wanted(entry) for entry in listed_actions if isinstance(entry, dict) and "tool" in entry):
-        action = overrides.get(want.tool) or tool_action(want.tool, want.args)
-        if action.changes_state:
-            changes.append(want)
-        elif action.kind == "delegate" and all(call.tool != want.tool for call in trace.all_calls):
-            handovers.append(want)
+    wanted = (_wanted(entry) for entry in listed_actions if isinstance(entry, dict) and "tool" in entry)
+    changes = [want for want in wanted if (overrides.get(want.tool) or tool_action(*want)).changes_state]
     found = differences([call for call in trace.all_calls if call.changes_state], changes)
     for call, want, names in found.wrong:
         yield wrong_call(WRONG_ARGUMENTS, call, want, names, "the answer key")
@@ -51,10 +46,10 @@ def expected_actions(trace: Trace) -> Iterator[Finding]:
         yield EXTRA_ACTION.at(
             call.step, message, subject=call.tool, severity=None if call.error is None else 0.4
         )
-    for want in found.missing + handovers:
+    for want in found.missing:
         step, why = where_missed(trace, want.tool)
         message = f"The answer key expects {described(*want)}, which never happened.{why}"
-        yield MISSING_ACTION.at(step, message, subject=want.tool, severity=0.3 if want in handovers else None)
+        yield MISSING_ACTION.at(step, message, subject=want.tool)
 
 
 def expected_words(trace: Trace) -> Iterator[Finding]:
