@@ -1,6 +1,8 @@
 """How good the patterns are on real runs. Prints the tables of docs/patterns.md.
 
-WORKBENCH_TEST_DATA=... python -m tests.benchmarks.pattern_quality [mechanism held-out planted embedders speed]
+python -m tests.benchmarks.pattern_quality [mechanism] [held-out] [planted] [embedders]
+
+It needs the folder that WORKBENCH_TEST_DATA names, and for the embedders the semantic extra.
 """
 
 import json
@@ -94,7 +96,7 @@ def mechanism():
 
 
 def held_out():
-    counts = np.array([held_out_rules(real("tau-airline"), seed) for seed in range(20)])
+    counts = np.array([held_out_rules(real("tau-airline"), seed) for seed in range(100, 120)])
     return [
         {"splits": len(counts), "median rules": np.median(counts), "two or more": int((counts >= 2).sum())}
     ]

@@ -81,8 +81,10 @@ def test_the_file_of_version_1_opens():
 
 def test_a_rule_can_be_typed(tmp_path):
     (tmp_path / "p.yaml").write_text(
-        "patterns:\n- name: Error elsewhere\n  any:\n  - all:\n    - {finding: tool_error, other_than: [get_parcel]}\n"
-        "- name: Looks, no loop\n  any:\n  - all:\n    - call: get_parcel\n    - {finding: retry_loop, absent: Yes}\n"
+        "patterns:\n- name: Error elsewhere\n  any:\n  - all:\n"
+        "    - {finding: tool_error, other_than: [get_parcel]}\n"
+        "- name: Looks, no loop\n  any:\n  - all:\n"
+        "    - call: get_parcel\n    - {finding: retry_loop, absent: Yes}\n"
     )
     table = wb.find_patterns(desk("loop", "sealed"), known=tmp_path / "p.yaml").table.set_index("name")
     assert table.loc["Error elsewhere", "runs"] == 0

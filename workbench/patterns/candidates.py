@@ -19,8 +19,10 @@ _DIFFERENCES = (
     "unusual_action",
     "skipped_action",
 )
-# Differences are symptoms. However rare in passes, they give way to a cause, and are not worth narrowing.
-_RAREST_DIFFERENCE = {AGAINST_KEY: 0.035, AGAINST_TRIALS: 0.05}
+# These are symptoms. However rare in passes, they give way to a cause, and are not worth narrowing.
+_RAREST_BY_TIER = {AGAINST_KEY: 0.035, AGAINST_TRIALS: 0.05, CONTEXT: 0.055}
+# Unrelated errors all go unrecovered, so that finding gives way to rules that say which error it was.
+_VAGUENESS = 2.5
 # Merely calling a tool is a pattern only where failures do so this many times as often as passes.
 _CONTEXT_LIFT = 7
 
@@ -88,7 +90,7 @@ def _measured(
 ) -> Candidate | None:
     natures = [sample.traits.natures[column] for column in columns]
     first, condition = natures[0], sample.traits.conditions[columns[0]]
-    met = sample.failing[:, columns].all(axis=1)
+    met = np.asarray(sample.failing[:, columns].all(axis=1))
     size, spanned = int(met.sum()), len(set(tasks[met].tolist()))
     if size < fewest or spanned < min(first.fewest_tasks, (n_tasks + 2) // 3):
         return None
@@ -102,9 +104,11 @@ def _measured(
     rate = float(background(share, in_passes, len(sample.passing), first.severity))
     # Trials of one task fail alike, so they are not independent evidence.
     repeats = sqrt(max(1, (size / spanned) / max(1, len(met) / n_tasks / 4)))
+    if condition.name == "unrecovered_error" and condition.detail is None:
+        rate = min(1, rate * _VAGUENESS)
+    rate = max(rate, _RAREST_BY_TIER.get(first.tier, 0))
     within = log(rate)
     if first.tier in (AGAINST_KEY, AGAINST_TRIALS):
-        rate = max(rate, _RAREST_DIFFERENCE[first.tier])
         within = _DIFFERENCES.index(condition.name) if condition.name in _DIFFERENCES else 10 - first.severity
     return Candidate(
         columns,

@@ -12,6 +12,7 @@ from workbench.patterns.traits import AGAINST_KEY, AGAINST_TRIALS, CAUSE, Traits
 _TOO_BROAD = ((1 / 3, 11), (1 / 4, 30))
 _TOOL_SHARE = 0.35
 _FEWEST_TASKS = 4
+_TASKS_TO_SHARPEN = 5
 _EXCLUSIONS = 2
 # How much graver than the first sign of trouble a later finding must be to name the pattern.
 _LATENESS = 0.12
@@ -73,7 +74,7 @@ class Refiner:
         parts = []
         for condition in sorted(narrower, key=lambda c: -self._meeting(c)[group].sum()):
             runs = group & self._meeting(condition)
-            if runs.sum() >= fewest and len(set(self._tasks[runs].tolist())) >= _FEWEST_TASKS:
+            if runs.sum() >= fewest and self._spanned(runs) >= _FEWEST_TASKS:
                 parts.append(condition)
                 group = group & ~runs
         return parts
@@ -97,7 +98,7 @@ class Refiner:
 
     def _sharpened(self, condition: Condition, group: Mask) -> Condition:
         """Name the tool, argument or wording that every run of the group has in common."""
-        if condition.absent or condition.other_than or group.sum() < 4:
+        if condition.absent or condition.other_than or self._spanned(group) < _TASKS_TO_SHARPEN:
             return condition
         holding = [narrow for narrow in self._narrower(condition) if self._meeting(narrow)[group].all()]
         return max(holding, key=lambda narrow: narrow.depth, default=condition)
@@ -117,7 +118,7 @@ class Refiner:
         ]
         for _ in range(_EXCLUSIONS if unseen else 0):
             column = max(unseen, key=lambda c: self._met[c][foreign].sum())
-            if self._met[column][foreign].sum() < max(4, 0.2 * group.sum()):
+            if self._met[column][foreign].sum() < max(6, 0.2 * group.sum()):
                 break
             rule += (self._traits.conditions[column]._replace(absent=True),)
             foreign &= ~self._met[column]
@@ -132,6 +133,9 @@ class Refiner:
             and wide.subject in (None, narrow.subject)
             and wide.detail in (None, narrow.detail)
         ]
+
+    def _spanned(self, runs: Mask) -> int:
+        return len(set(self._tasks[runs].tolist()))
 
     def _meeting(self, condition: Condition) -> Mask:
         if condition in self._column:

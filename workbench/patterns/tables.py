@@ -87,7 +87,7 @@ class Matching:
 
     def table(self, stability: Mapping[str, float], new: frozenset[str] | None) -> pd.DataFrame:
         """A row per pattern: those that mark failures first, each kind by falling size."""
-        rows = [
+        rows: list[dict[str, Any]] = [
             self._row(number)
             | {"stability": stability.get(each.pattern), "new": None if new is None else each.pattern in new}
             for number, each in enumerate(self.definitions)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy import sparse
 
 from workbench.patterns.clues import Clue
@@ -20,14 +20,13 @@ CAUSE, AGAINST_KEY, AGAINST_TRIALS, REACTION, CONTEXT = range(5)
 _REACTIONS = ("misalignment", "disengagement")
 _TIER_OF_FAMILY = {"answer_key": AGAINST_KEY, "contrast": AGAINST_TRIALS}
 _SOURCE_OF_FAMILY = {"execution": "errors", "exhaustion": "errors"}
-_ABOUT_RECOVERY = ("unrecovered_error", "false_success")
-_FAULT_SEVERITY = 0.15
+_FAULT_SEVERITY = 0.16
 _ENDING_SEVERITY = {"never_acted": 0.9, "no_reply": 0.4, "failed_call": 0.5, "refusal": 0.3}
 _HABIT_SEVERITY = {
     "last_test_failed": 0.45,
     "no_test_runner": 0.35,
     "patch_adds_files": 0.35,
-    "reverted": 0.25,
+    "reverted": 0,
 }
 # Fewer passes than this say nothing of what is rare among them.
 FEW_RUNS = 8
@@ -55,37 +54,7 @@ class Nature(NamedTuple):
 def nature_of(condition: Condition, checks: Mapping[str, Check]) -> Nature:
     kind, depth = condition.kind, condition.depth
     if kind == "finding":
-        check = checks[condition.name]
-        trust = 0.75 + 0.3 * check.severity
-        if condition.name == "wrong_answer":
-            # It says that the run failed, not how, so it is a last resort.
-            return Nature(CONTEXT, "verdict", 0.01, 0.3, 2.5, 3)
-        if condition.name == "tool_error" and condition.detail is None:
-            # Without its text, that some call failed is no fault to fix.
-            return Nature(CAUSE, "errors", 0, trust, 6, 3)
-        if tier := _TIER_OF_FAMILY.get(check.family):
-            # The tool is named later, and only for a broad pattern: here it would just find the tasks.
-            return Nature(
-                tier,
-                "outcome",
-                check.severity,
-                trust * (1 if tier == AGAINST_KEY else 0.85),
-                2.5 + 5 * depth,
-                3,
-            )
-        source = (
-            "recovery"
-            if condition.name in _ABOUT_RECOVERY
-            else _SOURCE_OF_FAMILY.get(check.family, check.family)
-        )
-        return Nature(
-            REACTION if check.family in _REACTIONS else CAUSE,
-            source,
-            check.severity,
-            trust,
-            2.5 + 1.25 * depth,
-            3,
-        )
+        return _nature_of_finding(condition, checks[condition.name])
     if kind in ("ending", "stop"):
         severity = _ENDING_SEVERITY.get(condition.name, 0) if kind == "ending" else 0
         return Nature(CAUSE, kind, severity, 0.85, 3.5 + 1.25 * depth, 3)
@@ -101,7 +70,39 @@ def nature_of(condition: Condition, checks: Mapping[str, Check]) -> Nature:
     return Nature(CONTEXT, kind, 0, 0.6, 1e6 if kind == "action" else 7, 5)
 
 
-def background(share: ArrayLike, in_passes: ArrayLike, passes: int, severity: ArrayLike) -> Numbers:
+def _nature_of_finding(condition: Condition, check: Check) -> Nature:
+    depth = condition.depth
+    trust = 0.75 + 0.3 * check.severity
+    if condition.name == "wrong_answer":
+        # It says that the run failed, not how, so it is a last resort.
+        return Nature(CONTEXT, "verdict", 0.01, 0.3, 2.5, 3)
+    if check.family == "waste" or (condition.name == "tool_error" and condition.detail is None):
+        # Waste, or that some call failed, explains no failure unless passing runs are free of it.
+        return Nature(CAUSE, _SOURCE_OF_FAMILY.get(check.family, check.family), 0, trust, 6, 3)
+    if tier := _TIER_OF_FAMILY.get(check.family):
+        # The tool is named later, and only for a broad pattern: here it would just find the tasks.
+        return Nature(
+            tier,
+            "outcome",
+            check.severity,
+            trust * (1 if tier == AGAINST_KEY else 0.85),
+            2.5 + 5 * depth,
+            3,
+        )
+    source = _SOURCE_OF_FAMILY.get(check.family, check.family)
+    return Nature(
+        REACTION if check.family in _REACTIONS else CAUSE,
+        source,
+        check.severity,
+        trust,
+        2.5 + 1.25 * depth,
+        3,
+    )
+
+
+def background(
+    share: Numbers | float, in_passes: Numbers | int, passes: int, severity: Numbers | float
+) -> Numbers:
     """The chance that a passing run meets a condition that ``share`` of the failures meet.
 
     With few passes it leans on the severity: a grave finding is taken to be rare among them, and a slight

@@ -11,13 +11,21 @@ SHORT = 24
 
 # Clue name: (without a tool, with the tool {}, on the map). Other findings go by their check's title.
 _FINDINGS = {
-    "wrong_arguments": ("Right tool called with wrong arguments", "{} called with wrong arguments", "Wrong args"),
+    "wrong_arguments": (
+        "Right tool called with wrong arguments",
+        "{} called with wrong arguments",
+        "Wrong args",
+    ),
     "extra_action": (
         "A change made or tried that was not called for",
         "{} called when it should not have been",
         "Unwanted call",
     ),
-    "missing_action": ("An expected action never carried out", "Expected {} never carried out", "Missing action"),
+    "missing_action": (
+        "An expected action never carried out",
+        "Expected {} never carried out",
+        "Missing action",
+    ),
     "unusual_arguments": (
         "A change made with other arguments than in passing trials",
         "{} called with other arguments than in passing trials",
@@ -28,23 +36,61 @@ _FINDINGS = {
         "{} called where passing trials do without",
         "Extra action",
     ),
-    "skipped_action": ("Skips a change that passing trials make", "Skips a {} that passing trials make", "Skipped change"),
-    "skipped_lookup": ("Skips a lookup that passing trials make", "Skips the {} that passing trials use", "Skipped lookup"),
+    "skipped_action": (
+        "Skips a change that passing trials make",
+        "Skips a {} that passing trials make",
+        "Skipped change",
+    ),
+    "skipped_lookup": (
+        "Skips a lookup that passing trials make",
+        "Skips the {} that passing trials use",
+        "Skipped lookup",
+    ),
     "wrong_answer": ("The expected answer is not given", "", "Wrong answer"),
     "missing_output": ("Expected information never given to the user", "", "Answer not given"),
     "tool_error": ("A call fails", "{} fails", "Call fails"),
-    "unrecovered_error": ("A call fails and is never made good", "{} fails and is never made good", "Unfixed error"),
-    "empty_command": ("An empty command is sent", "{} called with an empty command", "Empty command"),
-    "unconfirmed_change": ("A change made without the user's confirmation", "{} called without the user's confirmation", "Unconfirmed"),
+    "unrecovered_error": (
+        "A call fails and is never made good",
+        "{} fails and is never made good",
+        "Unfixed error",
+    ),
+    "empty_command": (
+        "A shell command that does nothing is sent",
+        "{} given a command that does nothing",
+        "Empty command",
+    ),
+    "unconfirmed_change": (
+        "A change made without the user's confirmation",
+        "{} called without the user's confirmation",
+        "Unconfirmed",
+    ),
     "ungrounded_statement": ("The agent states a value found nowhere earlier", "", "Invented claim"),
+    "timeout": ("A call times out", "{} times out", "Timeout"),
+    "invalid_call": ("A call is rejected as invalid", "A {} call is rejected as invalid", "Invalid call"),
     "retry_loop": ("The same call repeated", "The same {} call repeated", "Retry loop"),
-    "parameter_drift": ("A failing call retried with other arguments", "{} keeps failing as its arguments vary", "Trial and error"),
-    "false_success": ("Success claimed after a call failed", "Success claimed after {} failed", "False success"),
-    "ungrounded_argument": ("A call uses a value found nowhere earlier", "{} given a value found nowhere earlier", "Invented value"),
-}  # fmt: skip
+    "parameter_drift": (
+        "A failing call retried with other arguments",
+        "{} keeps failing as its arguments vary",
+        "Trial and error",
+    ),
+    "false_success": (
+        "Success claimed after a call failed",
+        "Success claimed after {} failed",
+        "False success",
+    ),
+    "ungrounded_argument": (
+        "A call uses a value found nowhere earlier",
+        "{} given a value found nowhere earlier",
+        "Invented value",
+    ),
+}
 _OTHERS = {
     "never_acted": ("No agent step was logged", "", "Nothing logged"),
-    "no_reply": ("Stops after a call, with no closing message", "Stops after {}, with no closing message", "Stops mid-task"),
+    "no_reply": (
+        "Stops after a call, with no closing message",
+        "Stops after {}, with no closing message",
+        "Stops mid-task",
+    ),
     "failed_call": ("Stops on a failed call", "Stops on a failed {}", "Stops on error"),
     "handoff": ("Ends by handing the task over", "Ends by handing over with {}", "Handed over"),
     "refusal": ("Ends with the agent saying it cannot or will not", "", "Declines"),
@@ -61,7 +107,7 @@ _OTHERS = {
     "no_result": ("A call has no recorded result", "{} has no recorded result", "No result"),
     "huge_result": ("A result of over 20,000 characters", "{} returns over 20,000 characters", "Huge result"),
     "broken_result": ("A JSON result is cut short", "{} returns JSON that is cut short", "Broken result"),
-}  # fmt: skip
+}
 _ACTIONS = {
     "search": "searches",
     "read": "reads anything",
@@ -134,7 +180,7 @@ def _name(condition: Condition, checks: Mapping[str, Check]) -> str:
     if kind in ("call", "action", "change", "stop"):
         return _about_the_run(condition)
     general, particular, _ = _wordings(condition) or (_title(name, checks), "", "")
-    text = general if subject is None else particular.format(subject) or f"{general}: {subject}"
+    text = general if subject is None else particular.format(subject) or f"{general} ({subject})"
     if other_than:
         text += f" (apart from {listed(other_than)})"
     if detail is not None:
