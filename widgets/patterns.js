@@ -8,6 +8,7 @@ import { percent } from "./format.js";
  * @property {string | null} pattern  Null for the runs that fit none.
  * @property {string} name
  * @property {string} rule
+ * @property {string} tools  Those concerned, with their runs.
  * @property {string} colour
  * @property {number} runs
  * @property {number} tasks
@@ -67,7 +68,7 @@ export async function patterns(root, source) {
       { class: chosen ? "twb-chosen" : "", onclick: () => choose(row, "pattern") },
       h(
         "td",
-        { title: `${name}\n${rule}` },
+        { title: [name, rule, row.tools].filter(Boolean).join("\n") },
         h(
           "button",
           { class: "twb-pattern-name", "aria-pressed": chosen },

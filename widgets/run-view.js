@@ -165,7 +165,7 @@ export class RunView extends EventTarget {
         verdictBadge(verdict),
         h("span", "twb-muted", facts.join(" · ")),
       ),
-      taskLine,
+      task.trim() !== title && taskLine,
       strip(run, closed),
       h("div", "twb-tab-bar", this.#tabs, this.#matches, this.#search),
       this.#body,

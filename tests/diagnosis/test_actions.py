@@ -57,6 +57,9 @@ def test_any_text_is_classed(line):
     ("tool", "args", "kind", "changes"),
     [
         ("get_order", {}, "read", False),
+        ("stop", {"answer": "N/A"}, "finish", False),
+        ("stop_server", {}, "execute", True),
+        ("service", {"action": "stop"}, "execute", True),
         ("searchFlights", {}, "search", False),
         ("mcp__tracker__create_issue", {}, "edit", True),
         ("get_refund_status", {}, "read", False),

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import call
-from workbench.views.blocks import block_of, blocks_of
+from workbench.corpus import Step
+from workbench.views.blocks import block_of, blocks_of, summary_of
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(),
@@ -39,6 +40,17 @@ def test_terminal_codes_are_dropped():
 def test_a_missing_result_is_told_from_an_empty_one():
     texts = [blocks_of(call("look", result=result))[1][0].text for result in (None, "")]
     assert texts == ["The log has no result.", "The result is empty."]
+
+
+def test_only_a_call_with_nothing_to_show_is_said_to_lack_a_result():
+    crash = Step(kind="system", text="Connection lost", is_error=True)
+    assert [block.text for block in blocks_of(crash)[1]] == ["Connection lost"]
+    assert blocks_of(call("click", result=None, images=["after.png"]))[1] == []
+
+
+def test_a_summary_runs_short_and_long_arguments_together():
+    assert summary_of(*blocks_of(call("python", {"code": "a = 1\nb = 2"}))) == "a = 1 b = 2"
+    assert summary_of(*blocks_of(call("python", {"wait": 3, "code": "a\nb"}))) == "wait=3 a b"
 
 
 def test_the_parts_of_a_long_text_add_up_to_it():

@@ -176,6 +176,8 @@ def command_line(tool: str, arguments: Mapping[str, Any]) -> str | None:
 
 def tool_action(tool: str, arguments: Mapping[str, Any]) -> Action:
     """Class an API tool by the verb in its name, or in the argument that picks its operation."""
+    if tool.lower() in ("stop", "answer"):  # With no object, it is the run that stops.
+        return _shared(*_VERBS["finish"], tool)
     for name in _OPERATION_ARGUMENTS:
         operation = arguments.get(name)
         if isinstance(operation, str) and len(operation) < 30 and (effect := _verb_effect(operation)):

@@ -67,7 +67,7 @@ def blocks_of(step: Step) -> tuple[str, list[Block]]:
         blocks.insert(0, block_of("text", step.text, plain="prose"))
     if step.result and step.result.strip():
         blocks.append(block_of("result", step.result))
-    elif step.kind == "tool" or step.is_error:
+    elif step.kind == "tool" and not step.images:
         absent = "The log has no result." if step.result is None else "The result is empty."
         blocks.append(Block("result", "prose", absent, 0))
     return signature, blocks
@@ -76,7 +76,8 @@ def blocks_of(step: Step) -> tuple[str, list[Block]]:
 def summary_of(signature: str, blocks: list[Block]) -> str:
     """A step in one line."""
     said = [block.text[:_LONGEST_SUMMARY] for block in blocks if block.role != "result"]
-    words = _without_terminal_codes(" ".join([signature[1:-1], *said])).split()
+    arguments = signature[1:-1].removesuffix("…").removesuffix(", ")
+    words = _without_terminal_codes(" ".join([arguments, *said])).split()
     return " ".join(words)[:_LONGEST_SUMMARY]
 
 

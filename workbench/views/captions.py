@@ -34,7 +34,7 @@ def facts_of(run: Run) -> list[str]:
         run.model or run.agent,
         counted(run.n_steps, "step"),
         tokens and f"{_rounded(tokens)} tokens",
-        run.cost_usd and f"${run.cost_usd:.{2 if run.cost_usd >= 0.1 else 3}f}",
+        run.cost_usd and _dollars(run.cost_usd),
         run.duration_s and _duration(run.duration_s),
         run.stop_reason and f"ended: {run.stop_reason[:60]}",
     ]
@@ -45,6 +45,10 @@ def _rounded(n: int) -> str:
     if n >= 1_000_000:
         return f"{n / 1e6:.1f}M"
     return f"{n / 1e3:.0f}k" if n >= 10_000 else f"{n:,}"
+
+
+def _dollars(cost: float) -> str:
+    return "under $0.001" if cost < 0.001 else f"${cost:.{2 if cost >= 0.1 else 3}f}"
 
 
 def _duration(seconds: float) -> str:

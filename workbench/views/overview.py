@@ -35,6 +35,7 @@ def pattern_rows(corpus: Corpus, found: Patterns) -> Row:
         {
             **{name: row[name] for name in ("pattern", "name", "rule", "runs", "tasks")},
             "colour": colours[row["pattern"]],
+            "tools": "" if pd.isna(row["tools"]) else row["tools"],
             "failed": _share(row, "share_failed"),
             "passed": _share(row, "share_passed"),
             "tags": ["as common in passes"] if row["common_in_passes"] else [],
@@ -61,6 +62,7 @@ def _unmatched(corpus: Corpus, found: Patterns, base: str) -> list[Row]:
         "name": NO_PATTERN,
         "rule": "These runs fit none of the rules above.",
         "colour": palette.GREY,
+        "tools": "",
         "runs": int(loose.sum()),
         "tasks": len(set(tasks[loose.to_numpy(bool)])),
         "failed": list(share_interval(loose.to_numpy(bool)[counts], tasks[counts])),
