@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: lab test lint
+.PHONY: lab test lint pins
 
 lab: $(INSTALLED)
 	$(BIN)/workbench lab $(LOGS)
@@ -19,6 +19,10 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports --no-cache
 	cd widgets && npx --yes @biomejs/biome@2.2.4 ci --error-on-warnings .
 	cd widgets && npx --yes --package typescript@5.9.3 tsc --project jsconfig.json
+
+# Pins Binder to the versions installed here. Use the Python that binder/runtime.txt names.
+pins: $(INSTALLED)
+	$(BIN)/python -c "from workbench.export.environment import pins; print(*pins(), sep='\n')" > binder/requirements.txt
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
