@@ -23,8 +23,8 @@ _DIFFERENCES = (
 _RAREST_BY_TIER = {AGAINST_KEY: 0.035, AGAINST_TRIALS: 0.05, CONTEXT: 0.055}
 # Unrelated errors all go unrecovered, so that finding gives way to rules that say which error it was.
 _VAGUENESS = 2.5
-# Merely calling a tool is a pattern only where failures do so this many times as often as passes.
-_CONTEXT_LIFT = 7
+# Calling a tool, or saying something, is a pattern only where failures do so this many times as often.
+_LIFT_NEEDED = {"call": 7, "change": 7, "phrase": 15}
 
 
 @dataclass(frozen=True)
@@ -95,11 +95,8 @@ def _measured(
     if size < fewest or spanned < min(first.fewest_tasks, (n_tasks + 2) // 3):
         return None
     in_passes, share = int(sample.passing[:, columns].all(axis=1).sum()), size / len(met)
-    if (
-        first.tier == CONTEXT
-        and not condition.absent
-        and in_passes * _CONTEXT_LIFT > share * len(sample.passing)
-    ):
+    lift = 0 if condition.absent else _LIFT_NEEDED.get(condition.kind, 0)
+    if in_passes * lift > share * len(sample.passing):
         return None
     rate = float(background(share, in_passes, len(sample.passing), first.severity))
     # Trials of one task fail alike, so they are not independent evidence.

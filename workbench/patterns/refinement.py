@@ -118,7 +118,7 @@ class Refiner:
         ]
         for _ in range(_EXCLUSIONS if unseen else 0):
             column = max(unseen, key=lambda c: self._met[c][foreign].sum())
-            if self._met[column][foreign].sum() < max(6, 0.2 * group.sum()):
+            if self._met[column][foreign].sum() < max(4, 0.2 * group.sum()):
                 break
             rule += (self._traits.conditions[column]._replace(absent=True),)
             foreign &= ~self._met[column]

@@ -47,7 +47,7 @@ class Selection:
     def choose(self, proposals: Sequence[tuple[int, ...]]) -> list[Candidate]:
         """The chosen rules, in the order in which they claim runs."""
         candidates = candidates_of(self._sample, proposals, self._fewest)
-        telling = [c for c in candidates if c.size / self._n > 1.5 * c.rate and c.source != "verdict"]
+        telling = [c for c in candidates if c.size / self._n > 1.5 * c.rate]
         telling = sorted(telling, key=lambda c: -self._own(c, (c.runs & self._unexplained).bit_count()))[
             :_CANDIDATES
         ]
@@ -172,8 +172,8 @@ class Selection:
 
 def _leads_to(first: Candidate, then: Candidate, steps: Mapping[Candidate, Numbers]) -> bool:
     """Whether ``first`` is about as rare in passes, and comes earlier in most runs that have both."""
-    # Words after a wrong call are about that call.
-    may_cause = first.tier == CAUSE or (first.source == "outcome" and then.source == "phrase")
+    # Words after a wrong or unusual change are about that change.
+    may_cause = first.tier == CAUSE or (first.source in ("outcome", "change") and then.source == "phrase")
     if (
         not may_cause
         or then.tier != CAUSE

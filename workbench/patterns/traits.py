@@ -73,9 +73,6 @@ def nature_of(condition: Condition, checks: Mapping[str, Check]) -> Nature:
 def _nature_of_finding(condition: Condition, check: Check) -> Nature:
     depth = condition.depth
     trust = 0.75 + 0.3 * check.severity
-    if condition.name == "wrong_answer":
-        # It says that the run failed, not how, so it is a last resort.
-        return Nature(CONTEXT, "verdict", 0.01, 0.3, 2.5, 3)
     if check.family == "waste" or (condition.name == "tool_error" and condition.detail is None):
         # Waste, or that some call failed, explains no failure unless passing runs are free of it.
         return Nature(CAUSE, _SOURCE_OF_FAMILY.get(check.family, check.family), 0, trust, 6, 3)
@@ -169,7 +166,7 @@ def _conditions(evidence: Evidence, failures: Mask) -> tuple[list[Condition], sp
     met = {
         number: conditions_met_by(clue)
         for number, clue in enumerate(evidence.vocabulary)
-        if clue.kind != "finding" or evidence.checks[clue.name].severity >= _FAULT_SEVERITY
+        if clue.kind != "finding" or _says_how(clue.name, evidence.checks[clue.name])
     }
     counts = np.bincount(evidence.clue[failures[evidence.run]], minlength=len(evidence.vocabulary)).tolist()
     seen: dict[Condition, int] = {}
@@ -194,6 +191,11 @@ def _conditions(evidence: Evidence, failures: Mask) -> tuple[list[Condition], sp
     for column, condition in enumerate(absent):
         lacking[:, column] = evidence.match([(condition,)])[0] * Focus().elsewhere
     return present + absent, sparse.hstack([closeness, sparse.csr_array(lacking)], format="csr")
+
+
+def _says_how(name: str, check: Check) -> bool:
+    """A wrong answer only says again that the run failed."""
+    return check.severity >= _FAULT_SEVERITY and name != "wrong_answer"
 
 
 def _absences(evidence: Evidence) -> list[Condition]:

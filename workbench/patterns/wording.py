@@ -46,7 +46,6 @@ _FINDINGS = {
         "Skips the {} that passing trials use",
         "Skipped lookup",
     ),
-    "wrong_answer": ("The expected answer is not given", "", "Wrong answer"),
     "missing_output": ("Expected information never given to the user", "", "Answer not given"),
     "tool_error": ("A call fails", "{} fails", "Call fails"),
     "unrecovered_error": (
