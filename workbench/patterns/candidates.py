@@ -8,7 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.patterns.evidence import Mask
-from workbench.patterns.traits import AGAINST_KEY, AGAINST_TRIALS, CONTEXT, Numbers, Traits, background
+from workbench.patterns.traits import (
+    AGAINST_KEY,
+    AGAINST_TRIALS,
+    CONTEXT,
+    LIFT_NEEDED,
+    Numbers,
+    Traits,
+    background,
+)
 
 # Among differences, a wrong call comes before a needless one, and both before what was left undone.
 _DIFFERENCES = (
@@ -23,8 +31,8 @@ _DIFFERENCES = (
 _RAREST_BY_TIER = {AGAINST_KEY: 0.035, AGAINST_TRIALS: 0.05, CONTEXT: 0.055}
 # Unrelated errors all go unrecovered, so that finding gives way to rules that say which error it was.
 _VAGUENESS = 2.5
-# Calling a tool, or saying something, is a pattern only where failures do so this many times as often.
-_LIFT_NEEDED = {"call": 7, "change": 7, "phrase": 15}
+# A wording with this many runs stands alone, though it shares a word with other wordings.
+_OWN_PATTERN = 8
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,12 @@ def candidates_of(sample: Sample, proposals: Sequence[tuple[int, ...]], fewest: 
     best: dict[tuple[str, int, int], Candidate] = {}
     for rule in sorted(measured, key=lambda c: c.cost + c.trust * c.size * log(c.rate)):
         best.setdefault((rule.source, rule.tier, rule.runs), rule)
-    return list(best.values())
+    wordings = [c for c in best.values() if c.source in ("errors", "phrase") and c.size >= _OWN_PATTERN]
+    return [c for c in best.values() if c.source != "word" or not any(_within(w, c) for w in wordings)]
+
+
+def _within(part: Candidate, whole: Candidate) -> bool:
+    return (part.runs & whole.runs).bit_count() >= 0.9 * part.size
 
 
 def _measured(
@@ -95,7 +108,7 @@ def _measured(
     if size < fewest or spanned < min(first.fewest_tasks, (n_tasks + 2) // 3):
         return None
     in_passes, share = int(sample.passing[:, columns].all(axis=1).sum()), size / len(met)
-    lift = 0 if condition.absent else _LIFT_NEEDED.get(condition.kind, 0)
+    lift = 0 if condition.absent else LIFT_NEEDED.get(first.source, 0)
     if in_passes * lift > share * len(sample.passing):
         return None
     rate = float(background(share, in_passes, len(sample.passing), first.severity))

@@ -4,14 +4,17 @@ These let a pattern form around a fault that no check knows. None reads the verd
 the task's wording. Saved rules refer to clues by these names, so a name keeps its meaning.
 """
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from workbench.corpus import Run, Step
 from workbench.diagnosis.actions import Action
+from workbench.diagnosis.trace import error_line
 from workbench.diagnosis.wording import masked
-from workbench.patterns.phrases import phrases
+from workbench.patterns.forms import argument_forms, edge_fields, flags
+from workbench.patterns.phrases import phrases, words
 
 
 class Clue(NamedTuple):
@@ -23,7 +26,11 @@ class Clue(NamedTuple):
     detail: str | None = None
 
 
-KINDS = ("finding", "ending", "stop", "oddity", "habit", "phrase", "call", "action", "change")
+# Their subject is text from the log, and they say nothing without it.
+OPEN_ENDED = ("phrase", "word")
+# The form of what goes into a tool and comes out of it.
+FORMS = ("argument", "value", "field")
+KINDS = ("finding", "ending", "stop", "oddity", "habit", *OPEN_ENDED, *FORMS, "call", "action", "change")
 # The kinds whose names are ours. The others are named after a check, a tool or a stop reason.
 NAMES = {
     "ending": (
@@ -43,9 +50,15 @@ NAMES = {
         "broken_result",
         "empty_message",
         "user_unanswered",
+        "html_result",
+        "raw_message",
+        "other_language",
+        "slow_call",
+        "many_lookups",
     ),
-    "habit": ("last_test_failed", "no_test_runner", "patch_adds_files", "reverted"),
-    "phrase": ("agent", "user", "tool"),
+    "habit": ("last_test_failed", "no_test_runner", "patch_adds_files", "empty_patch", "reverted"),
+    "phrase": ("agent", "user", "system", "tool"),
+    "word": ("error", "tool"),
     "action": ("search", "read", "edit", "execute", "test", "delegate", "talk", "finish"),
     "change": ("state",),
 }
@@ -54,6 +67,13 @@ NO_STEP = -1
 _EMPTY = frozenset({"", "[]", "{}", "null", "None", '""'})
 _HUGE_RESULT = 20_000
 _SHORT_RESULT = 300
+_OPENING = 300
+_SLOW_SECONDS = 120
+_STREAK = 5
+_LOOKUPS = ("search", "read")
+_JSON = json.JSONDecoder()
+_RAW_CALL = re.compile(r'\s*(?:```(?:json)?\s*)?(?:\[?\{\s*"|<\|?(?:tool|function))')
+_ENGLISH = re.compile(r"\b(?:the|to|and|of|is|you|your|for|with|my|it|this|that|i)\b", re.IGNORECASE)
 _EMPTY_ARGUMENT = re.compile(r'"([^"]{1,40})": ?(?:null|"")[,}]')
 _REFUSAL = re.compile(
     r"\bi(?: am|'m|’m)? (?:really |just |simply |am |was )?"
@@ -78,53 +98,98 @@ def clues_of(run: Run, actions: Sequence[Action]) -> _Seen:
         yield Clue("stop", masked(run.stop_reason[:80])), last
     yield from _ending(run, actions, last)
     yield from _coding_habits(run, actions)
-    task_given = False
+    task: str | None = None
     previous = None
+    streak: list[Step] = []
     for step, action in zip(run.steps, actions, strict=True):
         if step.kind == "tool":
             yield from _of_call(step, action)
-        elif step.kind == "message" or (step.kind == "user" and task_given):
-            speaker = "user" if step.kind == "user" else "agent"
-            for opening in phrases(step.text or ""):
-                yield Clue("phrase", speaker, opening), step.step
-            if (not step.text or step.text.isspace()) and not step.images:
-                yield Clue("oddity", "empty_message", speaker), step.step
+            if action.kind in _LOOKUPS and action.name == step.tool and not step.is_error:
+                streak = [*streak[-_STREAK:], step] if streak and streak[0].tool == step.tool else [step]
+                if len(streak) == _STREAK == len({each.args for each in streak}):
+                    yield Clue("oddity", "many_lookups", step.tool, action.kind), streak[0].step
+        elif step.kind == "message" or (step.kind in ("user", "system") and task is not None):
+            streak = []
+            yield from _of_message(step, task or "")
             if step.kind == previous == "user":
                 yield Clue("oddity", "user_unanswered"), step.step
-        task_given |= step.kind == "user"
+        elif step.kind == "user":
+            task = (step.text or "")[:_OPENING]
         previous = step.kind
 
 
+def _of_message(step: Step, task: str) -> _Seen:
+    speaker, text = "agent" if step.kind == "message" else step.kind, step.text or ""
+    for opening in phrases(text):
+        yield Clue("phrase", speaker, opening), step.step
+    if (not text or text.isspace()) and not step.images:
+        yield Clue("oddity", "empty_message", speaker), step.step
+    elif speaker == "agent" and _RAW_CALL.match(text):
+        yield Clue("oddity", "raw_message"), step.step
+    elif speaker == "agent" and not text.isascii() and _ENGLISH.search(task) and _is_foreign(text[:_OPENING]):
+        yield Clue("oddity", "other_language"), step.step
+
+
+def _is_foreign(text: str) -> bool:
+    return any(letter.isalpha() and not letter.isascii() for letter in text) and not _ENGLISH.search(text)
+
+
 def _of_call(step: Step, action: Action) -> _Seen:
-    tool, result = action.name or step.tool or "tool", step.result
+    tool, arguments = action.name or step.tool or "tool", step.args or ""
     yield Clue("call", tool), step.step
     if action.kind:
         yield Clue("action", action.kind), step.step
     if action.changes_state:
         yield Clue("change", "state", tool), step.step
-    if step.args and len(step.args) < _SHORT_RESULT and (empty := _EMPTY_ARGUMENT.search(step.args)):
+    if len(arguments) < _SHORT_RESULT and (empty := _EMPTY_ARGUMENT.search(arguments)):
         yield Clue("oddity", "empty_argument", tool, empty[1]), step.step
+    if tool == step.tool:
+        for name, form in argument_forms(arguments):
+            yield Clue("argument", name, tool, form), step.step
+            yield Clue("value", form, tool), step.step
+    else:
+        for flag in flags(arguments):
+            yield Clue("argument", flag, tool), step.step
+    if (step.duration_s or 0) > _SLOW_SECONDS:
+        yield Clue("oddity", "slow_call", tool), step.step
     if step.is_error:
+        for word in words(error_line(step.result or "")):
+            yield Clue("word", "error", word), step.step
+    else:
+        for clue in _of_result(step, tool, action):
+            yield clue, step.step
+
+
+def _of_result(step: Step, tool: str, action: Action) -> Iterator[Clue]:
+    text = step.result
+    if text is None:
+        yield Clue("oddity", "no_result", tool)
         return
-    if result is None:
-        yield Clue("oddity", "no_result", tool), step.step
-    elif oddity := _odd_result(result):
+    if len(text) > _HUGE_RESULT:
+        yield Clue("oddity", "huge_result", tool)
+        return
+    text = text.strip()
+    if text in _EMPTY:
         # Silence is how most commands report success.
-        if oddity != "empty_result" or action.kind in ("search", "read"):
-            yield Clue("oddity", oddity, tool), step.step
-    elif len(result) < _SHORT_RESULT and result[0] not in "{[":
-        for opening in phrases(result):
-            yield Clue("phrase", "tool", opening), step.step
-
-
-def _odd_result(result: str) -> str | None:
-    if len(result) > _HUGE_RESULT:
-        return "huge_result"
-    if result.strip() in _EMPTY:
-        return "empty_result"
-    if result.startswith(('{"', '[{"', '["')) and not result.rstrip().endswith(("}", "]")):
-        return "broken_result"
-    return None
+        if action.kind in _LOOKUPS:
+            yield Clue("oddity", "empty_result", tool, action.kind)
+        return
+    if text.startswith(('{"', '[{"', '["', "[[")):
+        yield from (Clue("field", name, tool, word) for name, word in edge_fields(text))
+        if text.endswith(("}", "]")):
+            return
+        try:
+            text = text[_JSON.raw_decode(text)[1] :].lstrip()
+        except (ValueError, RecursionError):
+            yield Clue("oddity", "broken_result", tool)
+            return
+    elif text[:14].lower().startswith(("<html", "<!doctype html")):
+        yield Clue("oddity", "html_result", tool)
+    # What a command prints at length is the task's own material.
+    if len(text) < _SHORT_RESULT or tool == step.tool:
+        yield from (Clue("phrase", "tool", opening) for opening in phrases(text))
+    if len(text) < _SHORT_RESULT and tool == step.tool:
+        yield from (Clue("word", "tool", word) for word in words(text))
 
 
 def _coding_habits(run: Run, actions: Sequence[Action]) -> _Seen:
@@ -141,6 +206,9 @@ def _coding_habits(run: Run, actions: Sequence[Action]) -> _Seen:
         ran = (step.args or "" for step, action in calls if action.kind in ("test", "execute"))
         if not any(map(_TEST_RUNNER.search, ran)):
             yield Clue("habit", "no_test_runner"), calls[-1][0].step
+    elif calls and calls[-1][0].result is not None and not diff.strip():
+        if "git diff" in (calls[-1][0].args or ""):
+            yield Clue("habit", "empty_patch"), calls[-1][0].step
 
 
 def _ending(run: Run, actions: Sequence[Action], last: int) -> _Seen:

@@ -7,6 +7,11 @@ MASK = "…"
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|\n")
 _WORD = re.compile(r"[(\[]?[^\W\d_]+(?:['’-][^\W\d_]+)*[)\],:;]*")
 _WORDS = 5
+_PLAIN_WORD = re.compile(r"(?<![^\s(])[a-z]{4,20}(?=[.,:;!)]*(?:\s|$))")
+_EMPTY_WORDS = frozenset(
+    "error failed fail failure with that this from your have been could cannot please again while when "
+    "after line file call request exception were will does".split()
+)
 
 
 def phrases(text: str) -> list[str]:
@@ -17,6 +22,11 @@ def phrases(text: str) -> list[str]:
     start = max(tail.rfind(". "), tail.rfind("\n"), tail.rfind("? "), tail.rfind("! "))
     sentences = (first, tail[start + 1 : start + 71]) if start >= 0 else (first,)
     return [phrase for each in sentences if (phrase := _masked(*each.split(None, _WORDS)[:_WORDS]))]
+
+
+def words(text: str) -> set[str]:
+    """The plain words of a line. Errors with one cause often share nothing longer."""
+    return set(_PLAIN_WORD.findall(text.lower())) - _EMPTY_WORDS
 
 
 @lru_cache(maxsize=16384)

@@ -4,7 +4,6 @@ from collections import defaultdict
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.cluster import MiniBatchKMeans, ward_tree
 
 from workbench.patterns.candidates import Sample
 from workbench.patterns.projection import Vectors, distinct_rows
@@ -57,6 +56,9 @@ def proposed_rules(sample: Sample, vectors: Vectors, *, seed: int) -> list[tuple
 
 def _clusters(vectors: Vectors, seed: int) -> NDArray[np.float32]:
     """Which runs are under each node of a Ward tree: a row per node, a column per run."""
+    # Slow to import, and not needed to open patterns that were kept with a store.
+    from sklearn.cluster import MiniBatchKMeans, ward_tree
+
     leaves, leaf_of = distinct_rows(vectors)
     if len(leaves) > _LEAVES:
         means = MiniBatchKMeans(_LEAVES // 2, n_init=1, init="random", max_iter=5, random_state=seed).fit(

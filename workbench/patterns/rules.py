@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from workbench.patterns.clues import Clue
+from workbench.patterns.clues import OPEN_ENDED, Clue
 
 
 class Condition(NamedTuple):
@@ -57,7 +57,7 @@ class Definition:
 def conditions_met_by(clue: Clue) -> list[Condition]:
     """The conditions worth trying that this clue meets, most general first."""
     kind, name, subject, detail = clue
-    met = [] if kind == "phrase" else [Condition(kind, name)]
+    met = [] if kind in OPEN_ENDED else [Condition(kind, name)]
     if subject is not None:
         met.append(Condition(kind, name, subject))
     if detail is not None:

@@ -23,6 +23,7 @@ _CLEAR_CAUSE = 5
 _SYMPTOM_COST = 1.2
 _CANDIDATES = 60
 _PARTS = 10
+_WORDING = frozenset({"phrase", "word", "form"})
 
 
 class Selection:
@@ -55,7 +56,10 @@ class Selection:
         self._support = [
             c
             for c in telling
-            if len(c.columns) == 1 and c.tier != CONTEXT and (c.source != "outcome" or not c.depth)
+            if len(c.columns) == 1
+            and c.tier != CONTEXT
+            and c.source != "word"
+            and (c.source != "outcome" or not c.depth)
         ]
         steps = {rule: self._sample.steps(rule) for rule in telling}
         self._causes = {
@@ -173,7 +177,7 @@ class Selection:
 def _leads_to(first: Candidate, then: Candidate, steps: Mapping[Candidate, Numbers]) -> bool:
     """Whether ``first`` is about as rare in passes, and comes earlier in most runs that have both."""
     # Words after a wrong or unusual change are about that change.
-    may_cause = first.tier == CAUSE or (first.source in ("outcome", "change") and then.source == "phrase")
+    may_cause = first.tier == CAUSE or (first.source in ("outcome", "change") and then.source in _WORDING)
     if (
         not may_cause
         or then.tier != CAUSE
@@ -187,7 +191,7 @@ def _leads_to(first: Candidate, then: Candidate, steps: Mapping[Candidate, Numbe
 def _echo(one: Candidate, other: Candidate, steps: Mapping[Candidate, Numbers]) -> bool:
     """Whether one is just the wording of the step that the other is about."""
     both = (one.runs & other.runs).bit_count()
-    worded = both > 1 and "phrase" in (one.source, other.source)
+    worded = both > 1 and not _WORDING.isdisjoint((one.source, other.source))
     return worded and int(np.count_nonzero(steps[one] == steps[other])) > 0.7 * both
 
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from workbench.errors import WorkbenchError
-from workbench.patterns.clues import NO_STEP
+from workbench.patterns.clues import NO_STEP, OPEN_ENDED
 from workbench.patterns.projection import Vectors
 from workbench.patterns.traits import Traits
 from workbench.patterns.wording import name_of
@@ -28,7 +28,7 @@ class Signatures:
         failures = traits.closeness[traits.failures]
         rarity = 1 + np.log((1 + len(traits.failures)) / (1 + (failures > 0).sum(axis=0)))
         # The mechanism outweighs the tool, and the tool the argument or error text.
-        depth = np.array([0.6 ** (c.depth - (c.kind == "phrase")) for c in traits.conditions])
+        depth = np.array([0.6 ** (c.depth - (c.kind in OPEN_ENDED)) for c in traits.conditions])
         self._weights = sparse.diags_array(traits.weight * depth * np.sqrt(rarity))
         whole = self._whole(failures)
         self._axes = np.linalg.eigh(whole.T @ whole)[1][:, ::-1][:, :_DIMENSIONS]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from workbench.corpus.schema import TEXT, as_frame
 from workbench.diagnosis.wording import listed
 from workbench.intervals import Estimate, share_interval
-from workbench.patterns.clues import NO_STEP
+from workbench.patterns.clues import NO_STEP, OPEN_ENDED
 from workbench.patterns.evidence import Evidence, Mask
 from workbench.patterns.rules import Definition
 from workbench.patterns.traits import FEW_RUNS
@@ -129,7 +129,7 @@ class Matching:
     def _tools(self, definition: Definition, own: Mask) -> str | None:
         runs: dict[str, Mask] = {}
         for first, *_ in definition.rules:
-            for tool, mask in self.evidence.subjects(first, own).items() if first.kind != "phrase" else ():
+            for tool, mask in self.evidence.subjects(first, own).items() if first.kind not in OPEN_ENDED else ():
                 runs[tool] = mask | runs.get(tool, False)
         counts = sorted((-int(mask.sum()), tool) for tool, mask in runs.items() if mask.any())
         return listed(f"{tool} ({-count:,})" for count, tool in counts) or None

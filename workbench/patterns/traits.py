@@ -1,13 +1,14 @@
 """The conditions that recur among the failures, and how much each one says about failing."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from workbench.patterns.clues import Clue
+from workbench.patterns.clues import FORMS, Clue
 from workbench.patterns.evidence import Check, Evidence, Mask
 from workbench.patterns.focus import Focus
 from workbench.patterns.rules import Condition, conditions_met_by
@@ -26,6 +27,7 @@ _HABIT_SEVERITY = {
     "last_test_failed": 0.45,
     "no_test_runner": 0.35,
     "patch_adds_files": 0.35,
+    "empty_patch": 0.8,
     "reverted": 0,
 }
 # Fewer passes than this say nothing of what is rare among them.
@@ -35,6 +37,8 @@ _PRIOR_RUNS = 6
 # Rarer than this counts no more, so that thousands of passes do not favour ever narrower rules.
 _RAREST = 0.004
 _MOST_TRAITS = 600
+# What is no fault in itself is a pattern only where failures show it this many times as often, by source.
+LIFT_NEEDED = {"call": 7, "change": 7, "phrase": 15, "word": 15, "form": 15}
 
 
 class Nature(NamedTuple):
@@ -64,6 +68,10 @@ def nature_of(condition: Condition, checks: Mapping[str, Check]) -> Nature:
         return Nature(CAUSE, "errors", 0, 0.85, 4.5 + 1.25 * depth, 4)
     if kind == "phrase":
         return Nature(REACTION if condition.name == "user" else CAUSE, "phrase", 0, 0.7, 9, 5)
+    if kind == "word":
+        return Nature(CAUSE, kind, 0, 0.7, 6, 5)
+    if kind in FORMS:
+        return Nature(CAUSE, "form", 0, 0.7, 7 + depth, 5)
     if condition.absent:
         return Nature(CONTEXT, "context", 0.2 * (kind == "change"), 0.7, 4, 4)
     # That a run reads or edits shapes its signature, but is nothing to report.
@@ -133,7 +141,7 @@ class Traits:
         trust = np.array([nature.trust for nature in natures])
         contrast = np.clip(1 - rate / np.maximum(share, 1e-9), 0, 1)
         weight = trust**3 * (contrast + 0.05 + 0.25 * severity)
-        recurring = np.flatnonzero(in_failures > 1)
+        recurring = np.flatnonzero((in_failures > 1) & ~self._usual_forms(conditions, closeness, share))
         kept = np.sort(
             recurring[np.argsort(-(weight * np.sqrt(share))[recurring], kind="stable")[:_MOST_TRAITS]]
         )
@@ -142,6 +150,27 @@ class Traits:
         self.closeness = closeness[:, kept].tocsr()
         self.weight: Numbers = weight[kept]
         self._steps: dict[int, NDArray[np.int64]] = {}
+
+    def _usual_forms(self, conditions: list[Condition], closeness: sparse.csr_array, share: Numbers) -> Mask:
+        """A form is a clue only where passing runs call the same tools without it.
+
+        Any other only says again which tool was called.
+        """
+        evidence = self.evidence
+        usual = np.array([condition.kind in FORMS for condition in conditions], dtype=bool)
+        in_passes = (closeness[self.passes] > 0).sum(axis=0)
+        rare = usual & (in_passes * LIFT_NEEDED["form"] < share * len(self.passes))
+
+        @cache
+        def passes_calling(tool: str) -> Mask:
+            return evidence.match([(Condition("call", tool),)])[0][self.passes]
+
+        for column in np.flatnonzero(rare & (share >= 0.01)):
+            tools = evidence.subjects(conditions[column], evidence.fitted & ~evidence.passed)
+            runs = np.array([mask.sum() for mask in tools.values()])
+            control = np.array([passes_calling(tool).sum() for tool in tools])
+            usual[column] = runs[control >= 3 + 5 * in_passes[column]].sum() < 0.6 * runs.sum()
+        return usual
 
     def steps(self, column: int) -> NDArray[np.int64]:
         """The step at which each run meets a condition, for the runs that do."""
@@ -204,6 +233,7 @@ def _absences(evidence: Evidence) -> list[Condition]:
     usual = counts >= max(5, 0.6 * evidence.passed.sum())
     clues = sorted(evidence.vocabulary[number][:2] for number in np.flatnonzero(usual))
     absent = [Condition(kind, name, absent=True) for kind, name in clues if kind in ("call", "action")]
-    if any(clue.kind == "change" for clue in evidence.vocabulary):
+    # Without verdicts, nothing says that a run should have changed anything.
+    if evidence.failed.any() and any(clue.kind == "change" for clue in evidence.vocabulary):
         absent.append(Condition("change", "state", absent=True))
     return absent

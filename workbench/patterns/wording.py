@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from workbench.diagnosis.checks import CHECKS
 from workbench.diagnosis.wording import listed
+from workbench.patterns.clues import FORMS, OPEN_ENDED
 from workbench.patterns.evidence import Check
 from workbench.patterns.rules import Condition, Rule
 
@@ -98,6 +99,7 @@ _OTHERS = {
     "last_test_failed": ("Finishes although its last test run failed", "", "Last test failed"),
     "no_test_runner": ("Submits a patch without ever starting a test runner", "", "Test suite not run"),
     "patch_adds_files": ("The submitted patch adds new files", "", "New files in patch"),
+    "empty_patch": ("Submits an empty patch", "", "Empty patch"),
     "reverted": ("Throws its edits away with git", "", "Edits reverted"),
     "user_unanswered": ("The user speaks twice with no reply between", "", "User ignored"),
     "empty_message": ("An empty message is sent", "The {} sends an empty message", "Empty message"),
@@ -106,6 +108,15 @@ _OTHERS = {
     "no_result": ("A call has no recorded result", "{} has no recorded result", "No result"),
     "huge_result": ("A result of over 20,000 characters", "{} returns over 20,000 characters", "Huge result"),
     "broken_result": ("A JSON result is cut short", "{} returns JSON that is cut short", "Broken result"),
+    "html_result": ("A call returns an HTML page", "{} returns an HTML page", "HTML result"),
+    "raw_message": ("The agent sends raw JSON or a tool call as a message", "", "Call as text"),
+    "other_language": ("The agent answers an English request in another language", "", "Other language"),
+    "slow_call": ("A call takes over two minutes", "{} takes over two minutes", "Slow call"),
+    "many_lookups": (
+        "Five or more lookups in a row with one tool",
+        "Five or more {} calls in a row",
+        "Lookups",
+    ),
 }
 _ACTIONS = {
     "search": "searches",
@@ -119,7 +130,13 @@ _ACTIONS = {
 }
 # Such a rule is only ever proposed where this holds.
 _RARELY = ", which passing runs rarely do"
-_SPEAKERS = {"agent": "The agent says", "user": "The user says", "tool": "A tool answers"}
+_SPEAKERS = {
+    "agent": "The agent says",
+    "user": "The user says",
+    "tool": "A tool answers",
+    "system": "The harness says",
+}
+_LOOKUPS: dict[str | None, str] = {"read": "reads", "search": "searches"}
 _ABOUT_ARGUMENTS = ("wrong_arguments", "unusual_arguments", "ungrounded_argument", "empty_argument")
 
 
@@ -132,7 +149,9 @@ def name_of(rule: Rule, checks: Mapping[str, Check]) -> str:
 def short_name_of(rule: Rule, checks: Mapping[str, Check]) -> str:
     """A name for the map."""
     first = rule[0]
-    if first.kind == "phrase":
+    if first.kind in FORMS:
+        return shortened(f"{'Returns' if first.kind == 'field' else 'Passes'} {first.name}")
+    if first.kind in OPEN_ENDED:
         return f'"{shortened(first.subject or "", SHORT - 2)}"'
     if first.kind in ("call", "change"):
         lead, tool = "No" if first.absent else "Calls", first.subject or first.name
@@ -176,15 +195,34 @@ def _name(condition: Condition, checks: Mapping[str, Check]) -> str:
     if kind == "phrase":
         said = f'{_SPEAKERS.get(name, name)} "{(subject or "").rstrip(" …,:")} …"'
         return f"Never: {_in_sentence(said)}" if absent else said
+    if kind == "word" or kind in FORMS:
+        text = _about_a_call(condition)
+        return f"Never: {_in_sentence(text)}" if absent else text
     if kind in ("call", "action", "change", "stop"):
         return _about_the_run(condition)
     general, particular, _ = _wordings(condition) or (_title(name, checks), "", "")
     text = general if subject is None else particular.format(subject) or f"{general} ({subject})"
     if other_than:
         text += f" (apart from {listed(other_than)})"
-    if detail is not None:
+    if name in ("empty_result", "many_lookups") and kind == "oddity":
+        text = text.replace("A call", f"A {detail or 'call'}").replace(
+            "lookups", _LOOKUPS.get(detail, "lookups")
+        )
+    elif detail is not None:
         text += f" ({detail})" if name in _ABOUT_ARGUMENTS or " " not in detail else f': "{detail}"'
     return f"Never: {_in_sentence(text)}" if absent else text
+
+
+def _about_a_call(condition: Condition) -> str:
+    kind, name, subject, detail, _, _ = condition
+    if kind == "word":
+        return f'{"An error" if name == "error" else "A short result"} contains the word "{subject}"'
+    if kind == "field":
+        return f'{subject or "A call"} returns the field "{name}"' + (f" set to {detail}" if detail else "")
+    given = f"{subject or 'A call'} is given"
+    if kind == "value":
+        return f"{given} a value of the form {name}"
+    return f"{given} {name} in the form {detail}" if detail else f"{given} the argument {name}"
 
 
 def _about_the_run(condition: Condition) -> str:

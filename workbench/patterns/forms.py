@@ -1,0 +1,39 @@
+"""The outward form of arguments and JSON results, without the values that tie them to one task."""
+
+import re
+from functools import lru_cache
+
+_ARGUMENT = re.compile(r'"([A-Za-z_][\w-]{0,39})": ?("[^"\\]*"|[\w.-]+|[\["{])')
+_FLAG = re.compile(r" (--[a-z][a-z-]{1,29})")
+_FIELD = re.compile(r'"([A-Za-z_]{1,40})": ?(?:"([a-z_]{1,20})"|(true|false|null))?')
+_RUNS = re.compile(r"[^\W_]+")
+_CONTAINERS = {"[": "[…]", "{": "{…}", '"': '"text"'}
+_LONGEST_ARGUMENTS = 1000
+_LONGEST_VALUE = 40
+_EDGE = 70
+
+
+def argument_forms(arguments: str) -> set[tuple[str, str]]:
+    """The name of each argument, at any depth, with the form of its value."""
+    return {(name, form_of(value)) for name, value in _ARGUMENT.findall(arguments, 0, _LONGEST_ARGUMENTS)}
+
+
+def flags(arguments: str) -> list[str]:
+    """The long options of a command."""
+    return _FLAG.findall(arguments, 0, _LONGEST_ARGUMENTS)
+
+
+def edge_fields(result: str) -> list[tuple[str, str | None]]:
+    """The fields at either end of a JSON result, where a status goes, each with its value if that is a word."""
+    edges = result if len(result) <= 2 * _EDGE else f"{result[:_EDGE]}\n{result[-_EDGE:]}"
+    return [(name, word or literal or None) for name, word, literal in _FIELD.findall(edges)]
+
+
+@lru_cache(maxsize=4096)
+def form_of(value: str) -> str:
+    """A JSON value with letters as "abc", digits as "123" and a mix as "a1": ``"123/123/123"``, ``-123``."""
+    if value in ("true", "false", "null", "0"):
+        return value
+    if value in _CONTAINERS or len(value) > _LONGEST_VALUE or " " in value:
+        return _CONTAINERS.get(value, '"text"')
+    return _RUNS.sub(lambda run: "123" if run[0].isdigit() else "abc" if run[0].isalpha() else "a1", value)
