@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import export as export
 from .comparison import compare as compare
 from .comparison import pass_k as pass_k
 from .comparison import process as process
@@ -17,6 +18,7 @@ from .errors import WorkbenchError as WorkbenchError
 from .errors import WorkbenchWarning as WorkbenchWarning
 from .labels import LabelStore as LabelStore
 from .labels import load_taxonomy as load_taxonomy
+from .llm import Judge as Judge
 from .patterns import Patterns as Patterns
 from .patterns import find_patterns as find_patterns
 from .readers import load as load
@@ -26,6 +28,7 @@ from .study.evaluation import evaluate as evaluate
 from .study.study import Study as Study
 from .views import charts as charts
 from .views.explorer import explore as explore
+from .views.report import write_report as write_report
 from .views.run_widgets import SideBySide as SideBySide
 from .views.run_widgets import Timeline as Timeline
 from .views.run_widgets import TraceTree as TraceTree

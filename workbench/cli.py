@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -44,6 +44,45 @@ def summary(logs: Logs = "sample") -> None:
 
 
 @app.command()
+def report(
+    logs: Logs,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path("report.html"),
+    labels: Annotated[Path | None, typer.Option(help="A labels folder. By default labels/, if any.")] = None,
+    rules: Annotated[Path | None, typer.Option(help="A file of your own rules.")] = None,
+    by: Annotated[str | None, typer.Option(help="The run column to compare by.")] = None,
+    baseline: Annotated[str | None, typer.Option(help="The side to measure the others against.")] = None,
+    title: Annotated[str | None, typer.Option(help="The heading.")] = None,
+    mask: Annotated[bool, typer.Option(help="Mask keys, tokens and e-mail addresses.")] = True,
+    max_mb: Annotated[float, typer.Option(help="The size limit, in megabytes.")] = 15,
+) -> None:
+    """Write one HTML file with the patterns, the comparison and the runs, which opens offline."""
+    shown: dict[str, Any] = {"labels": labels, "rules": rules, "by": by, "baseline": baseline, "title": title}
+    typer.echo(wb.write_report(_corpus(logs), output, mask=mask, max_mb=max_mb, **shown))
+
+
+@app.command()
+def share(
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder to write.")],
+    notebook: Annotated[
+        Path | None, typer.Option(help="Your notebook. Without it, one that explores.")
+    ] = None,
+    logs: Annotated[
+        str | None, typer.Option(help="A store, logs or a dataset. By default, what the notebook loads.")
+    ] = None,
+    labels: Annotated[Path | None, typer.Option(help="By default, labels/ beside the notebook.")] = None,
+    include: Annotated[list[Path] | None, typer.Option(help="Another file to copy. Repeatable.")] = None,
+    mask: Annotated[bool, typer.Option(help="Mask keys, tokens and e-mail addresses.")] = True,
+) -> None:
+    """Write a folder that Binder can open: a notebook with its runs, labels and environment."""
+    from workbench.export import sharing
+
+    said = sharing.share(
+        folder, notebook=notebook, logs=logs, labels=labels, include=include or (), mask=mask
+    )
+    typer.echo("\n".join(said))
+
+
+@app.command()
 def datasets(
     download: Annotated[list[str] | None, typer.Argument(help="Datasets to download now.")] = None,
 ) -> None:
@@ -54,6 +93,39 @@ def datasets(
         typer.echo(row.pop("name"))
         for column, value in row.items():
             typer.echo(f"  {column:<12} {value}")
+
+
+@app.command()
+def score_judge(
+    model: Annotated[str, typer.Option(envvar="WORKBENCH_JUDGE_MODEL", help="As the endpoint calls it.")],
+    logs: Annotated[
+        list[str] | None, typer.Argument(help="Labelled corpora. By default, the two public ones.")
+    ] = None,
+    base_url: Annotated[
+        str | None, typer.Option(envvar="WORKBENCH_JUDGE_URL", help="An OpenAI-compatible endpoint.")
+    ] = None,
+    api_key: Annotated[str | None, typer.Option(envvar="WORKBENCH_JUDGE_KEY", help="Its key.")] = None,
+    method: Annotated[
+        str, typer.Option(help="agentrx, all_at_once, step_by_step or binary_search.")
+    ] = "agentrx",
+    samples: Annotated[int, typer.Option(help="How many answers vote.")] = 1,
+    examples: Annotated[bool, typer.Option(help="Show labelled failures of other tasks.")] = False,
+    reference: Annotated[bool, typer.Option(help="Show the answer key.")] = True,
+    budget: Annotated[int | None, typer.Option(help="The most tokens to use.")] = None,
+    context: Annotated[int, typer.Option(help="The model's context, in tokens.")] = 32_000,
+    max_output: Annotated[int | None, typer.Option(help="Tokens for one reply.")] = None,
+    concurrency: Annotated[int, typer.Option(help="The most requests in flight.")] = 4,
+    dry_run: Annotated[bool, typer.Option(help="Count calls and tokens, and send nothing.")] = False,
+) -> None:
+    """Score a language model at finding the critical steps that people labelled."""
+    from workbench.llm.scoring import scored
+
+    limits = {"budget": budget, "context": context, "max_output": max_output, "concurrency": concurrency}
+    judge = wb.Judge(model, base_url=base_url, api_key=api_key, **limits)  # type: ignore[arg-type]
+    options = {"method": method, "samples": samples, "use_reference": reference}
+    for name in logs or ("who-and-when", "agentrx-retail"):
+        typer.echo(scored(judge, _corpus(name), with_examples=examples, dry_run=dry_run, **options) + "\n")
+    typer.echo(repr(judge))
 
 
 def main() -> None:

@@ -68,7 +68,7 @@ def verdicts(result: "Comparison") -> Iterator[str]:
 def as_text(result: "Comparison") -> str:
     lines = []
     for side, verdict in zip(result.summary["side"], verdicts(result), strict=True):
-        lines += [verdict, *(f"  {line}" for line in _task_lines(result, side))]
+        lines += [verdict, *(f"  {line}" for line in task_lines(result, side))]
         for title, rows, rest in _sections(result, side):
             lines += [f"  {title}", *(f"    {r.name}: {r.values}, {r.difference}" for r in rows)]
             lines += [f"    {rest}"] * bool(rest)
@@ -81,7 +81,7 @@ def as_html(result: "Comparison") -> str:
     for side, verdict in zip(result.summary["side"], verdicts(result), strict=True):
         answer, colon, figures = verdict.partition(": it passes")
         headline = f"<b>{escape(answer)}</b>{colon}{escape(figures)}"
-        body = "".join(f"<div>{escape(line)}</div>" for line in _task_lines(result, side))
+        body = "".join(f"<div>{escape(line)}</div>" for line in task_lines(result, side))
         rows = "".join(_section_html(*section) for section in _sections(result, side))
         body += f'<table style="margin:0;font-size:13px;table-layout:auto">{rows}</table>'
         if len(result.summary) == 1:
@@ -114,7 +114,7 @@ def _section_html(title: str, lines: list[_Line], rest: str) -> str:
     return html + (row(cell(rest, f"text-align:left;{_MUTED}", 3)) if rest else "")
 
 
-def _task_lines(result: "Comparison", side: str) -> Iterator[str]:
+def task_lines(result: "Comparison", side: str) -> Iterator[str]:
     tasks = result.tasks[result.tasks["side"] == side]
     for change, order in (("fixed", -1), ("broken", 1)):
         ids = tasks.loc[tasks["change"] == change, "task_id"].tolist()[::order]
@@ -142,7 +142,7 @@ def _sections(result: "Comparison", side: str) -> Iterator[tuple[str, list[_Line
         if len(rows):
             yield title, [_share_line(row) for row in shown.itertuples()], " ".join(rest)
     usage = result.usage[result.usage["side"] == side]
-    yield "Per run", [_usage_line(row) for row in usage.itertuples() if row.value or row.baseline_value], ""
+    yield "Per run", [usage_line(row) for row in usage.itertuples() if row.value or row.baseline_value], ""
 
 
 def _share_line(row: Any) -> _Line:
@@ -151,7 +151,7 @@ def _share_line(row: Any) -> _Line:
     return _Line(row.name, f"{row.baseline_value:.0%} → {row.value:.0%}", change, row.change)
 
 
-def _usage_line(row: Any) -> _Line:
+def usage_line(row: Any) -> _Line:
     name, form = _USAGE[row.measure]
     change = f"{row.difference / row.baseline_value:+.0%}".replace("-", "−") if row.baseline_value else "more"
     values = f"{form.format(row.baseline_value)} → {form.format(row.value)}"

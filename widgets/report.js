@@ -1,0 +1,93 @@
+/** @import { PatternRow } from "./patterns.js" */
+/** @import { Source } from "./types.js" */
+import { focusKeys } from "./keyboard.js";
+import { mount } from "./panels.js";
+import { reportSource } from "./report-source.js";
+
+/** Browsers refuse a page that rewrites its address many times a second. */
+const ADDRESS_DELAY_MS = 300;
+
+/** @param {string} selector */
+const element = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
+
+/** The page's policy forbids eval, so Vega must interpret its expressions. */
+function keepVegaFromCompiling() {
+  const page = /** @type {any} */ (globalThis);
+  const embed = page.twbVegaEmbed;
+  page.twbVegaEmbed = (/** @type {Element} */ holder, /** @type {object} */ spec, /** @type {object} */ options) =>
+    embed(holder, spec, { ...options, ast: true });
+}
+
+/** The charts redraw when JupyterLab's attribute for the theme changes. */
+function announceTheme() {
+  const dark = matchMedia("(prefers-color-scheme: dark)");
+  dark.onchange = () => document.body.setAttribute("data-jp-theme-name", dark.matches ? "dark" : "light");
+}
+
+/**
+ * Open what the address names, `#run=ID&step=N` or `#pattern=ID`, and keep it on the current step.
+ * @param {HTMLElement} screen @param {Source} source
+ */
+function linkToAddress(screen, source) {
+  let pending = 0;
+  const named = () => new URLSearchParams(location.hash.slice(1));
+
+  /** @param {string} run_id @param {string} step */
+  async function openRun(run_id, step) {
+    if ((await source.ask("position", { run_id })) < 0) source.set("filters", []);
+    const [row] = await source.ask("runs", { start: await source.ask("position", { run_id }), count: 1 });
+    // The tab that is open may show no steps.
+    /** @type {HTMLElement | null} */ (screen.querySelector(".twb-tabs [role=tab]"))?.click();
+    source.set("cursor", { run_id, step: /^\d+$/.test(step) ? Number(step) : (row?.opens_at ?? null) });
+  }
+
+  /** @param {string} pattern Empty for the runs that fit none. */
+  async function openPattern(pattern) {
+    /** @type {{rows: PatternRow[]}} */
+    const { rows } = await source.ask("patterns");
+    const row = rows.find((row) => (row.pattern ?? "") === pattern);
+    source.set("filters", []);
+    if (row) source.set("filters", [{ kind: "pattern", value: row.pattern, label: row.name }]);
+  }
+
+  async function follow() {
+    clearTimeout(pending);
+    const [runId, pattern] = [named().get("run"), named().get("pattern")];
+    if (runId !== null) await openRun(runId, named().get("step") ?? "");
+    else if (pattern !== null) await openPattern(pattern);
+    else return;
+    // The run shows a moment later, and moves the cursor if the address named no step.
+    setTimeout(() => clearTimeout(pending));
+    screen.scrollIntoView({ block: "end" });
+    focusKeys(screen);
+  }
+
+  /** Each run is a stop for the back button; its steps share that stop. */
+  function record() {
+    const { run_id, step } = source.get("cursor");
+    if (run_id === null) return;
+    const address = `#${new URLSearchParams({ run: run_id, step: `${step ?? 0}` })}`;
+    history[named().get("run") === run_id ? "replaceState" : "pushState"](null, "", address);
+  }
+
+  source.watch("cursor", () => {
+    clearTimeout(pending);
+    // Only a reader who is in the screen moves the address, or a link to a section would not stay one.
+    if (screen.matches(":hover, :focus-within")) pending = setTimeout(record, ADDRESS_DELAY_MS);
+  });
+  addEventListener("hashchange", follow);
+  // A link to the address that is already shown raises no hashchange.
+  addEventListener("click", ({ target }) => {
+    if (target instanceof Element && target.closest("a")?.hash === location.hash) follow();
+  });
+  follow();
+}
+
+const screen = element(".twb-screen");
+const source = reportSource(JSON.parse(element("#embedded").textContent ?? ""));
+keepVegaFromCompiling();
+announceTheme();
+const panels = /** @type {HTMLElement[]} */ ([...screen.querySelectorAll("[data-panel]")]);
+for (const panel of panels) mount(panel.dataset.panel ?? "", panel, source);
+// Once the panels have their heights, so that a linked step is scrolled into view.
+setTimeout(() => linkToAddress(screen, source));

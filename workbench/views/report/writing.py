@@ -1,0 +1,195 @@
+"""``write_report``: checking its input, and putting the stages together."""
+
+import math
+import os
+from dataclasses import dataclass, field
+from datetime import date
+from importlib.metadata import version
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from workbench.comparison.sides import By
+from workbench.corpus import Corpus, require_corpus
+from workbench.corpus.schema import LABELS, as_frame
+from workbench.corpus.summary import counted
+from workbench.diagnosis.localizer import Localizer
+from workbench.diagnosis.triage import triage
+from workbench.diagnosis.wording import listed
+from workbench.errors import WorkbenchError
+from workbench.labels import load_taxonomy
+from workbench.patterns import Patterns, find_patterns
+from workbench.study.decisions import LabelSource, decisions_of, labels_frame
+from workbench.views.advice import Advice
+from workbench.views.report.masking import NoMasker, QuoteMasker
+from workbench.views.report.page import MEGABYTE, left_out, page_of
+from workbench.views.report.results import comparison_of, results_of
+
+_EXPLORERS_LABELS = Path("labels")
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """What :func:`write_report` wrote. It prints as a few sentences, and serves as a path.
+
+    Attributes
+    ----------
+    path : Path
+    run_ids : list of str
+        The runs whose steps are in the file.
+    masked : dict
+        How many different values of each kind were masked.
+    """
+
+    path: Path
+    run_ids: list[str]
+    masked: dict[str, int]
+    _summary: str = field(compare=False)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return self._summary
+
+
+def write_report(
+    corpus: Corpus,
+    path: str | os.PathLike[str] = "report.html",
+    *,
+    labels: "LabelSource | None" = None,
+    findings: pd.DataFrame | None = None,
+    suspects: pd.DataFrame | None = None,
+    patterns: Patterns | None = None,
+    localizer: Localizer | None = None,
+    rules: Any = None,
+    use_reference: bool = True,
+    taxonomy: str | os.PathLike[str] = "agentrx",
+    by: By | None = None,
+    baseline: object = None,
+    title: str | None = None,
+    umap: bool = False,
+    mask: bool = True,
+    max_mb: float = 15,
+    seed: int = 0,
+) -> Report:
+    """Write the patterns, the comparison, the labels and the runs as one HTML file that opens offline.
+
+    Parameters
+    ----------
+    labels : folder, LabelStore, DataFrame or a list of those, optional
+        Shown with the labels that came with the logs. By default the explorer's ``labels/``, if it exists.
+    findings, suspects, patterns, localizer, rules, use_reference, taxonomy
+        As in :func:`workbench.explore`.
+    by, baseline : optional
+        As in :func:`workbench.compare`. By default groups are compared, or else models that share a task.
+    title : str, optional
+        The heading, in place of the corpus's name.
+    umap : bool
+        Draw the map with UMAP and not PCA. That takes a minute or two the first time on a machine.
+    mask : bool
+        Replace keys, tokens, passwords and e-mail addresses. Screenshots are not changed.
+    max_mb : float
+        The most that the file may take, in megabytes. The figures count every run whatever the limit.
+
+    Examples
+    --------
+    >>> wb.write_report(wb.load("logs/"), "report.html")
+    """
+    require_corpus(corpus)
+    target = _writable(path)
+    if not isinstance(max_mb, Real) or not 0 < max_mb < math.inf:
+        raise WorkbenchError(f"max_mb must be a number of megabytes above 0, not {max_mb!r}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise WorkbenchError(f"seed must be a whole number from 0, not {seed!r}.")
+    if not isinstance(patterns, Patterns | None):
+        raise WorkbenchError(
+            f"patterns= takes what wb.find_patterns() returns, not {type(patterns).__name__}."
+        )
+    every_label, categories = _all_labels(corpus, labels), load_taxonomy(taxonomy)
+    supplied = {"findings": findings, "suspects": suspects, "patterns": patterns, "localizer": localizer}
+    made = {
+        "title": title,
+        "version": version("trajectory-workbench"),
+        "day": date.today(),
+        "seed": seed,
+        "max_mb": max_mb,
+        "use_reference": use_reference,
+        "given": listed((name for name, v in {**supplied, "rules": rules}.items() if v is not None), 5),
+    }
+
+    options: dict[str, Any] = {"rules": rules, "use_reference": use_reference}
+    advice = Advice(corpus, findings=findings, suspects=suspects, localizer=localizer, **options)
+    if patterns is None:
+        patterns = find_patterns(corpus, findings=findings, suspects=advice.suspects, seed=seed, **options)
+    elif set(patterns.corpus.runs["run_id"].tolist()) != set(corpus.runs["run_id"].tolist()):
+        patterns = patterns.apply(corpus)
+    made["pattern_seed"] = patterns._origin.seed
+    masker = QuoteMasker() if mask else NoMasker()
+    results = results_of(
+        corpus,
+        advice,
+        patterns,
+        comparison_of(corpus, by, baseline, patterns=patterns, seed=seed, **options),
+        priorities=triage(corpus, findings=findings, **options),
+        labels=every_label,
+        taxonomy=categories,
+        umap=umap,
+        masker=masker,
+        seed=seed,
+    )
+    html, kept = page_of(results, made, int(max_mb * MEGABYTE))
+    _replace(target, html)
+
+    lines = [
+        f"Wrote {target}: {len(html) / MEGABYTE:.1f} MB, {counted(len(corpus), 'run')}.",
+        masker.summary(),
+    ]
+    if lacking := left_out(len(corpus), kept):
+        lines.append(f"Left out, with a limit of {max_mb:g} MB: {listed(lacking)}.")
+    return Report(target, [results.original_ids[run_id] for run_id in kept], masker.counts, "\n".join(lines))
+
+
+def _all_labels(corpus: Corpus, labels: "LabelSource | None") -> pd.DataFrame:
+    """The labels of these runs, from the logs and from ``labels``, with the columns of ``corpus.labels``."""
+    if labels is None and _EXPLORERS_LABELS.is_dir():
+        labels = _EXPLORERS_LABELS
+    if labels is None:
+        return corpus.labels
+    given = labels_frame(corpus, labels)
+    decisions_of(corpus, given)  # Refuses a frame that is not labels.
+    types = as_frame(LABELS.empty_table()).dtypes
+    own = given[given["run_id"].isin(corpus.runs["run_id"])].reindex(columns=LABELS.names).astype(object)
+    own = own.where(own.notna(), None).astype(types)
+    return pd.concat([corpus.labels[LABELS.names], own]).drop_duplicates(ignore_index=True)
+
+
+def _writable(path: object) -> Path:
+    """Checked before the analysis, which can take minutes."""
+    if not isinstance(path, str | os.PathLike):
+        raise WorkbenchError(f"Expected the path of the report to write, not {type(path).__name__}.")
+    target = Path(path).expanduser()
+    if target.is_dir() or target.suffix.lower() not in (".html", ".htm"):
+        raise WorkbenchError(f"{target} is not the name of an HTML file. Use one such as report.html.")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unwritable(target, error) from error
+    return target
+
+
+def _replace(target: Path, html: bytes) -> None:
+    """In one step, so that a full disk does not cost the last report."""
+    partial = target.with_name(f".{os.getpid()}.report")
+    try:
+        partial.write_bytes(html)
+        partial.replace(target)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise _unwritable(target, error) from error
+
+
+def _unwritable(target: Path, error: OSError) -> WorkbenchError:
+    return WorkbenchError(f"{target} cannot be written: {error.strerror}. Choose another place.")
