@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import workbench as wb
 from tests.support import call, corpus, run, say, user
-from workbench.corpus import Corpus, Step, run_records
+from workbench.corpus import Step, run_records
 from workbench.diagnosis import checks, user_checks
 from workbench.diagnosis.checks.finding import FINDINGS
 from workbench.diagnosis.findings import diagnoses
@@ -59,9 +59,9 @@ def test_a_runs_own_verdict_and_grader_change_none_of_its_findings(sample):
 
 def test_batches_give_the_same_findings_and_are_checked_once(sample, monkeypatch):
     whole = wb.detect(sample).sort_values(["run_id", "step", "check", "message"], ignore_index=True)
-    checked, real, in_batches = [], checks.without_key, Corpus.batches
+    checked, real = [], checks.without_key
     monkeypatch.setattr(checks, "without_key", lambda traces: checked.append(len(traces)) or real(traces))
-    monkeypatch.setattr(Corpus, "batches", lambda self: in_batches(self, steps=1000))
+    monkeypatch.setattr("workbench.corpus.corpus.BATCH_STEPS", 1000)
     fresh = sample.filter(sample.runs["run_id"])
 
     split = wb.detect(fresh).sort_values(["run_id", "step", "check", "message"], ignore_index=True)

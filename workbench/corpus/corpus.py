@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from workbench.corpus import selection, summary
 from workbench.corpus.records import Label, Problem, Run
@@ -18,6 +19,7 @@ from workbench.corpus.tables import records_of, steps_table, table_of
 from workbench.errors import WorkbenchError
 from workbench.intervals import task_codes
 
+BATCH_STEPS = 50_000
 T = TypeVar("T")
 ImageLoader = Callable[[str], bytes]
 """Gives the bytes behind an entry of ``steps.images``, or raises WorkbenchError."""
@@ -66,13 +68,10 @@ class Corpus:
         self._position(run_id)
         return as_frame(self._step_source.read([run_id]))
 
-    def batches(self, *, steps: int = 50_000) -> Iterator["Corpus"]:
+    def batches(self, *, steps: int = BATCH_STEPS) -> Iterator["Corpus"]:
         """Split into corpora of about ``steps`` steps, each task's runs in the same one."""
-        tasks = task_codes(self.runs)
-        sizes = np.bincount(tasks, self.runs["n_steps"].to_numpy(dtype=float))
-        batch_of_run = ((np.cumsum(sizes) - sizes) // steps)[tasks]
-        batches = pd.Series(batch_of_run).groupby(batch_of_run).indices
-        for positions in batches.values():
+        batches = batch_rows(self.runs, steps)
+        for positions in batches:
             yield self if len(batches) == 1 else self._with_runs(self.runs.iloc[positions])
 
     def filter(self, which: str | Iterable[str] | Iterable[bool]) -> "Corpus":
@@ -185,9 +184,17 @@ def corpus_of(
     )
 
 
+def batch_rows(runs: pd.DataFrame, steps: int | None = None) -> list[NDArray[np.intp]]:
+    """The row numbers of each of ``corpus.batches()``."""
+    tasks = task_codes(runs)
+    sizes = np.bincount(tasks, runs["n_steps"].to_numpy(dtype=float))
+    batch_of_run = ((np.cumsum(sizes) - sizes) // (steps or BATCH_STEPS))[tasks]
+    return list(pd.Series(batch_of_run).groupby(batch_of_run).indices.values())
+
+
 def run_records(batch: Corpus) -> list[Run]:
     """Every run as a record. Call it on each of ``corpus.batches()``, so that memory stays bounded."""
-    return records_of(_runs_table(batch.runs), batch._read_steps())
+    return records_of(runs_table(batch.runs), batch._read_steps())
 
 
 def steps_table_of(batch: Corpus) -> pa.Table:
@@ -198,7 +205,7 @@ def steps_table_of(batch: Corpus) -> pa.Table:
 def run_record(corpus: Corpus, run_id: str) -> Run:
     """One run as a record."""
     row = corpus.runs.iloc[[corpus._position(run_id)]]
-    return records_of(_runs_table(row), corpus._step_source.read([run_id]))[0]
+    return records_of(runs_table(row), corpus._step_source.read([run_id]))[0]
 
 
 def read_image(corpus: Corpus, reference: str) -> bytes:
@@ -230,5 +237,6 @@ def require_corpus(value: object) -> Corpus:
     return value
 
 
-def _runs_table(runs: pd.DataFrame) -> pa.Table:
+def runs_table(runs: pd.DataFrame) -> pa.Table:
+    """The standard columns of ``runs``."""
     return pa.table([pa.array(runs[column.name], column.type) for column in RUNS], schema=RUNS)

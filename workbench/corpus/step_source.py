@@ -24,6 +24,10 @@ class MemorySteps:
             self._rows[run_id] = (start, start + count)
             start += count
 
+    def size(self) -> int:
+        """The bytes that it holds."""
+        return self._steps.nbytes
+
     def read(self, run_ids: Sequence[str]) -> pa.Table:
         # Slices share memory with the table, and neighbours join so that a whole corpus is one slice.
         spans = [[0, 0]]

@@ -1,15 +1,18 @@
 """Running the checks over a corpus, once."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+import json
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.corpus import Corpus, Run, derived, require_corpus, run_records
-from workbench.corpus.schema import as_frame
+from workbench.corpus.analyses import Analysis, analysed, batches_with
+from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.tables import table_of
 from workbench.diagnosis import checks
 from workbench.diagnosis.actions import Action
@@ -20,7 +23,7 @@ from workbench.diagnosis.user_checks import REGISTERED, register_check
 if TYPE_CHECKING:
     from workbench.diagnosis.rules import RulesLike
 
-__all__ = ["Diagnosis", "Finding", "detect", "diagnoses", "register_check", "sources_key"]
+__all__ = ["Diagnosis", "Finding", "detect", "diagnoses", "register_check"]
 
 _Source = Callable[[list[Trace]], Iterable[tuple[Trace, Finding]]]
 
@@ -62,89 +65,74 @@ def detect(corpus: Corpus, *, rules: "RulesLike | None" = None, use_reference: b
     --------
     check_rates, register_check
     """
-    sources = _sources(rules, use_reference)
-    tables = [batch.table(sources) for batch in _batches(require_corpus(corpus))]
-    return as_frame(pa.concat_tables([FINDINGS.empty_table(), *tables]))
+    return as_frame(_merged(require_corpus(corpus), finding_analyses(rules, use_reference)))
 
 
 def diagnoses(
     corpus: Corpus, *, rules: "RulesLike | None" = None, use_reference: bool = True
 ) -> Iterator[list[Diagnosis]]:
     """The runs of each batch, diagnosed. A batch holds every trial of its tasks."""
-    sources = _sources(rules, use_reference)
-    for batch in _batches(require_corpus(corpus)):
-        by_run: dict[str, list[Finding]] = {trace.run.run_id: [] for trace in batch.traces}
-        for finding in map(Finding, *(column.to_pylist() for column in batch.table(sources).columns)):
+    analyses = finding_analyses(rules, use_reference)
+    for batch in batches_with(require_corpus(corpus), *analyses):
+        traces = traces_of(batch)
+        by_run: dict[str, list[Finding]] = {trace.run.run_id: [] for trace in traces}
+        for finding in map(Finding, *(column.to_pylist() for column in _merged(batch, analyses).columns)):
             by_run[finding.run_id].append(finding)
-        yield [Diagnosis(trace, by_run[trace.run.run_id]) for trace in batch.traces]
+        yield [Diagnosis(trace, by_run[trace.run.run_id]) for trace in traces]
 
 
-def sources_key(rules: "RulesLike | None", use_reference: bool) -> Hashable:
-    """A key for what is derived from findings. It changes when the rules or the registered checks do."""
-    return tuple(_sources(rules, use_reference))
+def traces_of(batch: Corpus) -> list[Trace]:
+    """The runs of one batch, parsed once for every analysis of it."""
+    return derived(batch, "traces", lambda: list(map(Trace, run_records(batch))))
 
 
-def _sources(rules: "RulesLike | None", use_reference: bool) -> dict[Hashable, _Source]:
-    sources: dict[Hashable, _Source] = {"log": checks.without_key}
+def finding_analyses(rules: "RulesLike | None", use_reference: bool) -> tuple[Analysis, ...]:
+    """One for each source of findings, so that a new rule does not run the checks again."""
+    sources: dict[Hashable, tuple[_Source, str | None]] = {"log": (checks.without_key, "log")}
     if use_reference:
-        sources["key"] = checks.with_key
+        sources["key"] = (checks.with_key, "key")
     if rules is not None:
         # Imported here because pydantic is slow to load.
         from workbench.diagnosis.rules import Rules, broken_rules
 
         checked = Rules(rules)
-        sources[checked] = partial(broken_rules, checked)
-    return sources | {
-        own: own for own in REGISTERED.values() if use_reference or not own.check.uses_reference
+        is_plain = not any(rule.check or rule.ask for rule in checked)
+        sources[checked] = (
+            partial(broken_rules, checked),
+            json.dumps(checked.to_dict()) if is_plain else None,
+        )
+    sources |= {
+        own: (own, None) for own in REGISTERED.values() if use_reference or not own.check.uses_reference
     }
+    return tuple(
+        Analysis("findings", key, partial(_table, source), options)
+        for key, (source, options) in sources.items()
+    )
 
 
-@dataclass
-class _Kept:
-    """What a corpus remembers of a batch: small enough to keep for ten million steps."""
-
-    tables: dict[Hashable, pa.Table] = field(default_factory=dict)
-    actions: list[list[Action]] | None = None
-
-
-class _Batch:
-    """A batch whose steps are read only if something is still to be worked out."""
-
-    def __init__(self, runs: Corpus, kept: _Kept) -> None:
-        self._runs = runs
-        self._kept = kept
-
-    @cached_property
-    def traces(self) -> list[Trace]:
-        records = run_records(self._runs)
-        if self._kept.actions is not None:
-            return list(map(Trace, records, self._kept.actions))
-        traces = list(map(Trace, records))
-        self._kept.actions = [trace.actions for trace in traces]
-        return traces
-
-    def table(self, sources: dict[Hashable, _Source]) -> pa.Table:
-        """The findings of these sources, by run, step and falling severity."""
-        tables = self._kept.tables
-        for key, source in sources.items():
-            if key not in tables:
-                tables[key] = _table(source(self.traces))
-        table = pa.concat_tables(tables[key] for key in sources)
-        position = pd.Index(self._runs.runs["run_id"]).get_indexer(table["run_id"].to_pylist())
-        order = [("position", "ascending"), ("step", "ascending"), ("severity", "descending")]
-        return table.append_column("position", pa.array(position)).sort_by(order).drop_columns("position")
+def from_findings(
+    name: str, compute: Callable[..., pa.Table], rules: "RulesLike | None", use_reference: bool
+) -> Analysis:
+    """An analysis that builds on the findings. ``compute`` takes a batch, the rules and ``use_reference``."""
+    needs = finding_analyses(rules, use_reference)
+    # The rules as they were read, since a worker may not have their file.
+    checked = None if rules is None else needs[1 + bool(use_reference)].key
+    texts = [each.options for each in needs]
+    options = json.dumps(texts) if all(texts) else None
+    return Analysis(name, needs, partial(compute, rules=checked, use_reference=use_reference), options, needs)
 
 
-def _table(found: Iterable[tuple[Trace, Finding]]) -> pa.Table:
+def _merged(corpus: Corpus, analyses: Sequence[Analysis]) -> pa.Table:
+    """The findings of all the sources, by run, step and falling severity."""
+    table = pa.concat_tables(analysed(corpus, *analyses))
+    position = pc.index_in(table["run_id"], pa.array(corpus.runs["run_id"], TEXT))
+    order = [("position", "ascending"), ("step", "ascending"), ("severity", "descending")]
+    return table.append_column("position", position).sort_by(order).drop_columns("position")
+
+
+def _table(source: _Source, batch: Corpus) -> pa.Table:
     findings = []
-    for trace, finding in found:
+    for trace, finding in source(traces_of(batch)):
         finding.run_id = trace.run.run_id
         findings.append(finding)
     return table_of(findings, FINDINGS)
-
-
-def _batches(corpus: Corpus) -> Iterator[_Batch]:
-    for number, runs in enumerate(corpus.batches()):
-        batch = _Batch(runs, derived(corpus, ("findings", number), _Kept))
-        # A corpus of one batch is small, so it keeps its records too.
-        yield derived(corpus, "only batch", lambda: batch) if runs is corpus else batch  # noqa: B023

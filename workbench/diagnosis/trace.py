@@ -61,12 +61,10 @@ class Call:
 class Trace:
     """A run, its actions and its calls."""
 
-    def __init__(self, run: Run, actions: list[Action] | None = None) -> None:
+    def __init__(self, run: Run) -> None:
         self.run = run
         self.steps = run.steps
         self._results: dict[object, Any] = {}
-        if actions is not None:
-            self.actions = actions
 
     def once(self, compute: Callable[["Trace"], T]) -> T:
         """``compute(self)``, worked out the first time only."""

@@ -2,22 +2,28 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain, compress
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from workbench.corpus import Corpus, Run, run_records
+from workbench.corpus import Corpus, Run
+from workbench.corpus.analyses import analysed, kept, release
+from workbench.corpus.collector import fewer_collections
+from workbench.corpus.schema import TEXT
 from workbench.diagnosis.actions import Action
-from workbench.diagnosis.findings import diagnoses
 from workbench.intervals import task_codes
-from workbench.patterns.clues import NO_STEP, Clue, clues_of
+from workbench.patterns.clues import NO_STEP, OPEN_ENDED, Clue, clues_of
 from workbench.patterns.focus import Focus
 from workbench.patterns.rules import Condition, Rule
+from workbench.patterns.sightings import SIGHTINGS, clue_text, clues_in, unpacked
 
+K = TypeVar("K")
 FITTED_RUNS = 10_000
 Mask = NDArray[np.bool_]
 
@@ -36,6 +42,7 @@ class Evidence:
 
     Each clue is kept once per run, at the step closest to the run's focus. Focus decides which step is
     shown and how much a clue weighs in a signature; it never decides whether a run has the clue.
+    ``options`` says what the findings and the focus came from, if that lets a store keep the arrays.
     """
 
     def __init__(
@@ -46,11 +53,12 @@ class Evidence:
         *,
         known: Iterable[Rule] = (),
         seed: int = 0,
+        options: str | None = None,
     ) -> None:
         self.corpus = corpus
         self.focus = focus
         self.checks = _checks(findings)
-        self._found = _finding_clues(findings)
+        self._findings = findings
         runs = corpus.runs
         self.run_ids: list[str] = runs["run_id"].tolist()
         self.tasks = task_codes(runs)
@@ -58,19 +66,17 @@ class Evidence:
         self.failed: Mask = ~runs["success"].to_numpy(dtype=bool, na_value=True)
         self.last_steps = runs["n_steps"].to_numpy(dtype=int) - 1
         self.fitted = _sample(self.passed, seed)
-        self._gather(None if self.fitted.all() else self._recurring_openings(known))
+        arrays = kept(corpus, "evidence", options, lambda: self._gathered(known))
+        self.vocabulary = clues_in(arrays["vocabulary"][0].values.to_pylist())
+        self.run, self.step, self.closeness, self._rows = (
+            arrays[name][0].values.to_numpy() for name in ("run", "step", "closeness", "rows")
+        )
+        self.clue = np.repeat(np.arange(len(self.vocabulary), dtype=np.int32), np.diff(self._rows))
 
     def seen_in(self, run: Run, actions: Sequence[Action], focus: Focus) -> dict[Clue, tuple[float, int]]:
         """Each clue of a run, with its closeness to the focus and its step."""
-        closeness, elsewhere = focus.closeness(run), focus.elsewhere
-        best: dict[Clue, tuple[float, int]] = {}
-        for source in (self._found.get(run.run_id, ()), clues_of(run, actions)):
-            for clue, step in source:
-                if step not in closeness:
-                    best.setdefault(clue, (elsewhere, step))
-                elif clue not in best or closeness[step] > best[clue][0]:
-                    best[clue] = (closeness[step], step)
-        return best
+        found = _finding_clues(self._findings[self._findings["run_id"] == run.run_id]).get(run.run_id, ())
+        return _closest(chain(found, clues_of(run, actions)), focus, run.n_steps)
 
     def match(self, rules: Sequence[Rule]) -> tuple[Mask, NDArray[np.int64], NDArray[np.float32]]:
         """Per run: whether any of the rules holds, at which step, and how close that is to the focus."""
@@ -114,35 +120,63 @@ class Evidence:
             numbers[clue.kind, clue.name].append(number)
         return numbers
 
-    def _gather(self, openings: set[str | None] | None) -> None:
-        row_of = {run_id: row for row, run_id in enumerate(self.run_ids)}
-        numbers: dict[Clue, int] = {}
-        unfocused = Focus()
-        runs, clues, steps, closeness = array("i"), array("i"), array("i"), array("f")
-        for batch in diagnoses(self.corpus, use_reference=False):
-            for each in batch:
-                seen = self.seen_in(each.run, each.actions, self.focus.get(each.run.run_id, unfocused))
-                if openings is not None:
-                    seen = {c: at for c, at in seen.items() if c.kind != "phrase" or c.subject in openings}
-                runs.extend([row_of[each.run.run_id]] * len(seen))
-                clues.extend([numbers.setdefault(clue, len(numbers)) for clue in seen])
-                closeness.extend([close for close, _ in seen.values()])
-                steps.extend([step for _, step in seen.values()])
-        self.vocabulary = list(numbers)
+    @fewer_collections()
+    def _gathered(self, known: Iterable[Rule]) -> pa.Table:
+        """One row of arrays, sorted by clue. ``rows`` says where each clue of the vocabulary starts."""
+        (sightings,) = analysed(self.corpus, SIGHTINGS)
+        release(self.corpus, SIGHTINGS)
+        wanted = None if self.fitted.all() else self._wanted(sightings, known)
+        found, unfocused = _finding_clues(self._findings), Focus()
+        numbers: dict[str, int] = {}
+        counts, clues, steps, closeness = array("i"), array("i"), array("i"), array("f")
+        for run_id, last, (texts, at) in zip(
+            self.run_ids, self.last_steps.tolist(), unpacked(sightings), strict=True
+        ):
+            own: Iterable[tuple[str, int]] = zip(texts, at, strict=True)
+            if wanted:
+                own = compress(own, map(wanted, texts))
+            of_findings = [(clue_text(clue), step) for clue, step in found.pop(run_id, ())]
+            seen = _closest(chain(of_findings, own), self.focus.get(run_id, unfocused), last + 1)
+            counts.append(len(seen))
+            clues.extend([numbers.setdefault(clue, len(numbers)) for clue in seen])
+            closeness.extend([close for close, _ in seen.values()])
+            steps.extend([step for _, step in seen.values()])
+        del sightings
         order = np.argsort(clues, kind="stable")
-        self.run, self.clue, self.step = (np.asarray(column)[order] for column in (runs, clues, steps))
-        self.closeness = np.asarray(closeness)[order]
-        self._rows = np.searchsorted(self.clue, np.arange(len(numbers) + 1))
+        arrays = {
+            "vocabulary": pa.array(numbers, TEXT),
+            "rows": np.concatenate([[0], np.cumsum(np.bincount(clues, minlength=len(numbers)))]),
+            "run": np.repeat(np.arange(len(counts), dtype=np.int32), counts)[order],
+            "step": np.asarray(steps)[order],
+            "closeness": np.asarray(closeness)[order],
+        }
+        return pa.table({name: pa.LargeListArray.from_arrays([0, len(a)], a) for name, a in arrays.items()})
 
-    def _recurring_openings(self, known: Iterable[Rule]) -> set[str | None]:
-        """Phrases are endless, so a large corpus keeps only those that a rule could come to name."""
-        counts: Counter[str | None] = Counter()
-        for batch in self.corpus.filter(pd.Series(self.fitted & ~self.passed)).batches():
-            for run in run_records(batch):
-                seen = clues_of(run, [Action(None)] * run.n_steps)
-                counts.update({clue.subject for clue, _ in seen if clue.kind == "phrase"})
-        recurring = {opening for opening, count in counts.items() if count > 1}
-        return recurring | {condition.subject for rule in known for condition in rule}
+    def _wanted(self, sightings: pa.Table, known: Iterable[Rule]) -> Callable[[str], bool]:
+        """Free text is endless, so a large corpus keeps only what a rule could come to name."""
+        counts: Counter[str] = Counter()
+        for texts, _ in unpacked(sightings.filter(self.fitted & ~self.passed)):
+            counts.update(set(texts))
+        named = {condition.subject for rule in known for condition in rule}
+
+        @lru_cache(maxsize=200_000)
+        def wanted(text: str) -> bool:
+            clue = clues_in([text])[0]
+            return counts[text] > 1 or clue.kind not in OPEN_ENDED or clue.subject in named
+
+        return wanted
+
+
+def _closest(seen: Iterable[tuple[K, int]], focus: Focus, n_steps: int) -> dict[K, tuple[float, int]]:
+    closeness, elsewhere = focus.closeness(n_steps), focus.elsewhere
+    best: dict[K, tuple[float, int]] = {}
+    for clue, step in seen:
+        if step not in closeness:
+            if clue not in best:
+                best[clue] = (elsewhere, step)
+        elif clue not in best or closeness[step] > best[clue][0]:
+            best[clue] = (closeness[step], step)
+    return best
 
 
 def _sample(passed: Mask, seed: int) -> Mask:

@@ -1,8 +1,9 @@
 """``find_patterns``: checking its input, and putting the stages together."""
 
+import json
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Real
 from pathlib import Path
@@ -10,18 +11,22 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from workbench.corpus import Corpus, require_corpus
+from workbench.corpus.analyses import analysed, kept
 from workbench.diagnosis.checks import CHECKS
 from workbench.diagnosis.findings import detect
 from workbench.diagnosis.localizer import localize
+from workbench.diagnosis.localizer.shipped import suspect_analysis
 from workbench.errors import WorkbenchError, WorkbenchWarning
-from workbench.patterns.discovery import discover
+from workbench.patterns.discovery import Found, discover
 from workbench.patterns.embedders import embedder_from
 from workbench.patterns.evidence import Evidence
 from workbench.patterns.focus import focus_of
 from workbench.patterns.patterns import Origin, Patterns
-from workbench.patterns.rules import Definition, Rule, identifier
+from workbench.patterns.rules import Condition, Definition, Rule, identifier
+from workbench.patterns.sightings import SIGHTINGS
 from workbench.patterns.signatures import Embedder, Signatures
 from workbench.patterns.storage import read_patterns
 from workbench.patterns.traits import FEW_RUNS, Traits
@@ -81,6 +86,12 @@ def find_patterns(
     embed, earlier = embedder_from(embedder), _known(known)
     if labels is not None:
         labels = _with_columns(labels, "labels", ["run_id", "step", "kind"])
+    options = None
+    if findings is None and suspects is None:
+        ranking = suspect_analysis(rules, use_reference)
+        analysed(corpus, ranking, meanwhile=[SIGHTINGS])
+        if ranking.options and labels is None and not earlier:
+            options = f"{ranking.options} {seed}"
     if suspects is None:
         suspects = localize(corpus, rules=rules, use_reference=use_reference)
     if findings is None:
@@ -92,13 +103,19 @@ def find_patterns(
         focus_of(_with_columns(suspects, "suspects", ["run_id", "step", "rank"]), labels),
         known=known_rules,
         seed=seed,
+        options=options,
     )
     _warn_of_unmatchable(earlier, evidence, use_reference, has_rules=rules is not None)
     signatures = Signatures(Traits(evidence), embed)
     explained = evidence.match(known_rules)[0]
+    discovered = _kept_rules(
+        corpus,
+        options and f"{options} {float(granularity)}" if embedder == "tfidf" else None,
+        lambda: discover(signatures, explained, granularity=float(granularity), seed=seed),
+    )
     found = {
         _defined(rule, evidence, taken={each.pattern for each in earlier}): stability
-        for rule, stability in discover(signatures, explained, granularity=float(granularity), seed=seed)
+        for rule, stability in discovered
     }
     definitions = [*earlier, *found]
     origin = Origin(
@@ -117,6 +134,17 @@ def find_patterns(
         ),
     )
     return Patterns(definitions, origin)
+
+
+def _kept_rules(corpus: Corpus, options: str | None, search: Callable[[], list[Found]]) -> list[Found]:
+    table = kept(corpus, "patterns", options, lambda: pa.table({"found": [json.dumps(search())]}))
+    return [
+        Found(
+            tuple(Condition(*(tuple(x) if isinstance(x, list) else x for x in each)) for each in rule),
+            stability,
+        )
+        for rule, stability in json.loads(table["found"][0].as_py())
+    ]
 
 
 def _known(known: Patterns | str | os.PathLike[str] | None) -> list[Definition]:

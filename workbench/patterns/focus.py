@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from workbench.corpus import Run
-
 _BY_RANK = {1: 1.0, 2: 0.85, 3: 0.75}
 _FADE_PER_STEP = 0.8
 _REACH = 2
@@ -22,11 +20,11 @@ class Focus(NamedTuple):
     def elsewhere(self) -> float:
         return 0.15 if self.labelled else 0.55
 
-    def closeness(self, run: Run) -> dict[int, float]:
+    def closeness(self, n_steps: int) -> dict[int, float]:
         """The weight of each step that is near the focus."""
         near: dict[int, float] = {}
         for centre, weight in self.steps:
-            for step in range(max(0, centre - _REACH), min(run.n_steps, centre + _REACH + 1)):
+            for step in range(max(0, centre - _REACH), min(n_steps, centre + _REACH + 1)):
                 faded = weight * _FADE_PER_STEP ** abs(step - centre)
                 near[step] = max(faded, near.get(step, self.elsewhere))
         return near

@@ -13,6 +13,7 @@ from workbench.errors import WorkbenchError
 from workbench.labels import LabelStore, load_taxonomy
 from workbench.labels.store import as_store
 from workbench.patterns import Patterns, find_patterns, start_umap
+from workbench.patterns.whole import diagnose
 from workbench.views import overview
 from workbench.views.advice import Advice
 from workbench.views.chart_pages import ChartPages
@@ -61,9 +62,13 @@ def explore(
     require_corpus(corpus)
     labelling = Labelling(corpus, as_store(labels), annotator=annotator, taxonomy=load_taxonomy(taxonomy))
     options = {"rules": rules, "use_reference": use_reference}
+    is_default = findings is None and suspects is None and localizer is None
+    if is_default:
+        diagnose(corpus, **options)
     advice = Advice(corpus, findings=findings, suspects=suspects, localizer=localizer, **options)
     if patterns is None:
-        patterns = find_patterns(corpus, findings=findings, suspects=advice.suspects, **options)
+        ranked = None if is_default else advice.suspects
+        patterns = find_patterns(corpus, findings=findings, suspects=ranked, **options)
     return Explorer(corpus, advice, patterns, labelling, triage(corpus, findings=findings, **options))
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import cached_property
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.corpus.corpus import Corpus, inline_image
 from workbench.corpus.schema import as_frame
@@ -68,6 +69,12 @@ class StoredSteps:
         return list(map(Spot, *(rows[name].to_pylist() for name in Spot._fields))), rows[
             "n_steps"
         ].to_pylist()
+
+    def only(self, run_ids: pa.ChunkedArray) -> "StoredSteps":
+        """The steps of these runs alone, small enough to send to a worker."""
+        return StoredSteps(
+            self.place, self.manifest, self.index.take(pc.index_in(run_ids, self.index["run_id"]))
+        )
 
     def image(self, reference: str) -> bytes:
         if reference.startswith("data:"):

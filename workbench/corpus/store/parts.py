@@ -1,6 +1,5 @@
 """The files of ``steps/``. A run lies in one row group of one part, so it is read in one go."""
 
-import zlib
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import IO, NamedTuple
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from workbench.corpus.schema import STEPS, TEXT
+from workbench.corpus.store.checksums import checksums
 from workbench.corpus.store.manifest import pending_name
 from workbench.corpus.store.place import PENDING, Place, new_name
 
@@ -25,7 +25,7 @@ _REPETITIVE = ["run_id", "kind", "actor", "tool", "model"]
 
 
 class Spot(NamedTuple):
-    """Where a run's steps lie, and a checksum of their text."""
+    """Where a run's steps lie, and a checksum of them."""
 
     part: str
     row_group: int
@@ -56,8 +56,8 @@ class PartWriter:
             group = steps.slice(starts[first], starts[last] - starts[first]).combine_chunks()
             rows = (starts[first : last + 1] - starts[first]).tolist()
             part, number = self._write(group)
-            checksums = _checksums(group, rows)
-            spots += [Spot(part, number, *pair) for pair in zip(rows[:-1], checksums, strict=True)]
+            sums = checksums(group.drop_columns("run_id"), rows)
+            spots += [Spot(part, number, *pair) for pair in zip(rows[:-1], sums, strict=True)]
         return spots
 
     def close(self, *, even_if_empty: bool = False) -> None:
@@ -112,12 +112,12 @@ class PartReader:
                 file = self._parquet_file(part, stream)
                 for number, positions in groups.items():
                     group = file.read_row_group(number, use_threads=False)
-                    rows = _ranges(np.array([spots[p].row for p in positions]), sizes[positions])
-                    tables.append(_taken(group, rows).cast(STEPS))
+                    rows = ranges(np.array([spots[p].row for p in positions]), sizes[positions])
+                    tables.append(taken(group, rows).cast(STEPS))
                     order += positions
         starts = np.zeros(len(spots), dtype=np.int64)
         starts[order] = np.cumsum(sizes[order]) - sizes[order]
-        return _taken(pa.concat_tables(tables), _ranges(starts, sizes))
+        return taken(pa.concat_tables(tables), ranges(starts, sizes))
 
     def _parquet_file(self, part: str, stream: IO[bytes]) -> pq.ParquetFile:
         is_remote = not isinstance(stream, pa.NativeFile)
@@ -128,22 +128,11 @@ class PartReader:
         return file
 
 
-def _ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """The numbers of several ranges, one after the other."""
     return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
 
 
-def _taken(table: pa.Table, rows: np.ndarray) -> pa.Table:
-    # A copy, where a slice would keep the whole row group in memory.
+def taken(table: pa.Table, rows: np.ndarray) -> pa.Table:
+    """These rows as a copy, where a slice would keep the whole table in memory."""
     return table if np.array_equal(rows, np.arange(len(table))) else table.take(rows)
-
-
-def _checksums(group: pa.Table, rows: list[int]) -> list[int]:
-    sums = [0] * (len(rows) - 1)
-    for name in _CONTENT if len(group) else ():
-        column = group[name].chunk(0)
-        _, offsets, data = column.buffers()
-        ends = np.frombuffer(offsets, np.int64)[column.offset :][rows].tolist()
-        text = memoryview(data or b"")
-        sums = [zlib.crc32(text[a:b], so_far) for (a, b), so_far in zip(pairwise(ends), sums, strict=True)]
-    return sums
