@@ -1,6 +1,9 @@
+/** @import { LabelBook } from "./label-book.js" */
 /** @import { Labelling, Source } from "./types.js" */
 import { fill, h } from "./dom.js";
 import { bindKeys } from "./keyboard.js";
+import { labelLanes } from "./label-lanes.js";
+import { Opinions } from "./label-opinions.js";
 import { LabelPanel } from "./label-panel.js";
 import { RunList } from "./run-list.js";
 import { RunView } from "./run-view.js";
@@ -8,6 +11,25 @@ import { RunView } from "./run-view.js";
 /** Show each run's labels where there is no panel to edit them. @param {RunView} view */
 function showLabels(view) {
   const show = async () => view.run?.setLabels(await view.run.ask("labels"));
+  view.addEventListener("open", show);
+  show();
+}
+
+/**
+ * Under the strip of each run, a lane for each annotator and, for an adjudicator, what each decided.
+ * @param {RunView} view @param {LabelBook} book @param {Opinions | null} opinions
+ */
+function showOthersMarks(view, book, opinions) {
+  let shown = new AbortController();
+  function show() {
+    const { run } = view;
+    const strip = view.element.querySelector(".twb-strip");
+    shown.abort();
+    shown = new AbortController();
+    if (!run || !strip) return;
+    if (opinions) strip.after(opinions.cards(run, shown.signal));
+    strip.after(labelLanes(run, strip, () => book.mine(run.data.run_id), shown.signal));
+  }
   view.addEventListener("open", show);
   show();
 }
@@ -24,23 +46,33 @@ export async function desk(root, source) {
   const columns = h("div", "twb-columns", list.element, view.element);
   fill(root, columns);
 
-  async function prefetchNext() {
-    const next = await list.neighbour(1);
-    if (next) view.prefetch(next.run_id, next.opens_at);
-  }
-  view.addEventListener("open", prefetchNext);
-  list.addEventListener("change", prefetchNext);
   source.watch("runs_version", () => view.forget());
 
   const labelling = await asked;
   const panel = labelling && new LabelPanel(source, labelling, view, list, () => showKeys());
-  if (panel) columns.append(panel.element);
-  else showLabels(view);
+  const opinions = panel && labelling.role === "adjudicator" ? new Opinions(view, panel.book, labelling) : null;
+  if (panel) {
+    columns.append(panel.element);
+    showOthersMarks(view, panel.book, opinions);
+  } else showLabels(view);
+
+  async function prefetchNext() {
+    for (const index of new Set([list.beside(1), panel?.upcoming() ?? -1])) {
+      const next = await list.rowAt(index);
+      if (next) view.prefetch(next.run_id, next.opens_at);
+    }
+  }
+  view.addEventListener("open", prefetchNext);
+  list.addEventListener("change", prefetchNext);
+
   const showKeys = bindKeys(root, [
-    { keys: ["n", "p"], does: "next and previous run", press: (i) => list.move(i ? -1 : 1) },
-    ...view.keys(),
+    { keys: ["n", "p"], does: "next and previous run", press: (i) => list.open(list.beside(i ? -1 : 1)) },
+    // Without suspects or findings, the brackets are free for the annotators' marks.
+    ...view.keys().filter(({ keys }) => !opinions || !keys.includes("]")),
+    ...(opinions?.keys() ?? []),
     ...(panel?.keys() ?? []),
   ]);
+  if (root.closest(".twb-page")) root.focus();
 }
 
 /**

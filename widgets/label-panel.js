@@ -3,8 +3,12 @@
 /** @import { RunView } from "./run-view.js" */
 /** @import { Label, Labelling, Source } from "./types.js" */
 import { button, fill, h } from "./dom.js";
+import { counted } from "./format.js";
 import { focusKeys } from "./keyboard.js";
 import { LabelBook } from "./label-book.js";
+import { CategoryList } from "./label-categories.js";
+import { choice, explainChoices } from "./label-choice.js";
+import { labelFiles } from "./label-files.js";
 import { signInForm } from "./sign-in.js";
 
 const STEP_KINDS = [
@@ -17,70 +21,80 @@ const RUN_KINDS = [
   { key: "o", kind: "clean", name: "Clean", means: "The agent made no mistake in this run" },
   { key: "x", kind: "unsure", name: "Unsure", means: "I cannot tell where this run went wrong" },
 ];
-const DIGITS = [..."1234567890"];
-
-/** @param {string | undefined} key @param {string} name @param {string} title @param {boolean} pressed @param {() => unknown} onclick */
-function choice(key, name, title, pressed, onclick) {
-  const attributes = {
-    class: "twb-choice",
-    type: "button",
-    title,
-    "aria-pressed": pressed,
-    "aria-keyshortcuts": key,
-    onclick,
-  };
-  return h("button", attributes, h("kbd", { "aria-hidden": true }, key), h("span", {}, name));
-}
+/** @type {Record<string, string>} */
+const MODES = {
+  blind: "You see no suggestions and nobody else's labels on this run.",
+  assisted: "Suggestions are shown, and your label records that they were.",
+};
 
 /** Marks, categories and notes for the open run. */
 export class LabelPanel {
-  #progress = h("div");
-  #stepName = h("b");
+  #heading = h("div", "twb-heading");
+  #progress = h("progress", { "aria-label": "Runs done" });
+  #stepName = h("span");
   #status = h("span", { class: "twb-save-status", role: "status" });
   #signIn = h("div");
-  #kinds = h("div");
-  #categories = h("div", "twb-categories");
-  #wholeRun = h("div", "twb-whole-run");
-  #filter = h("input", { type: "search", placeholder: "Filter  f", "aria-label": "Filter the categories" });
+  #hint = h("div", { class: "twb-hint", role: "status" });
   #note = h("textarea", { rows: 2, placeholder: "Note  t", "aria-label": "Note" });
+  // Buttons are made once: one that is replaced between press and release loses the click.
+  #kinds = [...STEP_KINDS, ...RUN_KINDS].map(({ key, kind, name, means }) => ({
+    kind,
+    element: choice(key, name, means, () => this.#toggle(kind)),
+  }));
+  #verdicts = [true, false].map((passed) => ({
+    passed,
+    element: choice(passed ? "+" : "-", passed ? "Passed" : "Failed", "Your verdict on this ungraded run", () =>
+      this.#grade(passed),
+    ),
+  }));
   /** Saves the note being typed to the label it was begun on. @type {(() => void) | null} */
   #saveNote = null;
   #runShown = new AbortController();
-  #atEnd = false;
-  /** @type {Map<string, boolean>} */
-  #verdicts = new Map();
+  /** Why the last key did less than expected. */
+  #remark = "";
+  #categories;
+  #inStudy;
   #source;
   #view;
   #list;
-  #labelling;
 
   /** @param {Source} source @param {Labelling} labelling @param {RunView} view @param {RunList} list @param {() => void} showKeys */
   constructor(source, labelling, view, list, showKeys) {
     this.#source = source;
-    this.#labelling = labelling;
     this.#view = view;
     this.#list = list;
+    this.#inStudy = labelling.role !== "explorer";
+    this.#categories = new CategoryList(labelling.categories, (id) => this.#categorise(id));
     this.book = new LabelBook(source, labelling);
+    const kinds = this.#kinds.map(({ element }) => element);
     this.element = h(
       "section",
       { class: "twb-label-panel", "aria-label": "Label" },
-      this.#progress,
+      h("div", {}, this.#heading, this.#progress),
       h("div", "twb-label-step", this.#stepName, this.#status),
       this.#signIn,
-      this.#kinds,
-      h("div", "twb-heading", "Category", labelling.categories.length > DIGITS.length && this.#filter),
-      this.#categories,
+      h("div", {}, ...kinds.slice(0, STEP_KINDS.length)),
+      ...this.#categories.elements,
       this.#note,
-      this.#wholeRun,
+      h(
+        "div",
+        "twb-whole-run",
+        ...kinds.slice(STEP_KINDS.length),
+        choice(".", "Skip", "Leave this run for now", () => this.#finish("skipped")),
+        ...this.#verdicts.map(({ element }) => element),
+      ),
+      this.#hint,
       button("twb-primary", () => this.#finish("done"), "Done, next run ↵"),
       h(
         "div",
         "twb-label-footer",
-        choice("u", "undo", "", false, () => this.#undo()),
-        choice("?", "all keys", "", false, showKeys),
+        choice("u", "undo", "", () => this.#undo()),
+        choice("?", "all keys", "", showKeys),
       ),
+      labelFiles(source, labelling, this.book, () => this.#fetchLabels()),
     );
-    this.#wireText();
+    explainChoices(this.element);
+    this.#wireNote();
     this.book.addEventListener("change", () => this.#labelsChanged());
     list.addEventListener("change", () => this.#draw());
     view.addEventListener("open", () => this.#runOpened());
@@ -97,10 +111,7 @@ export class LabelPanel {
         does: "mark critical, error, symptom, recovery",
         press: (i) => this.#toggle(STEP_KINDS[i].kind),
       },
-      { keys: DIGITS, does: "category", press: (i) => this.#categorise(this.#shownCategories()[i]?.id) },
-      ...(this.#filter.parentNode
-        ? [{ keys: ["f"], does: "filter the categories", press: () => this.#filter.focus() }]
-        : []),
+      ...this.#categories.keys(),
       { keys: ["t"], does: "note; Enter ends it", press: () => this.#note.focus() },
       { keys: keysOf(RUN_KINDS), does: "the run is clean, I am unsure", press: (i) => this.#toggle(RUN_KINDS[i].kind) },
       { keys: ["+", "-"], does: "an ungraded run passed, failed", press: (i) => this.#grade(i === 0) },
@@ -113,13 +124,12 @@ export class LabelPanel {
     ];
   }
 
-  #wireText() {
-    this.#filter.oninput = () => this.#draw();
-    this.#filter.onkeydown = ({ key }) => {
-      if (key !== "Enter") return;
-      this.#categorise(this.#shownCategories()[0]?.id);
-      focusKeys(this.element);
-    };
+  /** Where "done" leads in the list, or -1. A study passes over what is finished. */
+  upcoming() {
+    return this.#inStudy ? this.#list.nextUnfinished(this.book.statuses) : this.#list.beside(1);
+  }
+
+  #wireNote() {
     this.#note.oninput = () => {
       const { run } = this.#view;
       if (!run || this.#saveNote) return;
@@ -137,17 +147,21 @@ export class LabelPanel {
       event.preventDefault();
       focusKeys(this.element);
     };
+    addEventListener("pagehide", () => this.#saveNote?.(), { signal: this.#source.closed });
   }
 
   #runOpened() {
-    const { run } = this.#view;
     this.#saveNote?.();
-    this.#atEnd = false;
+    this.#remark = "";
     this.#runShown.abort();
     this.#runShown = new AbortController();
-    run?.on("step", this.#runShown.signal, () => this.#draw());
-    if (run) this.book.open(run.data.run_id).catch((error) => fill(this.#signIn, h("p", "twb-failed", error.message)));
+    this.#view.run?.on("step", this.#runShown.signal, () => this.#draw());
+    this.#fetchLabels();
     this.#labelsChanged();
+  }
+
+  #fetchLabels() {
+    this.book.open(this.#view.run?.data).catch((error) => this.#say(error.message));
   }
 
   #labelsChanged() {
@@ -176,6 +190,7 @@ export class LabelPanel {
 
   /** Do something now, or once the annotator has given a name. @param {() => void} action */
   #signedIn(action) {
+    this.#remark = "";
     if (this.book.annotator) return action();
     const form = signInForm(async (name) => {
       await this.book.signIn(name);
@@ -187,109 +202,104 @@ export class LabelPanel {
     form.querySelector("input")?.select();
   }
 
+  /** The step that a label of this kind would go on. @param {string} kind */
+  #stepFor(kind) {
+    return RUN_KINDS.some((other) => other.kind === kind) ? null : (this.#view.run?.step ?? 0);
+  }
+
   /** @param {string} kind */
   #toggle(kind) {
     const { run } = this.#view;
-    const step = RUN_KINDS.some((other) => other.kind === kind) ? null : (run?.step ?? 0);
+    const step = this.#stepFor(kind);
     if (run && (step === null || run.length)) this.#signedIn(() => this.book.toggle(run.data.run_id, kind, step));
   }
 
-  /** @param {string | undefined} id */
+  /** @param {string} id */
   #categorise(id) {
     const { run } = this.#view;
-    if (!run || !id) return;
     const target = this.#target();
-    this.#filter.value = "";
-    this.#signedIn(() => this.book.put(run.data.run_id, { ...target, category: target.category === id ? null : id }));
+    const category = target.category === id ? null : id;
+    if (run) this.#signedIn(() => this.book.put(run.data.run_id, { ...target, category }));
   }
 
   /** @param {boolean} verdict */
   #grade(verdict) {
     const data = this.#view.run?.data;
-    if (data?.verdict !== "ungraded") return;
-    this.#signedIn(() => {
-      this.#verdicts.set(data.run_id, verdict);
-      this.book.mark(data.run_id, { verdict });
-    });
+    if (data?.verdict === "ungraded") this.#signedIn(() => this.book.grade(data.run_id, verdict));
   }
 
   /** @param {"done" | "skipped"} status */
   #finish(status) {
-    const { run } = this.#view;
-    if (!run) return;
+    const runId = this.#view.run?.data.run_id;
+    if (runId === undefined) return;
+    if (this.#inStudy && status === "done" && !this.book.isAnswered(runId)) {
+      return this.#say("First mark the critical step, or the run as clean or unsure. Or skip it.");
+    }
     this.#signedIn(async () => {
-      this.book.mark(run.data.run_id, { status });
-      this.#atEnd = !(await this.#list.move(1));
-      this.#draw();
+      this.book.finish(runId, status);
+      if (await this.#list.open(this.upcoming())) return;
+      if (!this.#inStudy) this.#say("That was the last run in the list.");
+      else if (status === "skipped") this.#say("This is the only run left.");
     });
   }
 
   #undo() {
     const where = this.book.undo();
+    this.#say(where ? "" : "Nothing to undo.");
     if (where) this.#source.set("cursor", where);
   }
 
-  #shownCategories() {
-    const typed = this.#filter.value.trim().toLowerCase();
-    return this.#labelling.categories.filter(({ name }) => name.toLowerCase().includes(typed));
+  /** @param {string} remark */
+  #say(remark) {
+    this.#remark = remark;
+    this.#draw();
   }
 
   #draw() {
     const { run } = this.#view;
     const { done, total } = this.#list;
+    const { run_id = "", mode = "", verdict = "" } = run?.data ?? {};
     const mine = this.#mine();
     const target = this.#target();
-    /** @param {typeof STEP_KINDS[0]} option @param {number | null | undefined} step */
-    const kindChoice = ({ key, kind, name, means }, step) =>
-      choice(
-        key,
-        name,
-        means,
-        mine.some((label) => label.kind === kind && label.step === step),
-        () => this.#toggle(kind),
-      );
 
+    this.#heading.textContent = `Label · ${done.toLocaleString("en")} of ${total.toLocaleString("en")} done`;
+    Object.assign(this.#progress, { max: total || 1, value: done });
     fill(
-      this.#progress,
-      h("div", "twb-heading", `Label · ${done.toLocaleString("en")} of ${total.toLocaleString("en")} done`),
-      h("progress", { value: done, max: total || 1, "aria-label": "Runs done" }),
-      this.#atEnd && h("p", "twb-muted", "That was the last run in the list."),
+      this.#stepName,
+      h("b", {}, run?.length ? `Step ${run.step}` : "No step"),
+      mode in MODES && h("span", { class: `twb-tag twb-mode-${mode}`, title: MODES[mode] }, mode),
     );
-    this.#stepName.textContent = run?.length ? `Step ${run.step}` : "No step";
-    fill(this.#kinds, ...STEP_KINDS.map((option) => kindChoice(option, run?.step)));
-    fill(
-      this.#categories,
-      ...this.#shownCategories().map(({ id, name, definition }, index) =>
-        choice(DIGITS[index], name, definition, target.category === id, () => this.#categorise(id)),
-      ),
-    );
-    const given = this.#verdicts.get(run?.data.run_id ?? "");
-    fill(
-      this.#wholeRun,
-      ...RUN_KINDS.map((option) => kindChoice(option, null)),
-      choice(".", "Skip", "Leave this run for now", false, () => this.#finish("skipped")),
-      ...(run?.data.verdict === "ungraded" ? [true, false] : []).map((passed) =>
-        choice(
-          passed ? "+" : "-",
-          passed ? "Passed" : "Failed",
-          "Your verdict on this ungraded run",
-          given === passed,
-          () => this.#grade(passed),
-        ),
-      ),
-    );
+    for (const { kind, element } of this.#kinds) {
+      element.ariaPressed = String(mine.some((label) => label.kind === kind && label.step === this.#stepFor(kind)));
+    }
+    for (const { passed, element } of this.#verdicts) {
+      element.hidden = verdict !== "ungraded";
+      element.ariaPressed = String(this.book.verdictOn(run_id) === passed);
+    }
+    this.#categories.show(target, run?.step);
     if (!this.#saveNote) this.#note.value = target.note ?? "";
+
+    const orphans = this.book.orphansOn(run_id);
+    const complete = this.#inStudy && total > 0 && done === total;
+    fill(
+      this.#hint,
+      this.#remark && h("p", "twb-unsaved", this.#remark),
+      orphans > 0 &&
+        h("p", "twb-unsaved", `These logs no longer have the step of ${counted(orphans, "label")} of yours.`),
+      complete && h("p", "twb-passed", "✓ Every run is done."),
+    );
     this.#drawStatus();
   }
 
   #drawStatus() {
     const { pending, error } = this.book.outbox;
     const unsaved = pending.length > 0 || this.#saveNote !== null;
+    const worked = this.#mine().length > 0 || this.book.verdictOn(this.#view.run?.data.run_id ?? "") !== null;
     this.#status.className = `twb-save-status ${unsaved ? "twb-unsaved" : "twb-passed"}`;
     fill(
       this.#status,
-      unsaved ? "Not saved yet" : this.#mine().length > 0 && "✓ Saved",
-      error && h("small", {}, `${error} Trying again.`),
+      unsaved ? "Not saved yet" : worked && "✓ Saved",
+      error && h("small", {}, `${error} Trying again; this browser keeps ${counted(pending.length, "change")}.`),
     );
   }
 }

@@ -5,6 +5,7 @@ import { fill, notice } from "./dom.js";
 import { header } from "./header.js";
 import { holdKeys } from "./keyboard.js";
 import { patterns } from "./patterns.js";
+import { studyHeader } from "./study-header.js";
 
 /** @type {Record<string, (root: HTMLElement, source: Source) => unknown>} */
 const PANELS = {
@@ -12,6 +13,7 @@ const PANELS = {
   patterns,
   charts,
   desk,
+  study: studyHeader,
   timeline: singleRun("timeline"),
   tree: singleRun("tree"),
   compare: singleRun("compare"),

@@ -1,12 +1,18 @@
-/** @import { RunRow, Source } from "./types.js" */
+/** @import { Progress, Queue, RunRow, Source } from "./types.js" */
 import { fill, h, notice, svg } from "./dom.js";
 import { VERDICT_GLYPHS } from "./marks.js";
 import { Pages } from "./pages.js";
 import { VirtualList } from "./virtual-list.js";
 
 const RUNS_PER_PAGE = 30;
-const CELL_CLASSES = { ".": "twb-plain-cell", "!": "twb-finding-cell", x: "twb-error-cell", "^": "twb-suspect-cell" };
-const PROGRESS_GLYPHS = { labelled: "◆", done: "◆", skipped: "↷" };
+const CELL_CLASSES = {
+  ".": "twb-plain-cell",
+  "!": "twb-finding-cell",
+  x: "twb-error-cell",
+  "^": "twb-suspect-cell",
+  "*": "twb-label-cell",
+};
+const PROGRESS_GLYPHS = { started: "◇", labelled: "◆", done: "◆", skipped: "↷" };
 
 /** A run's steps in miniature. Marked cells are taller as well as coloured. @param {string} cells */
 function miniature(cells) {
@@ -29,6 +35,8 @@ export class RunList extends EventTarget {
   #known = new Map();
   /** @type {Pages<RunRow> | null} */
   #pages = null;
+  /** @type {Record<number, Progress>} */
+  #progress = {};
   #heading = h("div", "twb-heading", "Runs");
   #empty = h("div");
   #source;
@@ -49,25 +57,50 @@ export class RunList extends EventTarget {
     this.#reload(false);
   }
 
-  /** The run before or after the open one. @param {1 | -1} by */
-  async neighbour(by) {
-    const index = this.#position + by;
-    if (index < 0 || index >= this.total) return undefined;
-    const row = this.#known.get(index) ?? (await this.#pages?.load(index));
-    if (row) this.#known.set(index, row);
+  /** The place before or after the open run's, or -1. @param {1 | -1} by */
+  beside(by) {
+    return this.#position + by < this.total ? Math.max(-1, this.#position + by) : -1;
+  }
+
+  /**
+   * The place of the next run that is not finished, wrapping round, or -1. Skipped ones come last.
+   * @param {Map<string, string>} marked Statuses by run id, of which the kernel may not know yet.
+   */
+  nextUnfinished(marked) {
+    let skipped = -1;
+    for (let ahead = 1; ahead <= this.total; ahead++) {
+      const index = (this.#position + ahead) % this.total;
+      const state = marked.get(this.#known.get(index)?.run_id ?? "") ?? this.#progress[index];
+      if (index === this.#position || state === "done") continue;
+      if (state !== "skipped") return index;
+      if (skipped < 0) skipped = index;
+    }
+    return skipped;
+  }
+
+  /** @param {number} index */
+  async rowAt(index) {
+    if (index < 0) return undefined;
+    // A row from before the last change will do while the kernel is busy.
+    const row = this.#pages?.peek(index) ?? this.#known.get(index) ?? (await this.#pages?.load(index));
+    if (row) this.#remember(index, row);
     return row;
   }
 
-  /** Open the run before or after this one, and say whether there was one. @param {1 | -1} by */
-  async move(by) {
-    const row = await this.neighbour(by);
-    if (row) this.#open(row);
+  /** Open the run at a place, and say whether there was one. @param {number} index */
+  async open(index) {
+    const row = await this.rowAt(index);
+    if (row) this.#source.set("cursor", { run_id: row.run_id, step: row.opens_at });
     return Boolean(row);
   }
 
-  /** @param {RunRow} row */
-  #open({ run_id, opens_at }) {
-    this.#source.set("cursor", { run_id, step: opens_at });
+  /** @param {number} index @param {RunRow} row */
+  #remember(index, row) {
+    if (this.#known.get(index)?.run_id !== row.run_id) {
+      // A queue by uncertainty moves the runs that are still to come.
+      for (const [other, { run_id }] of this.#known) if (run_id === row.run_id) this.#known.delete(other);
+    }
+    this.#known.set(index, row);
   }
 
   /** @param {boolean} sameRuns */
@@ -79,9 +112,11 @@ export class RunList extends EventTarget {
       () => this.#pages === pages && this.#list.refresh(),
     );
     try {
-      const { total, done, heading, empty } = await this.#source.ask("queue");
+      /** @type {Queue} */
+      const { total, done, progress = {}, heading, empty } = await this.#source.ask("queue");
       if (!sameRuns) await pages.load(0);
       Object.assign(this, { total, done });
+      this.#progress = progress;
       this.#heading.textContent = heading;
       fill(this.#empty, !total && notice(empty));
     } catch (error) {
@@ -113,8 +148,8 @@ export class RunList extends EventTarget {
   #row(index) {
     const row = this.#pages?.peek(index) ?? this.#known.get(index);
     if (!row) return h("div", "twb-run-row twb-muted", this.#pages?.error?.message ?? "…");
-    this.#known.set(index, row);
-    const { title, model, verdict, progress } = row;
+    this.#remember(index, row);
+    const { title, model, verdict, progress, tag } = row;
     return h(
       "div",
       {
@@ -122,8 +157,8 @@ export class RunList extends EventTarget {
         role: "option",
         "aria-selected": index === this.#position,
         "data-run": row.run_id,
-        title: [title, model, verdict, progress].filter(Boolean).join(" · "),
-        onclick: () => this.#open(row),
+        title: [title, model, verdict, tag, progress].filter(Boolean).join(" · "),
+        onclick: () => this.open(index),
       },
       h(
         "div",
@@ -131,7 +166,7 @@ export class RunList extends EventTarget {
         h("span", `twb-verdict twb-${verdict}`, VERDICT_GLYPHS[verdict]),
         h("span", "twb-run-name", title),
         progress && h("span", "twb-labelled", PROGRESS_GLYPHS[progress]),
-        h("span", "twb-run-model", model),
+        tag ? h("span", "twb-tag", tag) : h("span", "twb-run-model", model),
       ),
       miniature(row.cells),
     );

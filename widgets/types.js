@@ -23,9 +23,19 @@
  * @property {string} title
  * @property {string} model
  * @property {Verdict} verdict
- * @property {string} cells  A character per cell: "." plain, "x" error, "!" finding, "^" top suspect.
+ * @property {string} cells  A character per cell: "." plain, "x" error, "!" finding, "^" top suspect, "*" label.
  * @property {number | null} opens_at
- * @property {"labelled" | "done" | "skipped" | null} progress
+ * @property {Progress | null} progress
+ * @property {string | null} [tag]  Shown in place of the model.
+ *
+ * @typedef {"started" | "labelled" | "done" | "skipped"} Progress
+ *
+ * @typedef {object} Queue
+ * @property {number} total
+ * @property {number} done
+ * @property {Record<number, Progress>} [progress]  By place in the list.
+ * @property {string} heading
+ * @property {string} empty
  *
  * @typedef {"passed" | "failed" | "ungraded"} Verdict
  *
@@ -44,6 +54,7 @@
  * @property {{step: number, source: number | null, value: string}[]} chain
  * @property {{title: string, blocks: Block[]}[]} expected
  * @property {boolean} has_passing_trial
+ * @property {"blind" | "assisted" | "adjudicated"} [mode]  In a study.
  *
  * @typedef {object} Outline  A list per column, an entry per step.
  * @property {string[]} kind
@@ -88,22 +99,35 @@
  * @property {string} note
  * @property {string} annotator
  * @property {string} origin
+ * @property {string} [mode]
  * @property {boolean} editable  It is in the label store, not part of the logs.
+ *
+ * @typedef {object} Work  What may be seen of the work on one run.
+ * @property {Label[]} labels
+ * @property {boolean | null} verdict  This annotator's, as are the next two.
+ * @property {number} seconds
+ * @property {number} orphaned
  *
  * @typedef {object} Change  One keystroke's worth of labelling. Applying it twice does no harm.
  * @property {string} id
  * @property {number} made_at
  * @property {string} run_id
+ * @property {number} run_length
  * @property {string} annotator
+ * @property {string} [mode]
  * @property {number} seconds
  * @property {Label[]} add
  * @property {string[]} remove
- * @property {"done" | "skipped"} [status]
- * @property {boolean} [verdict]
+ * @property {"done" | "skipped" | "open"} [status]
+ * @property {boolean | null} [verdict]
  *
  * @typedef {object} Labelling
  * @property {string} store  Identifies the labels folder.
+ * @property {"explorer" | "annotator" | "adjudicator"} role
  * @property {string | null} annotator
  * @property {{id: string, name: string, definition: string}[]} categories
+ * @property {boolean} disk_is_temporary
+ *
+ * @typedef {{title: string, facts: string[], warnings: string[], has_coverage: boolean}} StudyHeader
  */
 export {};

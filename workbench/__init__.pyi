@@ -16,6 +16,7 @@ from .diagnosis.rules import Rules as Rules
 from .diagnosis.triage import triage as triage
 from .errors import WorkbenchError as WorkbenchError
 from .errors import WorkbenchWarning as WorkbenchWarning
+from .ingestion import ingest as ingest
 from .labels import LabelStore as LabelStore
 from .labels import load_taxonomy as load_taxonomy
 from .llm import Judge as Judge
@@ -27,6 +28,8 @@ from .study.agreement import agreement as agreement
 from .study.evaluation import evaluate as evaluate
 from .study.study import Study as Study
 from .views import charts as charts
+from .views.adjudication import adjudicate as adjudicate
+from .views.annotation import annotate as annotate
 from .views.explorer import explore as explore
 from .views.report import write_report as write_report
 from .views.run_widgets import SideBySide as SideBySide

@@ -37,6 +37,24 @@ def lab(
 
 
 @app.command()
+def annotate(
+    logs: Logs,
+    annotator: Annotated[str, typer.Option(help="Your name, as the study file has it.")],
+    labels: Annotated[Path, typer.Option(help="The labels folder, with its study file.")] = Path("labels"),
+    mode: Annotated[str | None, typer.Option(help="blind or assisted, for every run.")] = None,
+    order: Annotated[str | None, typer.Option(help="priority, patterns, uncertainty or random.")] = None,
+    taxonomy: Annotated[str | None, typer.Option(help="agentrx, mast, trail or a file.")] = None,
+    port: Annotated[int, typer.Option(help="The first port to try.")] = 8866,
+    browser: Annotated[bool, typer.Option(help="Open a browser.")] = True,
+) -> None:
+    """Label runs on a page with no code showing."""
+    from workbench.views import annotation_page
+
+    settings = annotation_page.checked(_located(logs), labels, annotator, mode, order, taxonomy)
+    annotation_page.serve(settings, port=port, browser=browser)
+
+
+@app.command()
 def summary(logs: Logs = "sample") -> None:
     """Print the counts, the problems in reading, and the top failure patterns."""
     corpus = _corpus(logs)

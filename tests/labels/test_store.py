@@ -12,7 +12,7 @@ import pytest
 
 from tests.support import call, corpus, run, say, user
 from workbench.errors import WorkbenchError
-from workbench.labels import LabelStore, copy_store, labels_of_run, load_taxonomy
+from workbench.labels import LabelStore, load_taxonomy
 
 ROOT = Path(__file__).parents[2]
 
@@ -107,13 +107,6 @@ def test_labels_follow_their_steps_or_are_orphaned(store):
     frame = store.frame(corpus(run("a", say("Hello."), *steps("other"))))
     assert frame["status"].tolist() == ["moved", "orphaned", "orphaned"]
     assert frame["step"].fillna(-1).tolist() == [3, -1, -1]
-
-
-def test_a_masked_copy_keeps_labels_attached(store, tmp_path):
-    store.add(RUNS, "a", 1, annotator="ana", note="secret")
-    masked = corpus(run("a", *steps("***")))
-    copy = copy_store(store, tmp_path / "copy", corpus=RUNS, masked=masked, mask=lambda text: "***")
-    assert [(x.step, x.note) for x in labels_of_run(copy, masked, "a").labels] == [(1, "***")]
 
 
 def test_outcomes_take_the_majority_and_leave_ties_out(store):

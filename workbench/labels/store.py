@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +18,7 @@ from workbench.corpus.schema import LABELS, PROBLEMS, TEXT, TIME, as_frame
 from workbench.corpus.summary import counted
 from workbench.corpus.tables import table_of
 from workbench.errors import WorkbenchError
-from workbench.labels.anchors import anchors_of, locate, run_ids_of
+from workbench.labels.anchors import anchors_of, locate
 from workbench.labels.changes import change, label_event, removal_of, require_choice
 from workbench.labels.events import MODES, STATUSES, Event, annotator_name
 from workbench.labels.journal import Journal, RewrittenError
@@ -223,69 +223,26 @@ class LabelStore:
 
 @dataclass(frozen=True, slots=True)
 class RunLabels:
-    """What is in force for one run. ``statuses`` and ``verdicts`` are by annotator."""
+    """What is in force for one run. ``verdicts`` are by annotator and whether they were adjudicating."""
 
     labels: list[Label]
     orphaned: list[Label]
-    statuses: dict[str, str]
-    verdicts: dict[str, bool]
+    verdicts: dict[tuple[str, bool], bool]
 
 
-def labels_of_run(
-    store: LabelStore, corpus: Corpus, run_id: str, *, annotator: str | None = None
-) -> RunLabels:
-    """One run's live labels, re-anchored and oldest first; with ``annotator``, nobody else's."""
-    name = None if annotator is None else annotator_name(annotator)
+def labels_of_run(store: LabelStore, corpus: Corpus, run_id: str) -> RunLabels:
+    """One run's live labels, re-anchored and oldest first."""
     with opened(store) as ledger:
-        events = [event for event in ledger.of_run(run_id) if name in (None, event.annotator)]
-    found = RunLabels([], [], {}, {})
+        events = ledger.of_run(run_id)
+    found = RunLabels([], [], {})
     for event in events:
         if event.event == "label":
             step, status = locate(event, anchors_of(corpus, [run_id]).get(run_id))
             label = replace(Label(*(getattr(event, column) for column in LABELS.names)), step=step)
             (found.orphaned if status == "orphaned" else found.labels).append(label)
-        elif event.status not in (None, "open"):
-            found.statuses[event.annotator] = str(event.status)
         elif event.success is not None:
-            found.verdicts[event.annotator] = event.success
+            found.verdicts[event.annotator, event.mode == "adjudicated"] = event.success
     return found
-
-
-def copy_store(
-    store: LabelStore,
-    folder: str | os.PathLike[str],
-    *,
-    corpus: Corpus,
-    masked: Corpus,
-    mask: Callable[[str], str] = str,
-) -> LabelStore:
-    """Copy what is in force for the runs of ``masked``, anchored to its steps.
-
-    ``masked`` has the run ids and step numbers of ``corpus``, with other text. ``mask`` is applied to
-    notes and categories. Replaced and withdrawn labels are left behind, with whatever they say.
-    """
-    copy = LabelStore(folder)
-    if copy.folder.resolve() == store.folder.resolve():
-        raise WorkbenchError(f"Cannot copy the labels in {store.folder} onto themselves. Name a new folder.")
-    kept = run_ids_of(masked)
-    with opened(store) as ledger:
-        events = [
-            e for kind in ("label", "mark", "verdict") for e in ledger.in_force(kind) if e.run_id in kept
-        ]
-    before, after = (anchors_of(c, (event.run_id for event in events)) for c in (corpus, masked))
-    copies = []
-    for old in sorted(events, key=in_time):
-        new = replace(old, note=old.note and mask(old.note), category=old.category and mask(old.category))
-        new.step, _ = locate(old, before.get(old.run_id))
-        if new.step is None:
-            new.step = old.step
-        elif len(before[old.run_id]) == len(after[old.run_id]):
-            new.fingerprint, new.occurrence, new.occurrences = after[old.run_id].of(new.step)
-        else:
-            raise WorkbenchError(f"Run {old.run_id} has another number of steps in the masked corpus.")
-        copies.append(new)
-    append_events(copy, copies)
-    return copy
 
 
 def as_store(labels: LabelStore | str | os.PathLike[str]) -> LabelStore:

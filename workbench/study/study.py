@@ -2,9 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from html import escape
-from statistics import median
 
 import pandas as pd
 import pyarrow as pa
@@ -13,7 +11,7 @@ from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.schema import TEXT
 from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
-from workbench.labels import Category, LabelStore, Taxonomy, load_taxonomy
+from workbench.labels import LabelStore, Taxonomy, load_taxonomy
 from workbench.labels.anchors import run_ids_of
 from workbench.labels.events import DECISIONS, annotator_name
 from workbench.labels.ledger import in_time
@@ -24,27 +22,13 @@ from workbench.study.agreement import Agreement, agreement
 from workbench.study.coverage import coverage_of, saturation_of
 from workbench.study.frames import frame_of
 from workbench.study.open_coding import OpenCoding
-from workbench.study.plan import (
-    FILE_NAME,
-    NO_TAXONOMY,
-    SETTINGS,
-    Assignment,
-    Plan,
-    annotator_names,
-    assigned,
-    read_plan,
-    write_plan,
-)
-from workbench.study.queues import Ordered, ordered, to_label
+from workbench.study.plan import NO_TAXONOMY, Plan, annotator_names
+from workbench.study.progress import progress_of, runs_read, statuses_of
+from workbench.study.queues import to_label
+from workbench.study.schedule import Schedule, same_setting
 
-_COUNT = pa.int64()
 _QUEUE = pa.schema({"run_id": TEXT, "mode": TEXT, "status": TEXT, "reason": TEXT})
 _ASSIGNMENT = pa.schema({"run_id": TEXT, "annotator": TEXT, "overlapping": pa.bool_()})
-_PROGRESS = pa.schema(
-    {"annotator": TEXT}
-    | dict.fromkeys(("assigned", "done", "skipped", "left", "missing"), _COUNT)
-    | {"median_seconds": pa.float64()}
-)
 
 
 class Study:
@@ -65,7 +49,7 @@ class Study:
 
     Examples
     --------
-    >>> study = wb.Study.create(corpus, "labels/", annotators=["ana", "ben"], size=60, overlap=0.25)
+    >>> study = wb.Study.create(corpus, "labels/", annotators=["annotator-1", "annotator-2"], size=60)
     >>> study.agreement()
     >>> study.export("agreed.csv", labels=study.consensus())
     """
@@ -81,15 +65,12 @@ class Study:
     ) -> None:
         self.corpus = require_corpus(corpus)
         self.store = as_store(labels)
-        self._path = self.store.folder / FILE_NAME
-        self._stamp: tuple[int, int] | None = None
-        self._current = Plan(load_taxonomy(taxonomy or "agentrx"), order=order or "priority", seed=seed or 0)
-        self._ordered: Ordered | None = None
-        wanted = self._current
+        wanted = Plan(load_taxonomy(taxonomy or "agentrx"), order=order or "priority", seed=seed or 0)
+        self._schedule = Schedule(corpus, self.store, wanted)
         for key, given in {"order": order, "taxonomy": taxonomy, "seed": seed}.items():
-            if not _same(self._plan, wanted, key) and given is not None:
+            if not same_setting(self._schedule.plan, wanted, key) and given is not None:
                 raise WorkbenchError(
-                    f"{self._path} fixes the {key} for everyone. Leave {key}= out, or edit it."
+                    f"{self._schedule.path} fixes the {key} for everyone. Leave {key}= out, or edit it."
                 )
 
     @classmethod
@@ -133,43 +114,27 @@ class Study:
         categories = NO_TAXONOMY if taxonomy is None else load_taxonomy(taxonomy)
         plan = Plan(categories, annotator_names(annotators), order, size, overlap, raters, mode, seed)
         store = as_store(labels)
-        path = store.folder / FILE_NAME
         pool = (
             to_label(require_corpus(corpus)) if runs is None else corpus.filter(runs).runs["run_id"].tolist()
         )
         if not pool:
             raise WorkbenchError("There are no runs to label. Check the corpus and runs=.")
-        if path.exists() and not overwrite:
-            old = read_plan(path)
-            differing = [key for key in (*SETTINGS, "taxonomy") if not _same(old, plan, key)]
-            if runs is not None and not _could_come_from(old, pool):
-                differing.append("runs")
-            if differing:
-                raise WorkbenchError(
-                    f"{path} holds a study that differs in {', '.join(differing)}. Open it with "
-                    "wb.Study(corpus, folder), or pass overwrite=True to deal the runs out again."
-                )
-        else:
-            if path.exists():
-                read_plan(path)  # A newer release's file is refused, not replaced.
-            write_plan(
-                path, replace(plan, runs=assigned(plan, list(ordered(corpus, pool, order, seed=seed))))
-            )
+        Schedule(corpus, store, plan).deal(pool, chosen=runs is not None, overwrite=overwrite)
         return cls(corpus, store)
 
     @property
     def taxonomy(self) -> Taxonomy:
-        return self._plan.taxonomy
+        return self._schedule.plan.taxonomy
 
     @property
     def annotators(self) -> list[str]:
         """Those whom the study file names; empty if it is open to anyone."""
-        return list(self._plan.annotators)
+        return list(self._schedule.plan.annotators)
 
     @property
     def assignment(self) -> pd.DataFrame:
         """A row per run and annotator, in the order of the queue: run_id, annotator, overlapping."""
-        runs = self._assignment().items()
+        runs = self._schedule.assignment().items()
         return frame_of(
             ((run, name, len(names) > 1) for run, names in runs for name in names or [None]), _ASSIGNMENT
         )
@@ -179,40 +144,17 @@ class Study:
 
         ``status`` is open, started, done or skipped. ``reason`` is null for a blind run.
         """
-        name, plan = annotator_name(annotator), self._plan
-        if plan.annotators and name not in plan.annotators:
-            raise WorkbenchError(
-                f"{name!r} is not in the study. {self._path} lists {', '.join(plan.annotators)}. "
-                "Use one of those names exactly, or add this one."
-            )
-        present = run_ids_of(self.corpus)
-        mine = [
-            run for run, names in self._assignment().items() if name in (names or [name]) and run in present
-        ]
-        reasons = self._ordered if plan.runs is None and self._ordered else {}
-        statuses = self._statuses().get(name, {})
+        name = annotator_name(annotator)
+        statuses = statuses_of(self.store).get(name, {})
         rows = (
-            (run, mode, statuses.get(run, "open"), reasons.get(run) if mode == "assisted" else None)
-            for run, mode in zip(mine, modes_of(self, name, mine), strict=True)
+            (run, mode, statuses.get(run, "open"), self._schedule.reason(run) if mode == "assisted" else None)
+            for run, mode in self._schedule.modes(name).items()
         )
         return frame_of(rows, _QUEUE)
 
     def progress(self) -> pd.DataFrame:
         """A row per annotator: runs assigned, done, skipped, left, and missing from this corpus."""
-        statuses, assignment, present = self._statuses(), self._assignment(), run_ids_of(self.corpus)
-        labels = self.store.frame()
-        timed = labels[labels["seconds"].notna() & ~labels["mode"].isin(["adjudicated"])]
-        seconds = timed.groupby(["annotator", "run_id"])["seconds"].max()
-        rows = []
-        for name in self.annotators or sorted(statuses):
-            mine = [run for run, names in assignment.items() if name in (names or [name])]
-            states = [statuses.get(name, {}).get(run) for run in mine if run in present]
-            done, skipped = states.count("done"), states.count("skipped")
-            spent = median(seconds[name].tolist()) if name in seconds else None
-            rows.append(
-                (name, len(mine), done, skipped, len(states) - done - skipped, len(mine) - len(states), spent)
-            )
-        return frame_of(rows, _PROGRESS)
+        return progress_of(self.corpus, self.store, self._schedule.assignment(), self.annotators)
 
     def coverage(self, *, by: str | Sequence[str] = ("pattern", "model")) -> pd.DataFrame:
         """What people have labelled or finished so far, against all the runs that did not pass.
@@ -220,7 +162,8 @@ class Study:
         A row per pattern, and per value of each run column in ``by``: by, value, runs, seen,
         share_of_runs, share_of_seen.
         """
-        return coverage_of(self.corpus, set(self._read()), [by] if isinstance(by, str) else by)
+        seen = set(runs_read(self.corpus, self.store))
+        return coverage_of(self.corpus, seen, [by] if isinstance(by, str) else by)
 
     def saturation(self) -> pd.DataFrame:
         """How the categories in use grew, a row per run read: runs, run_id, categories, new, since_new.
@@ -231,7 +174,7 @@ class Study:
         labels = labels[labels["origin"] == "human"]
         names = {category.id: category.name for category in self.taxonomy.categories}
         used = (names.get(category, category) for category in labels["category"])
-        return saturation_of(self._read(), zip(labels["run_id"], used, strict=True))
+        return saturation_of(runs_read(self.corpus, self.store), zip(labels["run_id"], used, strict=True))
 
     def open_coding(self, *, similarity: float = 0.15, recode: bool = False) -> OpenCoding:
         """Group the notes of labels that have no category into proposed ones, to name, merge and apply.
@@ -252,7 +195,8 @@ class Study:
                 if e.run_id in present and e.kind not in ("clean", "recovery")
             ]
         noted.sort(key=in_time)
-        return OpenCoding(self.store, noted, read=self._read(), similarity=similarity, extend=self._extend)
+        read, extend = runs_read(self.corpus, self.store), self._schedule.add_categories
+        return OpenCoding(self.store, noted, read=read, similarity=similarity, extend=extend)
 
     def agreement(self, *, judges: Mapping[str, pd.DataFrame] | None = None) -> Agreement:
         """:func:`workbench.agreement` on the labels so far."""
@@ -326,82 +270,9 @@ class Study:
         return f'<div class="tex2jax_ignore mathjax_ignore">{escape(self._title())}{table}</div>'
 
     def _title(self) -> str:
-        runs = self._assignment()
+        runs = self._schedule.assignment()
         shared = sum(len(names) > 1 for names in runs.values())
         return (
             f"Study in {self.store.folder.name}/: {counted(len(runs), 'run')}, {shared:,} overlapping, "
-            f"in {self._plan.order} order; taxonomy {self.taxonomy.name}"
+            f"in {self._schedule.plan.order} order; taxonomy {self.taxonomy.name}"
         )
-
-    @property
-    def _plan(self) -> Plan:
-        """The study file as it is now: the lead may add categories while others label."""
-        if self._path.is_file():
-            stat = self._path.stat()
-            if (stamp := (stat.st_mtime_ns, stat.st_size)) != self._stamp:
-                self._current, self._stamp, self._ordered = read_plan(self._path), stamp, None
-        return self._current
-
-    def _assignment(self) -> Assignment:
-        plan = self._plan
-        if plan.runs is not None:
-            return plan.runs
-        if self._ordered is None:
-            self._ordered = ordered(self.corpus, to_label(self.corpus), plan.order, seed=plan.seed)
-        return assigned(plan, list(self._ordered))
-
-    def _statuses(self) -> dict[str, dict[str, str]]:
-        """Started, done or skipped, by annotator and run."""
-        statuses: dict[str, dict[str, str]] = {}
-        with opened(self.store) as ledger:
-            for event in ledger.in_force("label"):
-                if event.mode != "adjudicated" and event.origin == "human":
-                    statuses.setdefault(event.annotator, {})[event.run_id] = "started"
-            for event in ledger.in_force("mark"):
-                if event.status != "open":
-                    statuses.setdefault(event.annotator, {})[event.run_id] = str(event.status)
-        return statuses
-
-    def _read(self) -> list[str]:
-        """The runs that people have labelled or finished, in the order in which they first came to them."""
-        seen = {run for theirs in self._statuses().values() for run, s in theirs.items() if s != "skipped"}
-        seen &= run_ids_of(self.corpus)
-        with opened(self.store) as ledger:
-            events = [e for e in ledger.events.values() if e.run_id in seen and e.origin in (None, "human")]
-        return list(dict.fromkeys(event.run_id for event in sorted(events, key=in_time)))
-
-    def _extend(self, categories: Sequence[Category]) -> Taxonomy:
-        plan = self._plan
-        if new := tuple(category for category in categories if not plan.taxonomy.find(category.name)):
-            taxonomy = replace(plan.taxonomy, categories=plan.taxonomy.categories + new)
-            write_plan(self._path, replace(plan, taxonomy=taxonomy))
-        return self.taxonomy
-
-
-def modes_of(study: Study, annotator: str, run_ids: Sequence[str]) -> list[str]:
-    """Blind or assisted for each run. Unless the plan says, a run that someone else also has is blind."""
-    plan = study._plan
-    if plan.mode:
-        return [plan.mode] * len(run_ids)
-    assignment = study._assignment() if plan.annotators else {}
-    modes = []
-    with opened(study.store) as ledger:
-        for run_id in run_ids:
-            labels = [e for e in ledger.of_run(run_id) if e.origin == "human" and e.mode != "adjudicated"]
-            others = {*assignment.get(run_id, ()), *(label.annotator for label in labels)} - {annotator}
-            # Someone who has seen the suggestions cannot become blind because a colleague joined in later.
-            helped = any(label.annotator == annotator and label.mode == "assisted" for label in labels)
-            modes.append("blind" if others and not helped else "assisted")
-    return modes
-
-
-def _same(stored: Plan, wanted: Plan, key: str) -> bool:
-    if key == "taxonomy":  # Open coding adds to the stored one.
-        have, want = ({category.id for category in plan.taxonomy.categories} for plan in (stored, wanted))
-        return stored.taxonomy.name == wanted.taxonomy.name and want <= have
-    return getattr(stored, key) == getattr(wanted, key)
-
-
-def _could_come_from(plan: Plan, pool: Sequence[str]) -> bool:
-    runs = plan.runs or {}
-    return runs.keys() <= set(pool) and len(runs) == len(pool[: plan.size])

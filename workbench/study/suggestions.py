@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable
+from typing import Any
 
 import pandas as pd
 
 from workbench.corpus import Corpus
-from workbench.diagnosis.localizer import Localizer, localize
+from workbench.diagnosis.localizer import Localizer
 from workbench.errors import WorkbenchError
 from workbench.labels import LabelStore
 from workbench.study.agreement import agreement
@@ -15,8 +16,18 @@ from workbench.study.agreement import agreement
 class Suggestions:
     """Always has an answer at hand: the built-in localizer's until a refit is ready.
 
+    Parameters
+    ----------
+    corpus : Corpus
+        Labels on any of its runs are learned from.
+    wanted : Corpus
+        The runs to rank, with the other trials of their tasks.
+    options
+        For :class:`Localizer`.
+
     Attributes
     ----------
+    suspects : DataFrame
     fitted_on : int
         The labelled runs behind the present suspects.
     problem : str or None
@@ -25,25 +36,16 @@ class Suggestions:
         Called with no arguments, on the background thread, when new suspects are in place.
     """
 
-    def __init__(self, corpus: Corpus, store: LabelStore) -> None:
+    def __init__(self, corpus: Corpus, store: LabelStore, wanted: Corpus, **options: Any) -> None:
+        self.suspects: pd.DataFrame = Localizer(**options).predict(wanted)
         self.fitted_on = 0
         self.problem: str | None = None
         self.on_refit: Callable[[], None] | None = None
-        self._corpus, self._store = corpus, store
-        self._suspects: pd.DataFrame | None = None
+        self._corpus, self._store, self._wanted, self._options = corpus, store, wanted, options
         self._learned: frozenset[tuple[str, int]] = frozenset()
         self._lock = threading.Lock()
         self._worker: threading.Thread | None = None
         self._stale = False
-
-    @property
-    def suspects(self) -> pd.DataFrame:
-        if self._suspects is None:
-            built_in = localize(self._corpus)
-            with self._lock:
-                if self._suspects is None:
-                    self._suspects = built_in
-        return self._suspects
 
     def refresh(self) -> None:
         """Refit soon if the agreed critical steps have changed. Returns at once; calls in a burst merge."""
@@ -78,14 +80,8 @@ class Suggestions:
         learned = frozenset(zip(labels["run_id"], labels["step"], strict=True))
         if learned == self._learned:
             return
-        corpus = self._corpus
-        suspects = Localizer().fit(corpus, labels).predict(corpus) if learned else localize(corpus)
-        with self._lock:
-            self._suspects, self._learned, self.fitted_on, self.problem = (
-                suspects,
-                learned,
-                len(learned),
-                None,
-            )
+        localizer = Localizer(**self._options)
+        self.suspects = (localizer.fit(self._corpus, labels) if learned else localizer).predict(self._wanted)
+        self._learned, self.fitted_on, self.problem = learned, len(learned), None
         if self.on_refit:
             self.on_refit()

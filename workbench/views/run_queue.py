@@ -8,7 +8,7 @@ from workbench.views.advice import Advice, Row
 from workbench.views.panel import Answers
 
 _MOST_CELLS = 36
-_MARKS = ".!x^"  # Where steps share a cell, the later mark in this list wins.
+_MARKS = ".!x^*"  # Where steps share a cell, the later mark in this list wins.
 _NOTABLE = 0.3
 
 
@@ -18,7 +18,7 @@ class RunQueue:
     Parameters
     ----------
     progress : callable
-        Gives "labelled", "done" or "skipped" for each run that the annotator has worked on.
+        Gives "started", "labelled", "done" or "skipped" for each run that the annotator has worked on.
     """
 
     def __init__(
@@ -46,7 +46,8 @@ class RunQueue:
             self._corpus.filter([run_id])  # Refuses an id that is not in the corpus.
         if run_id in self._opening_steps:
             return self._opening_steps[run_id]
-        return self.advice.top_suspect(run_id) if self.advice else None
+        advice = self._advice_on(run_id)
+        return advice.top_suspect(run_id) if advice else None
 
     def first(self) -> Row:
         """The cursor of the first run."""
@@ -57,10 +58,13 @@ class RunQueue:
         return self._positions.get(run_id or "", -1)
 
     def summary(self) -> Row:
-        done = sum(state != "skipped" and run in self._positions for run, state in self._progress().items())
+        """``Queue`` of widgets/types.js."""
+        at = self._positions
+        states = {at[run_id]: state for run_id, state in self._progress().items() if run_id in at}
         return {
             "total": len(self.run_ids),
-            "done": done,
+            "done": sum(state in ("labelled", "done") for state in states.values()),
+            "progress": states,
             "heading": self.heading,
             "empty": self.empty,
             "complaint": self.complaint,
@@ -82,13 +86,18 @@ class RunQueue:
             for run in run_records(self._corpus.filter(self.run_ids[start : start + count]))
         ]
 
+    def _advice_on(self, run_id: str) -> Advice | None:
+        return self.advice
+
+    def _labelled_steps(self, run_id: str) -> list[int]:
+        return []
+
     def _cells(self, run: Run) -> str:
         marks: list[tuple[int | None, str]] = [(step.step, "x") for step in run.steps if step.is_error]
-        if self.advice:
-            marks += [
-                (f["step"], "!") for f in self.advice.findings_of(run.run_id) if f["severity"] >= _NOTABLE
-            ]
-            marks.append((self.advice.top_suspect(run.run_id), "^"))
+        marks += [(step, "*") for step in self._labelled_steps(run.run_id)]
+        if advice := self._advice_on(run.run_id):
+            marks += [(f["step"], "!") for f in advice.findings_of(run.run_id) if f["severity"] >= _NOTABLE]
+            marks.append((advice.top_suspect(run.run_id), "^"))
         cells = ["."] * min(run.n_steps, _MOST_CELLS)
         for step, mark in sorted(marks, key=lambda pair: _MARKS.index(pair[1])):
             if step is not None and 0 <= step < run.n_steps:

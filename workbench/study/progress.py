@@ -1,0 +1,63 @@
+"""How far each annotator has got."""
+
+from collections.abc import Sequence
+from statistics import median
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.corpus import Corpus
+from workbench.corpus.schema import TEXT
+from workbench.labels import LabelStore
+from workbench.labels.anchors import run_ids_of
+from workbench.labels.ledger import in_time
+from workbench.labels.store import opened
+from workbench.study.frames import frame_of
+from workbench.study.plan import Assignment
+
+_PROGRESS = pa.schema(
+    {"annotator": TEXT}
+    | dict.fromkeys(("assigned", "done", "skipped", "left", "missing"), pa.int64())
+    | {"median_seconds": pa.float64()}
+)
+
+
+def statuses_of(store: LabelStore) -> dict[str, dict[str, str]]:
+    """Started, done or skipped, by annotator and run."""
+    statuses: dict[str, dict[str, str]] = {}
+    with opened(store) as ledger:
+        for event in ledger.in_force("label"):
+            if event.mode != "adjudicated" and event.origin == "human":
+                statuses.setdefault(event.annotator, {})[event.run_id] = "started"
+        for event in ledger.in_force("mark"):
+            if event.status != "open":
+                statuses.setdefault(event.annotator, {})[event.run_id] = str(event.status)
+    return statuses
+
+
+def runs_read(corpus: Corpus, store: LabelStore) -> list[str]:
+    """The runs that people have labelled or finished, in the order in which they first came to them."""
+    seen = {run for theirs in statuses_of(store).values() for run, s in theirs.items() if s != "skipped"}
+    seen &= run_ids_of(corpus)
+    with opened(store) as ledger:
+        events = [e for e in ledger.events.values() if e.run_id in seen and e.origin in (None, "human")]
+    return list(dict.fromkeys(event.run_id for event in sorted(events, key=in_time)))
+
+
+def progress_of(
+    corpus: Corpus, store: LabelStore, assignment: Assignment, annotators: Sequence[str]
+) -> pd.DataFrame:
+    """A row for each of these annotators; with none, for all who have worked."""
+    statuses, present, labels = statuses_of(store), run_ids_of(corpus), store.frame()
+    timed = labels[labels["seconds"].notna() & ~labels["mode"].isin(["adjudicated"])]
+    seconds = timed.groupby(["annotator", "run_id"])["seconds"].max()
+    rows = []
+    for name in annotators or sorted(statuses):
+        mine = [run for run, names in assignment.items() if name in (names or [name])]
+        states = [statuses.get(name, {}).get(run) for run in mine if run in present]
+        done, skipped = states.count("done"), states.count("skipped")
+        spent = median(seconds[name].tolist()) if name in seconds else None
+        rows.append(
+            (name, len(mine), done, skipped, len(states) - done - skipped, len(mine) - len(states), spent)
+        )
+    return frame_of(rows, _PROGRESS)

@@ -1,0 +1,108 @@
+"""A folder's study file applied to a corpus: who has which runs, and in which mode."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from workbench.corpus import Corpus
+from workbench.errors import WorkbenchError
+from workbench.labels import Category, LabelStore, Taxonomy
+from workbench.labels.anchors import run_ids_of
+from workbench.labels.store import opened
+from workbench.study.plan import FILE_NAME, SETTINGS, Assignment, Plan, assigned, read_plan, write_plan
+from workbench.study.queues import Ordered, ordered, to_label
+
+
+class Schedule:
+    """Follows the study file as it changes, since the lead may add categories while others label.
+
+    Parameters
+    ----------
+    default : Plan
+        Holds while the folder has no study file.
+    """
+
+    def __init__(self, corpus: Corpus, store: LabelStore, default: Plan) -> None:
+        self.path = store.folder / FILE_NAME
+        self._corpus, self._store, self._plan = corpus, store, default
+        self._stamp: tuple[int, int] | None = None
+        self._ordered: Ordered | None = None
+
+    @property
+    def plan(self) -> Plan:
+        if self.path.is_file():
+            stat = self.path.stat()
+            if (stamp := (stat.st_mtime_ns, stat.st_size)) != self._stamp:
+                self._plan, self._stamp, self._ordered = read_plan(self.path), stamp, None
+        return self._plan
+
+    def assignment(self) -> Assignment:
+        plan = self.plan
+        if plan.runs is not None:
+            return plan.runs
+        if self._ordered is None:
+            self._ordered = ordered(self._corpus, to_label(self._corpus), plan.order, seed=plan.seed)
+        return assigned(plan, list(self._ordered))
+
+    def reason(self, run_id: str) -> str | None:
+        """Why a run has its place. A study file that lists its runs keeps no reasons."""
+        return (self._ordered or {}).get(run_id)
+
+    def require_member(self, annotator: str) -> None:
+        names = self.plan.annotators
+        if names and annotator not in names:
+            raise WorkbenchError(
+                f"{annotator!r} is not in the study. {self.path} lists {', '.join(names)}. "
+                "Use one of those names exactly, or add this one."
+            )
+
+    def modes(self, annotator: str) -> dict[str, str]:
+        """The annotator's runs in order, each blind or assisted. By default, a shared run is blind."""
+        self.require_member(annotator)
+        fixed, present, modes = self.plan.mode, run_ids_of(self._corpus), {}
+        assignment = self.assignment()
+        with opened(self._store) as ledger:
+            for run_id, names in assignment.items():
+                if run_id not in present or annotator not in (names or [annotator]):
+                    continue
+                labels = [e for e in ledger.of_run(run_id) if e.origin == "human" and e.mode != "adjudicated"]
+                others = {*names, *(label.annotator for label in labels)} - {annotator}
+                # Someone who has seen the suggestions cannot become blind because a colleague joined in.
+                helped = any(label.annotator == annotator and label.mode == "assisted" for label in labels)
+                modes[run_id] = fixed or ("blind" if others and not helped else "assisted")
+        return modes
+
+    def deal(self, pool: Sequence[str], *, chosen: bool, overwrite: bool) -> None:
+        """Write the default plan with these runs dealt out, unless the file holds that study already.
+
+        ``chosen`` says that the user picked the pool, so that a file made from another is a mismatch.
+        """
+        wanted = self._plan
+        # Read even to overwrite it, so that a newer release's file is refused and not replaced.
+        stored = read_plan(self.path) if self.path.exists() else None
+        if stored is None or overwrite:
+            queue = ordered(self._corpus, pool, wanted.order, seed=wanted.seed)
+            write_plan(self.path, replace(wanted, runs=assigned(wanted, list(queue))))
+            return
+        differing = [key for key in (*SETTINGS, "taxonomy") if not same_setting(stored, wanted, key)]
+        runs = stored.runs or {}
+        if chosen and not (runs.keys() <= set(pool) and len(runs) == len(pool[: stored.size])):
+            differing.append("runs")
+        if differing:
+            raise WorkbenchError(
+                f"{self.path} holds a study that differs in {', '.join(differing)}. Open it with "
+                "wb.Study(corpus, folder), or pass overwrite=True to deal the runs out again."
+            )
+
+    def add_categories(self, categories: Sequence[Category]) -> Taxonomy:
+        plan = self.plan
+        if new := tuple(category for category in categories if not plan.taxonomy.find(category.name)):
+            taxonomy = replace(plan.taxonomy, categories=plan.taxonomy.categories + new)
+            write_plan(self.path, replace(plan, taxonomy=taxonomy))
+        return self.plan.taxonomy
+
+
+def same_setting(stored: Plan, wanted: Plan, key: str) -> bool:
+    if key == "taxonomy":  # Open coding adds to the stored one.
+        have, want = ({category.id for category in plan.taxonomy.categories} for plan in (stored, wanted))
+        return stored.taxonomy.name == wanted.taxonomy.name and want <= have
+    return getattr(stored, key) == getattr(wanted, key)

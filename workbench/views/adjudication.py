@@ -1,0 +1,139 @@
+"""The adjudicator's screen: the runs on which annotators differ, with everyone's marks."""
+
+import os
+
+from workbench.corpus import Corpus
+from workbench.corpus.summary import counted
+from workbench.labels import LabelStore, labels_of_run
+from workbench.labels.events import DECISIONS, annotator_name
+from workbench.labels.store import opened
+from workbench.study.frames import rows_in
+from workbench.study.study import Study
+from workbench.views.advice import Row
+from workbench.views.labelling import Labelling
+from workbench.views.panel import Panel, Position, Screen
+from workbench.views.run_pages import RunPages
+from workbench.views.run_queue import RunQueue
+
+
+def adjudicate(
+    corpus: Corpus, labels: str | os.PathLike[str] | LabelStore = "labels/", *, annotator: str
+) -> "Adjudication":
+    """Settle the runs on whose step or category annotators differ, the widest disagreement first.
+
+    Decisions are stored beside the originals, and win in the consensus. No suggestion is shown, so the
+    agreed labels can score a localizer.
+
+    Parameters
+    ----------
+    labels : path or LabelStore
+    annotator : str
+        Who decides. They may be one of the annotators, and need not be in the study.
+
+    Examples
+    --------
+    >>> wb.adjudicate(corpus, "labels/", annotator="lead")
+    """
+    return Adjudication(Study(corpus, labels), annotator_name(annotator))
+
+
+class Adjudication(Screen, Position):
+    """What :func:`adjudicate` returns. It lists the disagreements that there were when it opened.
+
+    Attributes
+    ----------
+    run_id, step
+        The open run and its current step. Both can be set, observed and linked.
+    study : Study
+    labels : LabelStore
+    """
+
+    def __init__(self, study: Study, annotator: str) -> None:
+        self.study, self.labels = study, study.store
+        self._queue = _Disagreements(study)
+        labelling = Labelling(
+            study.corpus,
+            study.store,
+            annotator=annotator,
+            taxonomy=study.taxonomy,
+            role="adjudicator",
+            table=study.consensus,
+        )
+        pages = RunPages(study.corpus, None)
+        answers = {
+            **pages.answers(),
+            "run": lambda run_id: pages.run(run_id) | {"mode": "adjudicated"},
+            **self._queue.answers(),
+            **labelling.answers(),
+            "study": lambda: {
+                "title": f"Adjudication by {annotator}",
+                "facts": self._queue.facts,
+                "warnings": [],
+                "has_coverage": False,
+            },
+        }
+        self._desk = Panel("desk", answers, _cursor=self._queue.first())
+        super().__init__(self._desk, Panel("study", answers), self._desk)
+        self._track(self._desk, self._queue.opening_step)
+        labelling.changed = lambda: self._desk.announce("labels")
+        labelling.uploaded = self._reload
+
+    def __repr__(self) -> str:
+        summary = self._queue.summary()
+        return f"Adjudication: {summary['done']:,} of {counted(summary['total'], 'disagreement')} settled"
+
+    def _reload(self) -> None:
+        self._queue.reload()
+        if self._queue.position(self.run_id) < 0:
+            self._desk._cursor = self._queue.first()
+        self._desk.announce("runs")
+
+
+class _Disagreements(RunQueue):
+    """Runs open at the decision, else at the earliest step that anyone chose."""
+
+    def __init__(self, study: Study) -> None:
+        super().__init__(study.corpus, None, self._settled)
+        self.heading = "Disagreements"
+        self._study = study
+        self.reload()
+
+    def reload(self) -> None:
+        agreement = self._study.agreement()
+        found = rows_in(agreement.disagreements[["run_id", "on", "distance"]])
+        self._gaps = {row["run_id"]: _gap(row) for row in found}
+        self.show(list(self._gaps))
+        same_step = rows_in(agreement.summary.set_index("metric").loc[["step_exact"]])[0]
+        if same_step["n"]:
+            self.empty = "The annotators agree on every run that they share."
+            pairs = counted(same_step["n"], "pair")
+            self.facts = [
+                counted(len(found), "disagreement"),
+                f"same step in {same_step['value']:.0%} of {pairs} of labels",
+            ]
+        else:
+            self.empty, self.facts = "No run has labels from two annotators yet.", []
+
+    def opening_step(self, run_id: str) -> int | None:
+        return next(iter(self._labelled_steps(run_id)), super().opening_step(run_id))
+
+    def rows(self, start: int, count: int) -> list[Row]:
+        return [row | {"tag": self._gaps.get(row["run_id"])} for row in super().rows(start, count)]
+
+    def _settled(self) -> dict[str, str]:
+        with opened(self._study.store) as ledger:
+            decided = (e for e in ledger.in_force("label") if e.mode == "adjudicated" and e.kind in DECISIONS)
+            return {event.run_id: "done" for event in decided}
+
+    def _labelled_steps(self, run_id: str) -> list[int]:
+        labels = labels_of_run(self._study.store, self._study.corpus, run_id).labels
+        critical = [
+            (x.mode != "adjudicated", x.step) for x in labels if x.kind == "critical" and x.step is not None
+        ]
+        return [step for _, step in sorted(critical)]
+
+
+def _gap(disagreement: Row) -> str:
+    if disagreement["on"] == "category":
+        return "category"
+    return "clean?" if disagreement["distance"] is None else counted(disagreement["distance"], "turn")

@@ -1,0 +1,197 @@
+"""The annotator's screen: their queue, one run, and its labels."""
+
+import os
+import threading
+from typing import Any
+
+import pandas as pd
+
+from workbench.corpus import Corpus
+from workbench.corpus.summary import counted
+from workbench.errors import WorkbenchError
+from workbench.labels import LabelStore, Taxonomy
+from workbench.study.desk import Desk
+from workbench.study.frames import rows_in
+from workbench.study.study import Study
+from workbench.views.advice import Advice, Row
+from workbench.views.annotation_advice import LearningAdvice
+from workbench.views.labelling import Labelling
+from workbench.views.panel import Panel, Position, Screen
+from workbench.views.run_pages import RunPages
+from workbench.views.run_queue import RunQueue
+
+_HEADINGS = {
+    "priority": "Queue · by priority",
+    "patterns": "Queue · over patterns",
+    "uncertainty": "Queue · by uncertainty",
+    "random": "Queue · at random",
+}
+
+
+def annotate(
+    corpus: Corpus,
+    labels: str | os.PathLike[str] | LabelStore = "labels/",
+    *,
+    annotator: str,
+    mode: str | None = None,
+    order: str | None = None,
+    taxonomy: Taxonomy | str | os.PathLike[str] | None = None,
+    seed: int | None = None,
+    suspects: pd.DataFrame | None = None,
+    rules: Any = None,
+    use_reference: bool = True,
+) -> "Annotation":
+    """Label a queue of runs, from where this annotator left off.
+
+    Parameters
+    ----------
+    labels : path or LabelStore
+        Its study file, from :meth:`Study.create`, gives the queue. With none, that is every run that
+        did not pass.
+    mode : {"blind", "assisted"}, optional
+        By default as the study says. Of a blind run the browser gets no suggestion, finding or label of
+        anyone else's. An assisted one opens at its top suspect.
+    order, taxonomy, seed : optional
+        As in :meth:`Study.create`, for a folder with no study file.
+    suspects : DataFrame, optional
+        Shown in place of the localizer's, which is otherwise refitted as runs are done.
+    rules, use_reference
+        As in :func:`workbench.detect`.
+
+    Examples
+    --------
+    >>> wb.annotate(corpus, "labels/", annotator="annotator-1")
+    """
+    desk = Desk(Study(corpus, labels, order=order, taxonomy=taxonomy, seed=seed), annotator, mode=mode)
+    return Annotation(desk, LearningAdvice(desk, suspects, rules=rules, use_reference=use_reference))
+
+
+class Annotation(Screen, Position):
+    """What :func:`annotate` returns.
+
+    Attributes
+    ----------
+    run_id, step
+        The open run and its current step. Both can be set, observed and linked.
+    study : Study
+    labels : LabelStore
+    """
+
+    def __init__(self, desk: Desk, advice: LearningAdvice) -> None:
+        self.study, self.labels = desk.study, desk.study.store
+        self._assignment, self._advice = desk, advice
+        corpus = desk.study.corpus
+        self._labelling = Labelling(
+            corpus,
+            self.labels,
+            annotator=desk.annotator,
+            taxonomy=desk.study.taxonomy,
+            role="annotator",
+            assisted=desk.assisted,
+        )
+        self._queue = _Queue(desk, advice, self._labelling)
+        self._blind, self._assisted = RunPages(corpus, None), RunPages(corpus, advice.to_send)
+        self._reordering = threading.Lock()
+        answers = {
+            **self._blind.answers(),
+            "run": self._run,
+            "alignment": self._alignment,
+            **self._queue.answers(),
+            **self._labelling.answers(),
+            "study": self._header,
+            "coverage": self._coverage,
+        }
+        start = desk.resume_at()
+        cursor = {"run_id": start, "step": start and self._queue.opening_step(start)}
+        self._desk = Panel("desk", answers, _cursor=cursor)
+        super().__init__(self._desk, Panel("study", answers), self._desk)
+        self._track(self._desk, self._queue.opening_step)
+        self._labelling.changed = lambda: self._desk.announce("labels")
+        if suggestions := advice.suggestions:
+            suggestions.on_refit = lambda: self._refitted(suggestions.suspects)
+            self._labelling.finished = self._labelling.uploaded = suggestions.refresh
+            suggestions.refresh()
+
+    @property
+    def queue(self) -> pd.DataFrame:
+        """The runs as listed: run_id, mode, and status (open, started, done or skipped)."""
+        desk, statuses = self._assignment, self._assignment.statuses()
+        rows = [(run_id, desk.mode_of(run_id), statuses.get(run_id, "open")) for run_id in desk.run_ids]
+        return pd.DataFrame(rows, columns=["run_id", "mode", "status"])
+
+    def __repr__(self) -> str:
+        summary = self._queue.summary()
+        return f"{self._assignment.annotator}: {summary['done']:,} of {counted(summary['total'], 'run')} done"
+
+    def _run(self, run_id: str) -> Row:
+        mode = self._assignment.mode_of(run_id)
+        with self._reordering:
+            return (self._assisted if mode == "assisted" else self._blind).run(run_id) | {"mode": mode}
+
+    def _alignment(self, run_id: str) -> Row:
+        if self._assignment.mode_of(run_id) == "blind":
+            raise WorkbenchError("This run is blind, and where it leaves a passing run is a suggestion.")
+        return self._assisted.alignment(run_id)
+
+    def _refitted(self, suspects: pd.DataFrame) -> None:
+        with self._reordering:
+            self._assignment.reorder(suspects, keep=self._advice.sent)
+            self._queue.show(self._assignment.run_ids)
+        self._desk.announce("labels")
+
+    def _header(self) -> Row:
+        """``StudyHeader`` of widgets/types.js."""
+        desk, suggestions = self._assignment, self._advice.suggestions
+        total, assisted = len(desk.run_ids), len(desk.assisted)
+        split = f"{total - assisted:,} blind" if assisted else "all blind"
+        facts: list[Any] = [
+            self.study.corpus.name,
+            counted(total, "run") + (f", {split}" if assisted < total else ""),
+            suggestions
+            and suggestions.fitted_on
+            and f"suggestions refitted on {counted(suggestions.fitted_on, 'run')}",
+        ]
+        warnings: list[Any] = [
+            desk.missing and f"These logs lack {desk.missing:,} of your runs.",
+            suggestions and suggestions.problem and f"Suggestions were not refitted: {suggestions.problem}",
+        ]
+        return {
+            "title": desk.annotator,
+            "facts": [fact for fact in facts if fact],
+            "warnings": [warning for warning in warnings if warning],
+            "has_coverage": True,
+        }
+
+    def _coverage(self) -> Row:
+        table, held_back = self._assignment.coverage()
+        return {"rows": rows_in(table[["by", "value", "runs", "seen"]]), "note": held_back}
+
+
+class _Queue(RunQueue):
+    """Runs open at the annotator's own critical step, else at the top suspect or, blind, at the start."""
+
+    def __init__(self, desk: Desk, advice: LearningAdvice, labelling: Labelling) -> None:
+        super().__init__(desk.study.corpus, None, desk.statuses)
+        self.heading, self.empty = _HEADINGS[desk.order], "The study gives you no runs."
+        self._desk, self._learning, self._labelling = desk, advice, labelling
+        self.show(desk.run_ids)
+
+    def opening_step(self, run_id: str) -> int | None:
+        return next(iter(self._labelled_steps(run_id)), super().opening_step(run_id))
+
+    def rows(self, start: int, count: int) -> list[Row]:
+        mixed = 0 < len(self._desk.assisted) < len(self.run_ids)
+        return [
+            row | {"tag": "blind" if mixed and self._desk.mode_of(row["run_id"]) == "blind" else None}
+            for row in super().rows(start, count)
+        ]
+
+    def _advice_on(self, run_id: str) -> Advice | None:
+        return self._learning.on(run_id)
+
+    def _labelled_steps(self, run_id: str) -> list[int]:
+        return [
+            label.step
+            for label in self._labelling.own_labels(run_id)
+            if label.kind == "critical" and label.step is not None
+        ]

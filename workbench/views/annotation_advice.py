@@ -1,0 +1,56 @@
+"""The suggestions on an annotator's screen, which improve as labels arrive."""
+
+from typing import Any
+
+import pandas as pd
+
+from workbench.diagnosis.findings import detect
+from workbench.study.desk import Desk
+from workbench.study.suggestions import Suggestions
+from workbench.views.advice import Advice
+
+
+class LearningAdvice:
+    """Advice on a desk's assisted runs. With none of those, nothing is computed.
+
+    Parameters
+    ----------
+    suspects : DataFrame or None
+        Shown as they are, in place of the localizer's.
+    options
+        ``rules`` and ``use_reference``.
+
+    Attributes
+    ----------
+    sent : dict
+        The advice with which each run went to the browser. It stays, so that no mark moves under the reader.
+    """
+
+    def __init__(self, desk: Desk, suspects: pd.DataFrame | None, **options: Any) -> None:
+        self.suggestions: Suggestions | None = None
+        self.sent: dict[str, Advice] = {}
+        self._assisted = desk.assisted
+        if not desk.assisted:
+            return
+        corpus, runs = desk.study.corpus, desk.study.corpus.runs
+        queued = runs["run_id"].isin(list(desk.assisted))
+        self._corpus = corpus.filter(queued | runs["task_id"].isin(runs["task_id"][queued].dropna().tolist()))
+        if suspects is None:
+            self.suggestions = Suggestions(corpus, desk.study.store, self._corpus, **options)
+            suspects = self.suggestions.suspects
+        self._latest = Advice(self._corpus, findings=detect(self._corpus, **options), suspects=suspects)
+
+    def on(self, run_id: str) -> Advice | None:
+        """None for a blind run."""
+        if run_id not in self._assisted:
+            return None
+        if self.suggestions and (suspects := self.suggestions.suspects) is not self._latest.suspects:
+            self._latest = Advice(self._corpus, findings=self._latest.findings, suspects=suspects)
+        return self.sent.get(run_id, self._latest)
+
+    def to_send(self, run_id: str) -> Advice:
+        if run_id not in self.sent and (advice := self.on(run_id)):
+            # Only this run's rows are kept, so that the frames of earlier fits can go.
+            findings, suspects = (f[f["run_id"] == run_id] for f in (advice.findings, advice.suspects))
+            self.sent[run_id] = Advice(self._corpus, findings=findings, suspects=suspects)
+        return self.sent[run_id]

@@ -1,0 +1,88 @@
+"""The annotator's screen as a page with no code showing, served by Voilà."""
+
+import json
+import os
+import tempfile
+import threading
+import webbrowser
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from workbench import datasets
+from workbench.assets import WIDGETS
+from workbench.corpus import Corpus
+from workbench.errors import WorkbenchError
+from workbench.readers import load
+from workbench.study.desk import require_allowed
+from workbench.study.study import Study
+
+# The notebook is the same for everyone. What the user typed reaches its kernel in this variable, as JSON.
+_SETTINGS = "WORKBENCH_ANNOTATE"
+_CELL = f"from {__name__} import page\npage()"
+
+
+def checked(
+    logs: str, labels: Path, annotator: str, mode: str | None, order: str | None, taxonomy: str | None
+) -> dict[str, Any]:
+    """The page's settings, tried out here so that a mistake is reported in the terminal."""
+    if taxonomy and Path(taxonomy).expanduser().is_file():
+        taxonomy = str(Path(taxonomy).expanduser().absolute())
+    study = Study(_corpus_at(logs), labels, order=order, taxonomy=taxonomy)
+    require_allowed(study, annotator, mode)
+    options = {"annotator": annotator, "mode": mode, "order": order, "taxonomy": taxonomy}
+    return {"logs": logs, "labels": str(study.store.folder), **options}
+
+
+def serve(settings: dict[str, Any], *, port: int, browser: bool) -> None:
+    """Serve on loopback, with a token, until interrupted."""
+    import nbformat
+    from voila.app import Voila
+
+    class Server(Voila):
+        def setup_template_dirs(self) -> None:
+            super().setup_template_dirs()
+            self.template_paths.insert(0, str(WIDGETS / "page"))
+
+        def launch_browser(self) -> None:
+            # Voilà's own opens the page without the token. A file keeps the token out of the process list.
+            opener = Path(folder, "open.html")
+            address = escape(self.display_url)
+            opener.write_text(f'<meta http-equiv="refresh" content="0;url={address}">', encoding="utf-8")
+            threading.Thread(target=webbrowser.open, args=[opener.as_uri()], daemon=True).start()
+
+    os.environ[_SETTINGS] = json.dumps(settings)
+    with tempfile.TemporaryDirectory(prefix="workbench-annotate-") as folder:
+        notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(_CELL)])
+        notebook.metadata.title = "Labelling · Trajectory Workbench"
+        notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+        nbformat.write(notebook, path := Path(folder, "annotate.ipynb"))
+        Server.launch_instance(
+            [
+                str(path),
+                "--Voila.ip=127.0.0.1",
+                f"--port={port}",
+                "--Voila.auto_token=True",
+                f"--Voila.open_browser={browser}",
+                "--VoilaConfiguration.allow_template_override=NO",
+                "--VoilaConfiguration.show_tracebacks=True",
+            ]
+        )
+
+
+def page() -> Any:
+    """What the page's kernel shows. Each visit has a kernel of its own."""
+    import ipywidgets
+
+    from workbench.views.annotation import annotate
+
+    options = json.loads(os.environ[_SETTINGS])
+    try:
+        return annotate(_corpus_at(options.pop("logs")), **options).add_class("twb-page")
+    except WorkbenchError as error:
+        return ipywidgets.HTML(f"<pre>{escape(str(error))}</pre>")
+
+
+def _corpus_at(logs: str) -> Corpus:
+    """Logs by absolute path or address, or a dataset by name."""
+    return datasets.load(logs) if logs in datasets.available()["name"].tolist() else load(logs)
