@@ -11,11 +11,13 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from workbench.assets import DATASETS
+from workbench.corpus import Run
 from workbench.diagnosis.checks.finding import Finding
 from workbench.diagnosis.rules.checking import violations
 from workbench.diagnosis.rules.model import VERSION, Match, Rule
 from workbench.diagnosis.rules.reading import SIZE_LIMIT, rules_from_yaml, validated
 from workbench.diagnosis.trace import Trace
+from workbench.diagnosis.wording import listed
 from workbench.errors import WorkbenchError, WorkbenchWarning
 
 RulesLike: TypeAlias = "Rules | str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]"
@@ -40,6 +42,10 @@ class Rules:
 
     def __init__(self, rules: RulesLike) -> None:
         self._rules = validated(_gathered(rules), "Rules")
+        self._by_task: dict[str | None, list[Rule]] = {}
+        for rule in self._rules:
+            for task in dict.fromkeys(rule.tasks or [None]):
+                self._by_task.setdefault(task, []).append(rule)
 
     def to_dict(self) -> dict[str, Any]:
         """The rules as plain data, which ``Rules`` takes back."""
@@ -76,16 +82,32 @@ class Rules:
         return f"Rules({', '.join(rule.name for rule in self)})"
 
 
+def task_of(run: Run) -> str:
+    """What a rule's ``tasks`` calls the task of this run."""
+    return run.task_id or run.run_id
+
+
+def rules_for(rules: Rules, run: Run) -> list[Rule]:
+    """The rules for every run, then those for this run's task."""
+    return [*rules._by_task.get(None, ()), *rules._by_task.get(task_of(run), ())]
+
+
+def without_questions(rules: Rules) -> Rules:
+    return Rules([rule for rule in rules if not rule.ask])
+
+
 def broken_rules(rules: Rules, traces: list[Trace]) -> Iterator[tuple[Trace, Finding]]:
     """The violations of every rule that needs no model."""
     if questions := [rule.name for rule in rules if rule.ask]:
-        message = f"Rules that ask a question need a model, and were not checked: {', '.join(questions)}."
+        message = (
+            f"Rules that ask a question need a model, and were not checked: {listed(questions, 5)}. "
+            "Use the detect method of a wb.Judge."
+        )
         warnings.warn(message, WorkbenchWarning, stacklevel=2)
     _warn_of_misspelt_tools(rules, traces)
-    checked = [rule for rule in rules if not rule.ask]
     for trace in traces:
-        for rule in checked:
-            for finding in violations(rule, trace):
+        for rule in rules_for(rules, trace.run):
+            for finding in () if rule.ask else violations(rule, trace):
                 yield trace, finding
 
 

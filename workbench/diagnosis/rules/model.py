@@ -118,6 +118,7 @@ class Rule(_Part):
     name: _Text
     description: str | None = None
     severity: Annotated[float, Field(ge=0, le=1)] = 0.7
+    tasks: _Names | None = None
     when: Match
 
     never: Literal[True] | None = None

@@ -1,0 +1,175 @@
+"""Getting one question answered: from the cache, by the endpoint, or in a dry run by nobody."""
+
+import json
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.corpus import Run
+from workbench.errors import WorkbenchError
+from workbench.export.masking import Masker
+from workbench.llm.budget import USAGE, Budget
+from workbench.llm.cache import Cache, key_of
+from workbench.llm.endpoint import Endpoint, OutageError
+from workbench.llm.prompts import BYTES_PER_TOKEN, Prompt, Question, defused, prompt_of, tokens_in
+from workbench.llm.replies import Reply, Schema, TooLongError, UnansweredError, parsed, vetted
+from workbench.llm.transcript import Transcript
+
+_OUTAGES_IN_A_ROW = 20
+# The share of the context that each try fills, when the endpoint finds the one before too long.
+_TRIES = (1, 0.6, 0.3)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the jobs of one judge share."""
+
+    endpoint: Endpoint
+    cache: Cache
+    budget: Budget
+    context: int
+    max_output: int
+
+
+class Gate:
+    """Lets the calls of a job through, until there is a reason to stop."""
+
+    def __init__(self) -> None:
+        self.closed: str | None = None
+        self._outages = 0
+        self._first = threading.Lock()
+        self._tried = False
+
+    @contextmanager
+    def passage(self) -> Iterator[None]:
+        """The first call goes alone, so that a wrong key or model costs one request."""
+        with self._first:
+            if not self._tried:
+                self._tried = True
+                with self._watched():
+                    yield
+                return
+        with self._watched():
+            yield
+
+    def require_open(self) -> None:
+        if self.closed:
+            raise UnansweredError(f"Not sent: {self.closed}")
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        self.require_open()
+        try:
+            yield
+        except WorkbenchError as error:
+            self.closed = str(error)
+            raise
+        except OutageError:
+            self._outages += 1
+            if self._outages >= _OUTAGES_IN_A_ROW:
+                self.closed = f"{_OUTAGES_IN_A_ROW} calls in a row had failed. Run it again to go on."
+            raise
+        self._outages = 0
+
+
+class Caller:
+    """Asks the questions about one run, task or pattern. With no gate, it only counts them."""
+
+    def __init__(self, setup: Setup, gate: Gate | None) -> None:
+        self.plan: Counter[str] = Counter(dict.fromkeys(USAGE, 0))
+        self.condensed = False
+        self.first_prompt: Prompt | None = None
+        self._setup, self._gate = setup, gate
+        self._masker = Masker()
+
+    def transcript(self, run: Run) -> Transcript:
+        if not run.steps:
+            raise UnansweredError("The run has no steps to read.")
+        # A password is known by the name beside it, and is then masked in earlier steps too.
+        self._masker.learn(text for s in run.steps for text in (s.text, s.args, s.result) if text)
+        return Transcript(run, self.clean)
+
+    def clean(self, text: str) -> str:
+        return defused(self._masker.text(self._setup.endpoint.without_key(text)))
+
+    def ask(self, question: Question) -> Reply:
+        room = (self._setup.context - self._setup.max_output) * BYTES_PER_TOKEN
+        prompt = prompt_of(question, room, self.clean)
+        size = prompt.tokens * BYTES_PER_TOKEN
+        self.first_prompt = self.first_prompt or prompt
+        for share in _TRIES[1:]:
+            try:
+                return self._answer(question, prompt)
+            except TooLongError as overflow:
+                try:
+                    prompt = prompt_of(question, int(size * share), self.clean)
+                except TooLongError:
+                    raise overflow from None
+        return self._answer(question, prompt)
+
+    def _answer(self, question: Question, prompt: Prompt) -> Reply:
+        setup, endpoint = self._setup, self._setup.endpoint
+        self.condensed |= prompt.condensed
+        parameters = {
+            "max_tokens": setup.max_output,
+            "temperature": question.temperature,
+            "response_format": _response_format(question.schema),
+        }
+        # max_tokens is no part of it: an answer that was whole stays good when the limit is raised.
+        asked = [prompt.messages, question.schema, question.temperature, question.sample]
+        key = key_of([endpoint.base_url, endpoint.model, endpoint.options, *asked])
+        if (kept := _still_good(setup.cache.get(key), question, prompt)) is not None:
+            self.plan["cached"] += 1
+            setup.budget.settle(0, cached=int(self._gate is not None))
+            return kept
+        if self._gate is None:
+            self.plan.update(calls=1, input_tokens=prompt.tokens, output_tokens=setup.max_output)
+            return question.dry_reply
+        with self._gate.passage():
+            content = self._paid_for(prompt, parameters, self._gate)
+            reply = _vetted(json.loads(endpoint.without_key(parsed(content))), question, prompt)
+            setup.cache.put(key, reply)
+        return reply
+
+    def _paid_for(self, prompt: Prompt, parameters: dict[str, Any], gate: Gate) -> str:
+        budget, most = self._setup.budget, prompt.tokens + self._setup.max_output
+        if not budget.reserve(most):
+            gate.closed = (
+                f"the budget of {budget.tokens:,} tokens has no room for a call of up to {most:,}. "
+                "Make a Judge with a larger one to go on."
+            )
+            gate.require_open()
+        used = {}
+        try:
+            gate.require_open()
+            completion = self._setup.endpoint.complete(prompt.messages, parameters)
+            used = {
+                "calls": 1,
+                "input_tokens": completion.input_tokens or prompt.tokens,
+                "output_tokens": completion.output_tokens or tokens_in(completion.content),
+            }
+        finally:
+            budget.settle(most, **used)
+        if completion.fault:
+            raise UnansweredError(completion.fault)
+        return completion.content
+
+
+def _vetted(reply: Any, question: Question, prompt: Prompt) -> Reply:
+    return vetted(reply, question.accepted or question.schema, prompt.steps)
+
+
+def _still_good(kept: Any, question: Question, prompt: Prompt) -> Reply | None:
+    try:
+        return None if kept is None else _vetted(kept, question, prompt)
+    except UnansweredError:
+        return None
+
+
+def _response_format(schema: Schema) -> dict[str, Any]:
+    # Strict mode takes no object with free keys.
+    strict = '"additionalProperties": true' not in json.dumps(schema)
+    return {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema, "strict": strict}}

@@ -1,0 +1,122 @@
+"""Working through many runs on a few threads, which needs no event loop and so disturbs none."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+from tqdm.auto import tqdm
+
+from workbench.corpus.schema import TEXT, as_frame
+from workbench.diagnosis.wording import counted
+from workbench.errors import WorkbenchWarning
+from workbench.llm.budget import USAGE
+from workbench.llm.calls import Caller, Gate, Setup
+from workbench.llm.replies import UnansweredError
+
+Row = dict[str, Any]
+STEPS = pa.list_(pa.int64())
+OUTCOME = {"condensed": pa.bool_(), "error": TEXT}
+_PLAN = dict.fromkeys(USAGE, pa.int64()) | OUTCOME | {"prompt": TEXT}
+_PROMPTS_KEPT = 100
+
+
+class Job(NamedTuple):
+    """Work in units, each a run, a task or a pattern."""
+
+    key: str
+    """The column that names a unit."""
+    names: list[str | None]
+    """The units, in the order of the result."""
+    units: Iterable[tuple[str | None, Callable[[Caller], list[Row]]]]
+    """Made as they are needed, in any order."""
+
+
+class Runner:
+    """Runs the jobs of one judge."""
+
+    def __init__(self, setup: Setup, *, concurrency: int, progress: bool) -> None:
+        self._setup, self._concurrency, self._progress = setup, concurrency, progress
+        self._pool: ThreadPoolExecutor | None = None
+
+    def rows(self, job: Job) -> list[Row]:
+        """The rows of every unit, with a warning if any is an error."""
+        self._setup.endpoint.open()
+        self._setup.cache.open()
+        rows = _ordered(job, self._sent(job))
+        if errors := Counter(row["error"] for row in rows if row.get("error")):
+            failed = len({row[job.key] for row in rows if row.get("error")})
+            noun = job.key.removesuffix("_id") if job.key != "task_id" else "request"
+            message = (
+                f"The judge has errors for {failed:,} of {counted(len(job.names), noun)}. "
+                f"The commonest: {errors.most_common(1)[0][0]}"
+            )
+            warnings.warn(message, WorkbenchWarning, stacklevel=3)
+        return rows
+
+    def plan(self, job: Job) -> pd.DataFrame:
+        """What the job would send."""
+        rows = []
+        with self._bar(job, "Counting") as bar:
+            for name, work in job.units:
+                caller = Caller(self._setup, None)
+                errors = [row["error"] for row in _done(job, name, work, caller) if row.get("error")]
+                prompt = caller.first_prompt if len(rows) < _PROMPTS_KEPT else None
+                rows.append(
+                    {job.key: name, **caller.plan, "condensed": caller.condensed}
+                    | {"error": errors[0] if errors else None}
+                    | {"prompt": prompt and f"{prompt.system}\n\n{prompt.user}"}
+                )
+                bar.update()
+        return frame_of(_ordered(job, rows), {job.key: TEXT} | _PLAN)
+
+    def _sent(self, job: Job) -> Iterator[Row]:
+        if self._pool:
+            # Calls that an interrupt left in flight reach the cache first.
+            self._pool.shutdown()
+        gate, units = Gate(), iter(job.units)
+        self._pool = pool = ThreadPoolExecutor(self._concurrency, "judge")
+        pending: set[Future[list[Row]]] = set()
+        try:
+            with self._bar(job, "Judging") as bar:
+                while True:
+                    while len(pending) < 2 * self._concurrency and (unit := next(units, None)):
+                        pending.add(pool.submit(_done, job, *unit, Caller(self._setup, gate)))
+                    if not pending:
+                        return
+                    # A wait with no timeout cannot be interrupted on Windows.
+                    finished, pending = wait(pending, 0.25, FIRST_COMPLETED)
+                    for future in finished:
+                        yield from future.result()
+                    bar.set_postfix_str(f"{self._setup.budget.spent:,} tokens", refresh=False)
+                    bar.update(len(finished))
+        finally:
+            gate.closed = gate.closed or "the job was stopped."
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _bar(self, job: Job, doing: str) -> Any:
+        hidden = None if self._progress else True  # None hides the bar where output goes to a file.
+        return tqdm(total=len(job.names), desc=doing, delay=1, leave=False, miniters=0, disable=hidden)
+
+
+def frame_of(rows: list[Row], columns: dict[str, pa.DataType]) -> pd.DataFrame:
+    return as_frame(pa.Table.from_pylist(rows, pa.schema(columns)))
+
+
+def _done(job: Job, name: str | None, work: Callable[[Caller], list[Row]], caller: Caller) -> list[Row]:
+    try:
+        rows = work(caller)
+    except UnansweredError as error:
+        rows = [{"error": str(error)}]
+    for row in rows:
+        if row.get("error"):
+            row["error"] = row["error"].encode(errors="replace").decode()
+    return [{job.key: name, "condensed": caller.condensed, **row} for row in rows]
+
+
+def _ordered(job: Job, rows: Iterable[Row]) -> list[Row]:
+    positions = {name: position for position, name in enumerate(job.names)}
+    return sorted(rows, key=lambda row: positions[row[job.key]])

@@ -1,0 +1,351 @@
+"""The Judge: all that a model can be asked, behind one object."""
+
+import json
+import numbers
+import os
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from workbench.corpus import Corpus, require_corpus
+from workbench.corpus.schema import as_frame
+from workbench.corpus.tables import table_of
+from workbench.diagnosis.checks.finding import FINDINGS
+from workbench.diagnosis.findings import detect
+from workbench.diagnosis.localizer import localize
+from workbench.diagnosis.marks import ranked_suspects
+from workbench.diagnosis.rules import Rules, RulesLike, without_questions
+from workbench.errors import WorkbenchError, WorkbenchWarning
+from workbench.labels import LabelStore, Taxonomy, load_taxonomy
+from workbench.labels.changes import require_choice
+from workbench.labels.events import annotator_name
+from workbench.labels.store import as_store
+from workbench.llm import asking, naming, questions, rule_trial, rule_writing
+from workbench.llm.budget import Budget
+from workbench.llm.cache import Cache
+from workbench.llm.calls import Setup
+from workbench.llm.endpoint import Endpoint
+from workbench.llm.examples import Examples
+from workbench.llm.jobs import Runner, frame_of
+from workbench.llm.localizing import VERDICTS, Localizing, store_verdicts
+from workbench.llm.methods import METHODS
+from workbench.llm.rubrics import RubricLike, read_rubric
+from workbench.llm.rule_sources import Sources
+from workbench.patterns import Patterns
+
+_USUAL_OUTPUT = 4096
+
+
+class Judge:
+    """A language model on an OpenAI-compatible endpoint. It needs the ``llm`` extra.
+
+    We have not measured how accurate it is with any model: score it on your labels with :func:`evaluate`.
+
+    Every method that calls the model takes ``dry_run=True``, which sends nothing and returns a row per
+    run, task or pattern: ``calls`` still to make, calls already ``cached``, ``input_tokens`` (estimated),
+    ``output_tokens`` (at most), ``condensed``, ``error`` and, in a hundred rows, the first ``prompt``.
+
+    Parameters
+    ----------
+    model : str
+        As the endpoint calls it.
+    base_url : str, optional
+        Such as ``"http://localhost:8080/v1"``. There is no default: without it, only dry runs work.
+    api_key : str, optional
+        ``OPENAI_API_KEY`` stands in for it only at the endpoint that it belongs to: ``OPENAI_BASE_URL``
+        if that is set, else OpenAI's.
+    budget : int, optional
+        The most tokens, in and out, that this judge may use in all its jobs together.
+    context : int
+        The model's context, in tokens. Longer runs are condensed.
+    max_output : int, optional
+        Tokens for one reply, reasoning included. By default a quarter of the context, up to 4,096.
+    concurrency : int
+        The most requests in flight.
+    timeout : float
+        Seconds to wait for one reply.
+    retries : int
+        How often to repeat a request after a rate limit, a timeout or a server's error.
+    cache : path or bool
+        The folder in which answers are kept. True is one in the user's cache folder.
+    options : dict, optional
+        More fields for each request, such as ``{"reasoning_effort": "low"}``. None removes a field.
+    progress : bool
+        Show a progress bar.
+
+    Examples
+    --------
+    >>> judge = wb.Judge("my-model", base_url="http://localhost:8080/v1", budget=2_000_000)
+    >>> judge.localize(corpus, dry_run=True)[["calls", "input_tokens"]].sum()
+    >>> wb.explore(corpus, suspects=judge.localize(corpus))
+    """
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        budget: int | None = None,
+        context: int = 32_000,
+        max_output: int | None = None,
+        concurrency: int = 4,
+        timeout: float = 300,
+        retries: int = 3,
+        cache: str | os.PathLike[str] | bool = True,
+        options: Mapping[str, Any] | None = None,
+        progress: bool = True,
+    ) -> None:
+        if not isinstance(model, str) or not model.strip():
+            raise WorkbenchError(f"Name the model, as your endpoint calls it, not {model!r}.")
+        if not isinstance(timeout, numbers.Real) or not 0 < float(timeout) < 1e6:
+            raise WorkbenchError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
+        context = _whole("context", context, 512)
+        usual = min(_USUAL_OUTPUT, context // 4)
+        if (max_output := usual if max_output is None else _whole("max_output", max_output, 1)) >= context:
+            raise WorkbenchError(f"max_output leaves no room in a context of {context:,}. Raise context=.")
+        retries, options = _whole("retries", retries, 0), _checked_options(options)
+        self._setup = Setup(
+            Endpoint(model.strip(), base_url, api_key, timeout=timeout, retries=retries, options=options),
+            Cache(cache),
+            Budget(None if budget is None else _whole("budget", budget, 0)),
+            context,
+            max_output,
+        )
+        self._runner = Runner(
+            self._setup, concurrency=_whole("concurrency", concurrency, 1), progress=progress
+        )
+
+    @property
+    def usage(self) -> dict[str, int]:
+        """So far: ``calls`` answered, answers found ``cached``, ``input_tokens`` and ``output_tokens``."""
+        return dict(self._setup.budget.usage)
+
+    def localize(
+        self,
+        corpus: Corpus,
+        *,
+        method: Literal["agentrx", "all_at_once", "step_by_step", "binary_search"] = "agentrx",
+        samples: int = 1,
+        examples: pd.DataFrame | LabelStore | None = None,
+        example_runs: Corpus | None = None,
+        k: int = 5,
+        runs: Literal["failed", "all"] = "failed",
+        taxonomy: Taxonomy | str | os.PathLike[str] = "agentrx",
+        rules: "RulesLike | None" = None,
+        use_reference: bool = True,
+        findings: pd.DataFrame | None = None,
+        suspects: pd.DataFrame | None = None,
+        dry_run: bool = False,
+    ) -> pd.DataFrame:
+        """Ask for the critical step of each run that did not pass.
+
+        Parameters
+        ----------
+        method : str
+            "agentrx" shows the run with its findings. The others are Who&When's, and show no findings.
+        samples : int
+            How many times to ask. The answers vote.
+        examples : DataFrame or LabelStore, optional
+            Labels. The ``k`` most similar labelled failures of other tasks are shown, as in CORRECT.
+        example_runs : Corpus, optional
+            The runs that those labels are about, if they are not in ``corpus``.
+        runs : "failed" or "all"
+            With "all", passing runs are judged too, and the model is told no run's outcome.
+        rules, use_reference, findings
+            As for :func:`workbench.localize`. Rules that ask a question are put to the model first.
+        suspects : DataFrame, optional
+            What to condense a long run around. By default, those of :func:`workbench.localize`.
+
+        Returns
+        -------
+        DataFrame
+            Suspects: ``run_id``, ``step``, ``rank``, ``score`` (the share of samples), ``reason``,
+            ``actor``, ``category``, ``taxonomy``, ``evidence`` (cited steps), ``kind``, ``condensed`` and
+            ``error``. ``step`` is null in an error's row, and where ``kind`` is clean or unsure.
+
+        References
+        ----------
+        microsoft/AgentRx. Zhang et al. (2025), Which agent causes task failures and when?
+        """
+        require_corpus(corpus)
+        if example_runs is not None and examples is None:
+            raise WorkbenchError("example_runs needs its labels. Give them as examples=.")
+        library = corpus if example_runs is None else require_corpus(example_runs)
+        localizing = Localizing(
+            require_choice("method", method, list(METHODS)),
+            _whole("samples", samples, 1),
+            load_taxonomy(taxonomy),
+            None if rules is None else Rules(rules),
+            use_reference,
+            None if examples is None else Examples(library, examples, _whole("k", k, 1)),
+            require_choice("runs", runs, ("failed", "all")) == "all",
+        )
+        self._ready(dry_run)
+        if suspects is None:
+            offline = without_questions(localizing.rules) if localizing.rules else None
+            suspects = localize(corpus, rules=offline, use_reference=use_reference, findings=findings)
+        job = localizing.job(corpus, findings, suspects)
+        return self._runner.plan(job) if dry_run else frame_of(self._runner.rows(job), VERDICTS)
+
+    def save_labels(
+        self,
+        corpus: Corpus,
+        suspects: pd.DataFrame,
+        labels: LabelStore | str | os.PathLike[str],
+        *,
+        annotator: str | None = None,
+    ) -> LabelStore:
+        """Store each run's top verdict as a label with ``origin="model"``, and return the store.
+
+        The annotator is the model's name unless given. Saving the same verdicts again changes nothing.
+        """
+        name = annotator_name(self._setup.endpoint.model if annotator is None else annotator)
+        store_verdicts(require_corpus(corpus), suspects, store := as_store(labels), name)
+        return store
+
+    def write_rules(
+        self,
+        corpus: Corpus,
+        path: str | os.PathLike[str],
+        *,
+        policy: str | os.PathLike[str] | None = None,
+        tools: list[dict[str, Any]] | str | os.PathLike[str] | None = None,
+        per_task: bool = False,
+        overwrite: bool = False,
+        dry_run: bool = False,
+    ) -> pd.DataFrame:
+        """Have the model propose rules, try them on the corpus, and save the valid ones as YAML.
+
+        Parameters
+        ----------
+        policy : str or path, optional
+            By default, the commonest system prompt of the corpus.
+        tools : list or path, optional
+            Tool schemas, or a JSON file of them. By default, those that the logs declare.
+        per_task : bool
+            Also write rules for each task from its text, which apply to that task's runs only.
+        overwrite : bool
+            Replace the file, with any edits in it.
+
+        Returns
+        -------
+        DataFrame
+            A row per proposal: ``name``, ``task_id``, ``description``, ``triggers`` (steps), ``runs``
+            (that break it), ``share_failed`` and ``share_passed`` with 95% intervals, ``rule`` (its YAML),
+            and ``error`` for one that was not saved. Questions are not tried, so their shares are null.
+        """
+        if not isinstance(path, str | os.PathLike):
+            raise WorkbenchError(f"Give the path of the rules file to write, not {type(path).__name__}.")
+        if (file := Path(path).expanduser()).exists() and not (overwrite or dry_run):
+            raise WorkbenchError(
+                f"{path} exists, and may hold your edits. Name another or pass overwrite=True."
+            )
+        job = rule_writing.job(Sources(require_corpus(corpus), policy, tools), per_task=per_task)
+        if dry_run:
+            return self._runner.plan(job)
+        rule_trial.try_out(corpus, rows := self._runner.rows(job))
+        if any("rule" in row for row in rows):
+            rule_trial.save(rows, file)
+        else:
+            warnings.warn(f"No valid rule was proposed, so {path} was not written.", WorkbenchWarning, 2)
+        return frame_of(rows, rule_trial.PROPOSALS)
+
+    def answer_rules(self, corpus: Corpus, rules: RulesLike, *, dry_run: bool = False) -> pd.DataFrame:
+        """Put each rule that asks a question to the model, at every step that triggers it.
+
+        Returns
+        -------
+        DataFrame
+            ``run_id``, ``step``, ``check``, ``answer`` (pass, fail or unclear), ``reason``, ``evidence``,
+            ``condensed`` and ``error``.
+        """
+        job = questions.job(require_corpus(corpus), Rules(rules))
+        return self._runner.plan(job) if dry_run else frame_of(self._runner.rows(job), questions.ANSWERS)
+
+    def detect(
+        self, corpus: Corpus, rules: RulesLike, *, use_reference: bool = True, dry_run: bool = False
+    ) -> pd.DataFrame:
+        """The findings of :func:`workbench.detect`, and one for each fail of :meth:`answer_rules`."""
+        job = questions.job(require_corpus(corpus), checked := Rules(rules))
+        if dry_run:
+            return self._runner.plan(job)
+        answered = as_frame(table_of(questions.findings_in(self._runner.rows(job)), FINDINGS))
+        offline = detect(corpus, rules=without_questions(checked), use_reference=use_reference)
+        both = pd.concat([offline, answered], ignore_index=True)
+        position = pd.Index(corpus.runs["run_id"]).get_indexer(both["run_id"])
+        ordered = both.assign(position=position).sort_values(["position", "step"], kind="stable")
+        return ordered.drop(columns="position").reset_index(drop=True)
+
+    def ask(self, corpus: Corpus, rubric: RubricLike, *, dry_run: bool = False) -> pd.DataFrame:
+        """Put a rubric to every run, in one call each. The model is told no outcome and no answer key.
+
+        Parameters
+        ----------
+        rubric : str, path or dict
+            One yes-or-no question, ``"critic"``, a YAML file, or a dict of questions by name.
+
+        Returns
+        -------
+        DataFrame
+            A row per run, for ``corpus.with_columns``: ``run_id``, and for each question ``<name>``,
+            ``<name>_reason`` and ``<name>_steps``; then ``condensed`` and ``error``. A lone question's
+            name is ``answer``. An answer is null where the model cannot tell.
+
+        Examples
+        --------
+        >>> judge.ask(corpus, {"gave_up": "Did the agent give up?", "care": {"ask": "...", "scale": [1, 5]}})
+        """
+        items = read_rubric(rubric)
+        self._ready(dry_run)
+        # The gravest findings stand in for suspects, which only failed runs have.
+        found = detect(require_corpus(corpus), use_reference=False)[["run_id", "step", "severity"]]
+        ranked = ranked_suspects(corpus, found.rename(columns={"severity": "score"}))
+        job = asking.job(corpus, items, {run: [r["step"] for r in rows[:5]] for run, rows in ranked.items()})
+        return self._runner.plan(job) if dry_run else frame_of(self._runner.rows(job), asking.columns(items))
+
+    def name_patterns(self, patterns: Patterns, *, dry_run: bool = False) -> pd.DataFrame:
+        """Name and summarize each pattern from its examples. Apply a name with ``patterns.rename``.
+
+        Returns
+        -------
+        DataFrame
+            ``pattern``, ``name``, ``summary``, ``condensed`` and ``error``.
+        """
+        if not isinstance(patterns, Patterns):
+            raise WorkbenchError(f"Expected what wb.find_patterns returns, not {type(patterns).__name__}.")
+        job = naming.job(patterns)
+        return self._runner.plan(job) if dry_run else frame_of(self._runner.rows(job), naming.NAMES)
+
+    def __repr__(self) -> str:
+        endpoint, budget = self._setup.endpoint, self._setup.budget
+        if endpoint.base_url is None:
+            return f"Judge({endpoint.model!r}) with no endpoint: it can only make dry runs"
+        allowed = "" if budget.tokens is None else f" of {budget.tokens:,}"
+        return f"Judge({endpoint.model!r}) at {endpoint.base_url}: {budget.spent:,}{allowed} tokens used"
+
+    def _ready(self, dry_run: bool) -> None:
+        """Say that the endpoint or the SDK is missing before the corpus is diagnosed, not after."""
+        if not dry_run:
+            self._setup.endpoint.open()
+
+
+def _whole(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 or value < least:
+        raise WorkbenchError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(float(value))
+
+
+def _checked_options(options: Any) -> dict[str, Any]:
+    try:
+        checked = json.loads(json.dumps(dict(options or {})))
+    except (TypeError, ValueError):
+        raise WorkbenchError('options must be a dict of JSON values, such as {"top_p": 0.9}.') from None
+    if fixed := sorted(checked.keys() & {"model", "messages", "stream", "n"}):
+        raise WorkbenchError(f"options cannot set {fixed[0]}. Leave it out.")
+    if limits := [name for name in ("max_tokens", "max_completion_tokens") if checked.get(name)]:
+        raise WorkbenchError(f"The budget cannot count on {limits[0]} in options. Give max_output= instead.")
+    return checked

@@ -1,0 +1,156 @@
+"""The job of finding each run's critical step, and storing the verdicts as labels."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.corpus import Corpus, Label, Run, run_records
+from workbench.corpus.schema import TEXT
+from workbench.corpus.tables import to_json
+from workbench.diagnosis.checks.finding import Finding
+from workbench.diagnosis.findings import Diagnosis
+from workbench.diagnosis.given import diagnosed
+from workbench.diagnosis.marks import ranked_suspects, rows_by_run
+from workbench.diagnosis.rules import Rules, without_questions
+from workbench.diagnosis.trace import Trace
+from workbench.labels import LabelStore, Taxonomy
+from workbench.labels.changes import label_event
+from workbench.labels.store import append_events
+from workbench.llm import questions
+from workbench.llm.calls import Caller
+from workbench.llm.examples import Examples
+from workbench.llm.jobs import OUTCOME, STEPS, Job, Row
+from workbench.llm.methods import METHODS, Hearing
+from workbench.llm.replies import UnansweredError
+from workbench.llm.voting import elected
+
+VERDICTS = {
+    "run_id": TEXT,
+    "step": pa.int64(),
+    "rank": pa.int64(),
+    "score": pa.float64(),
+    "reason": TEXT,
+    "actor": TEXT,
+    "category": TEXT,
+    "taxonomy": TEXT,
+    "evidence": STEPS,
+    "kind": TEXT,
+} | OUTCOME
+_FINDINGS_SHOWN = 40
+_SUSPECTS_KEPT_WHOLE = 5
+_TEMPERATURE_OF_SAMPLES = 0.7
+
+
+@dataclass(frozen=True)
+class Localizing:
+    """The options of ``Judge.localize``."""
+
+    method: str
+    samples: int
+    taxonomy: Taxonomy
+    rules: Rules | None
+    use_reference: bool
+    examples: Examples | None
+    every_run: bool
+
+    def job(self, corpus: Corpus, findings: pd.DataFrame | None, suspects: pd.DataFrame) -> Job:
+        passed = corpus.runs["success"].fillna(False).to_numpy(dtype=bool)
+        run_ids = corpus.runs["run_id"][~passed | self.every_run].tolist()
+        wanted, ranked = set(run_ids), ranked_suspects(corpus, suspects)
+
+        def units() -> Iterator[tuple[str, Callable[[Caller], list[Row]]]]:
+            for each in self._diagnoses(corpus, findings):
+                if (run_id := each.run.run_id) in wanted:
+                    focus = [row["step"] for row in ranked.get(run_id, [])[:_SUSPECTS_KEPT_WHOLE]]
+                    yield run_id, partial(self._rows, each, focus, findings is None)
+
+        return Job("run_id", run_ids, units())
+
+    def _diagnoses(self, corpus: Corpus, findings: pd.DataFrame | None) -> Iterator[Diagnosis]:
+        if self.method != "agentrx":
+            return (Diagnosis(Trace(run), []) for batch in corpus.batches() for run in run_records(batch))
+        rules = without_questions(self.rules) if self.rules else None
+        batches = diagnosed(corpus, rules=rules, use_reference=self.use_reference, findings=findings)
+        return (each for batch in batches for each in batch)
+
+    def _rows(self, diagnosis: Diagnosis, focus: list[int], ask_rules: bool, caller: Caller) -> list[Row]:
+        run, findings = diagnosis.run, diagnosis.findings
+        transcript = caller.transcript(run)
+        errors = []
+        if self.rules and ask_rules and self.method == "agentrx":
+            answers = questions.answers(self.rules, diagnosis.trace, transcript, caller)
+            findings = [*findings, *questions.findings_in(answers)]
+            errors = [f"{a['check']} at step {a['step']}: {a['error']}" for a in answers if "error" in a]
+        findings = sorted((f for f in findings if f.severity > 0), key=lambda finding: -finding.severity)
+        sections = {
+            "examples": self.examples.text_for(run, caller) if self.examples else "",
+            "task": run.task or "",
+            "answer key": _answer_key(run) if self.use_reference else "",
+            "findings": _log(findings),
+        }
+        focus = [*focus, *(finding.step for finding in findings[:3])]
+        failed = run.success is False and not self.every_run
+        temperature = _TEMPERATURE_OF_SAMPLES if self.samples > 1 else 0
+        verdicts = []
+        for sample in range(self.samples):
+            hearing = Hearing(caller, transcript, self.taxonomy, sections, focus, failed, temperature, sample)
+            try:
+                verdicts.append(METHODS[self.method](hearing))
+            except UnansweredError as error:
+                errors.append(str(error))
+        rows = elected(run, verdicts, self.samples, failed=failed)
+        for row in rows:
+            row["taxonomy"] = self.taxonomy.name if row["category"] else None
+            row["reason"] += " (Judged on a condensed copy of the run.)" * caller.condensed
+        return [*rows, *({"error": error} for error in dict.fromkeys(errors))]
+
+
+def store_verdicts(corpus: Corpus, suspects: pd.DataFrame, store: LabelStore, annotator: str) -> None:
+    """Each run's first row becomes a label, unless the annotator's label there already says the same."""
+    live = store.frame(corpus)
+    own = live[(live["annotator"] == annotator) & (live["origin"] == "model")]
+    stored = rows_by_run(corpus, own, "labels")
+    events = []
+    for run_id, rows in rows_by_run(corpus, suspects, "suspects").items():
+        verdicts = [row for row in rows if "step" in row or row.get("kind") in ("clean", "unsure")]
+        if not verdicts:
+            continue
+        top = min(verdicts, key=lambda row: row.get("rank", 1))
+        fields: dict[str, Any] = {
+            "step": top.get("step"),
+            "kind": "critical" if "step" in top else top["kind"],
+            "category": top.get("category"),
+            "taxonomy": top.get("taxonomy"),
+            "note": _note(top) or None,
+        }
+        if not any(
+            all(old.get(name) == new for name, new in fields.items()) for old in stored.get(run_id, [])
+        ):
+            label = Label(run_id=run_id, annotator=annotator, origin="model", **fields)
+            events.append(label_event(corpus, label))
+    append_events(store, events)
+
+
+def _note(row: Row) -> str:
+    steps = ", ".join(map(str, row.get("evidence", ())))
+    return f"{row.get('reason', '')} {f'Steps cited: {steps}.' if steps else ''}".strip()
+
+
+def _answer_key(run: Run) -> str:
+    """What was expected, without the grader's output, which would give the verdict away."""
+    key = {name: value for name, value in (run.reference or {}).items() if name != "grader"}
+    return to_json(key) if key else ""
+
+
+def _log(findings: list[Finding]) -> str:
+    """The gravest findings, in the order of the run."""
+    lines = [
+        f"At step {each.step}, {each.check}, severity {each.severity:.1f}: {' '.join(each.message.split())}"
+        for each in sorted(findings[:_FINDINGS_SHOWN], key=lambda finding: finding.step)
+    ]
+    rest = len(findings) - len(lines)
+    return "\n".join([*lines, *[f"{rest} lesser findings are left out."] * (rest > 0)])

@@ -1,0 +1,109 @@
+"""The JSON that a model is asked for, and reading what it sends back."""
+
+import json
+import re
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import jsonschema_rs
+
+from workbench.diagnosis.trace import leaves
+from workbench.diagnosis.wording import quoted, shortened
+
+Schema = dict[str, Any]
+Reply = dict[str, Any]
+# Endpoints that ignore the schema often send the JSON after their thoughts, or in a code block.
+_WRAPPED = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?(.*)```\s*|(.*))", re.DOTALL)
+# These keep a model brief. A reply that oversteps them is still an answer.
+_BREVITY = ("maxLength", "maxItems", "additionalProperties")
+
+
+class UnansweredError(Exception):
+    """One call gave nothing usable. Its message becomes the error of a row."""
+
+
+class TooLongError(UnansweredError):
+    """The prompt does not fit the model's context."""
+
+
+def words(most: int) -> Schema:
+    return {"type": "string", "maxLength": most}
+
+
+def whole(low: int, high: int) -> Schema:
+    return {"type": "integer", "minimum": low, "maximum": high}
+
+
+def one_of(choices: Iterable[str]) -> Schema:
+    return {"type": "string", "enum": list(choices)}
+
+
+def or_null(schema: Schema) -> Schema:
+    return {"anyOf": [schema, {"type": "null"}]}
+
+
+def several(item: Schema, most: int) -> Schema:
+    return {"type": "array", "items": item, "maxItems": most}
+
+
+def record(fields: dict[str, Schema], *, closed: bool = True) -> Schema:
+    """An object. A model writes its fields in this order, so reasons go before conclusions."""
+    return {
+        "type": "object",
+        "properties": fields,
+        "required": list(fields),
+        "additionalProperties": not closed,
+    }
+
+
+def reasoned(last_step: int, fields: dict[str, Schema], *, length: int = 600) -> Schema:
+    """A reason and the steps that it cites, and then ``fields``."""
+    return record({"reason": words(length), "cited_steps": several(whole(0, last_step), 6), **fields})
+
+
+def cited(reply: Reply) -> list[int]:
+    return sorted({int(step) for step in reply["cited_steps"]})
+
+
+def outline(schema: Schema) -> str:
+    """The schema as a short form to fill in, for endpoints that do not enforce one."""
+    match schema:
+        case {"anyOf": choices}:
+            return " or ".join(map(outline, choices))
+        case {"enum": choices}:
+            return " or ".join(json.dumps(choice, ensure_ascii=False) for choice in choices)
+        case {"properties": fields}:
+            pairs = [f'"{name}": {outline(field)}' for name, field in fields.items()]
+            return "{" + ", ".join([*pairs, *["..."] * schema["additionalProperties"]]) + "}"
+        case {"items": item}:
+            return f"[{outline(item)}, ...]"
+        case {"minimum": low, "maximum": high}:
+            return f"<{low} to {high}>"
+    return {"string": '"<text>"', "boolean": "true or false", "object": "{...}"}.get(schema["type"], "null")
+
+
+def parsed(content: str) -> str:
+    """The reply's JSON, in one spelling and without the lone surrogates that tables refuse."""
+    block, bare = _WRAPPED.fullmatch(content).groups()  # type: ignore[union-attr]
+    try:
+        value = json.loads(bare if block is None else block)
+    except (ValueError, RecursionError):
+        raise UnansweredError(f"The reply is not JSON: {quoted(content)}") from None
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+
+
+def vetted(reply: Any, schema: Schema, shown: Collection[int] | None) -> Reply:
+    """The reply, if it has the form that was asked for and names only steps that were ``shown``."""
+    for name, value in leaves(reply) if shown is not None else ():
+        if name in ("step", "cited_steps") and isinstance(value, int | float) and value not in (shown or ()):
+            raise UnansweredError(f"The reply names step {value}, which is not among the steps shown.")
+    if fault := next(jsonschema_rs.iter_errors(_lenient(schema), reply), None):
+        where = f" in {'.'.join(map(str, fault.instance_path))}" if fault.instance_path else ""
+        raise UnansweredError(f"The reply has the wrong form{where}: {shortened(fault.message, 160)}.")
+    return reply
+
+
+def _lenient(schema: Any) -> Any:
+    if isinstance(schema, dict):
+        return {key: _lenient(value) for key, value in schema.items() if key not in _BREVITY}
+    return [_lenient(item) for item in schema] if isinstance(schema, list) else schema

@@ -1,0 +1,89 @@
+"""What rules are written from: a policy, the tools, and each task."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from workbench.corpus import Corpus, Run, run_records
+from workbench.corpus.tables import to_json
+from workbench.diagnosis.rules import task_of
+from workbench.diagnosis.wording import shortened
+from workbench.errors import WorkbenchError
+
+_MOST_BYTES = 1_000_000
+_TEXT_FILES = (".md", ".txt", ".rst", ".markdown", ".yaml", ".yml", ".json", ".html", ".pdf", ".docx")
+
+
+class Sources:
+    """The policy and tools that were given, or else those in the logs."""
+
+    def __init__(self, corpus: Corpus, policy: object, tools: object) -> None:
+        self.tasks: dict[str, str] = {}
+        self._instructions: Counter[str] = Counter()
+        self._declared: dict[str, Any] = {}
+        self._calls: dict[str, str] = {}
+        given_policy = None if policy is None else _policy(policy)
+        given_tools = None if tools is None else _tools(tools)
+        for batch in corpus.batches():
+            for run in run_records(batch):
+                self._note(run)
+        self.policy = given_policy or max(self._instructions, key=self._instructions.__getitem__, default="")
+        self.tools = "\n".join(map(to_json, given_tools or self._declared.values()))
+        self.calls = "\n".join(self._calls[name] for name in sorted(self._calls))
+
+    def _note(self, run: Run) -> None:
+        if run.task:
+            self.tasks.setdefault(task_of(run), run.task)
+        self._instructions.update([s.text for s in run.steps if s.kind == "system" and s.text][:1])
+        declared = (run.meta or {}).get("tools")
+        for tool in declared if isinstance(declared, list) else ():
+            if isinstance(tool, dict):
+                self._declared.setdefault(str(tool.get("name")), tool)
+        for step in run.steps:
+            if step.tool and step.tool not in self._calls and not step.is_error and step.result:
+                call = f"{shortened(step.tool)} {shortened(step.args or '', 200)}"
+                self._calls[step.tool] = f"{call} -> {shortened(step.result, 400)}"
+
+
+def _policy(policy: object) -> str:
+    if not isinstance(policy, str | os.PathLike):
+        raise WorkbenchError(f"policy must be text or the path of a text file, not {type(policy).__name__}.")
+    # One word, or one line that ends as a file's name does, is a path: a mistyped one is no policy.
+    if isinstance(policy, str) and (
+        "\n" in policy or (len(policy.split()) != 1 and not policy.lower().endswith(_TEXT_FILES))
+    ):
+        text = policy
+    else:
+        try:
+            text = _read(policy).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise WorkbenchError(f"{policy} is not UTF-8 text. Save it as plain text in UTF-8.") from None
+    if not text.strip():
+        raise WorkbenchError("The policy is empty. Give its text, or leave it out to use the system prompt.")
+    return "\n".join(text.splitlines())
+
+
+def _tools(tools: object) -> list[Any]:
+    source = "tools"
+    if isinstance(tools, str | os.PathLike):
+        try:
+            source, tools = str(tools), json.loads(_read(tools))
+        except (ValueError, RecursionError) as error:
+            raise WorkbenchError(f"{tools} is not valid JSON: {error}.") from None
+    tools = tools.get("tools") if isinstance(tools, dict) else tools
+    if not tools or not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):
+        raise WorkbenchError(f"{source} must be a list of tool schemas, as your agent is given them.")
+    return tools
+
+
+def _read(path: str | os.PathLike[str]) -> bytes:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            data = file.read(_MOST_BYTES + 1)
+    except OSError as error:
+        raise WorkbenchError(f"Cannot read {str(path)[:200]}: {error.strerror}. Check the path.") from None
+    if len(data) > _MOST_BYTES:
+        raise WorkbenchError(f"{path} is over 1 MB, too large for a prompt. Give the part that matters.")
+    return data
