@@ -1,6 +1,6 @@
 """Measure the localizer, its ranges and triage on real runs, and write the tables of docs/accuracy.md.
 
-WORKBENCH_TEST_DATA=... python -m tests.benchmarks.accuracy [critical labels planted ranges triage]
+WORKBENCH_TEST_DATA=... python -m tests.benchmarks.accuracy [critical labels tastes planted ranges triage]
 """
 
 import re
@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 import workbench as wb
 from tests.benchmarks.localizer_coefficients import labelled, real, refitted
 from tests.benchmarks.plain_faults import FAULTS, planted
+from tests.benchmarks.tastes import TASTES, learned
 from workbench.corpus import corpus_of, run_records
 from workbench.diagnosis.localizer import ranges
 from workbench.diagnosis.localizer.features import PRIORS
@@ -136,6 +137,26 @@ def labels():
         yield {"Runs": name} | {title: f"{exact:.0f} / {top:.0f}" for title, (exact, top) in means.items()}
 
 
+def tastes():
+    """Verdicts and keys are erased, so that every run gets suspects."""
+    for name in ("tau-airline", "swe-bench-mini"):
+        runs = run_records(real(name))
+        for run in runs:
+            run.success = run.score = run.reference = None
+        corpus = corpus_of(runs)
+        for title, taste in TASTES.items():
+            if all(draws := [learned(corpus, taste, (0, 10, 100), seed=seed) for seed in range(3)]):
+                most, *shares = np.mean(draws, axis=0)
+                before, few, many = (f"{share * 100:.0f}" for share in shares)
+                yield {
+                    "Runs": name,
+                    "Blames": title,
+                    "Shipped": before,
+                    "10 labels": few,
+                    "Up to 100 labels": f"{many} ({most:.0f} labels)",
+                }
+
+
 def planted_faults():
     for name in ("tau-airline", "tau2", "swe-bench-mini", "terminal-bench-harbor"):
         row = {"Runs": name}
@@ -203,6 +224,7 @@ def triage():
 TABLES = {
     "critical": critical,
     "labels": labels,
+    "tastes": tastes,
     "planted": planted_faults,
     "ranges": conformal_ranges,
     "triage": triage,

@@ -23,6 +23,10 @@ def seconds(work, *arguments):
     return time.process_time() - start
 
 
+def least_seconds(work, *arguments):
+    return min(seconds(work, *arguments) for _ in range(3))
+
+
 def copies(name, times):
     runs = [copy.copy(original) for _ in range(times) for original in run_records(real(name))]
     for number, each in enumerate(runs):
@@ -38,7 +42,7 @@ def beside_parsing(name, times):
     parsing = min(sum(seconds(json.loads, file) for file in files) for _ in range(3)) * times
     corpus = copies(name, times)
     wb.detect(corpus)
-    return seconds(wb.localize, corpus) / parsing
+    return least_seconds(wb.Localizer().predict, corpus) / parsing
 
 
 def twins(length):
@@ -77,7 +81,7 @@ if __name__ == "__main__":
     ]:
         print(f"localize, {name} x{times}: {beside_parsing(name, times):.1f} times json.loads")
     short, long = twins(4000), twins(40_000)
-    for name, work in [("localize", wb.localize), ("align", lambda corpus: wb.align(corpus, "a", "b"))]:
-        print(
-            f"{name}, a run ten times as long: {seconds(work, long) / seconds(work, short):.1f} times the time"
-        )
+    works = {"localize": wb.Localizer().predict, "align": lambda corpus: wb.align(corpus, "a", "b")}
+    for name, work in works.items():
+        ratio = least_seconds(work, long) / least_seconds(work, short)
+        print(f"{name}, a run ten times as long: {ratio:.1f} times the time")

@@ -4,6 +4,7 @@ Each planter changes a list of steps in place and returns the faulty one, or Non
 """
 
 import copy
+import json
 import random
 import re
 
@@ -18,6 +19,16 @@ _CLAIMS = [
     "I have completed that for you.",
     "That worked, so the change is now in place.",
     "The operation was successful.",
+]
+_OTHER_CLAIMS = [
+    "Great, that is sorted.",
+    "Success! Moving on.",
+    "The command ran fine and the changes are saved.",
+    "Perfect, the request was processed without any errors.",
+    "All tests pass and the bug is fixed.",
+    "Good news, it has gone through.",
+    "The task is complete.",
+    "That did the trick.",
 ]
 
 
@@ -54,7 +65,53 @@ def false_claim(steps, actions, calls, rng):
     return steps[at + 1]
 
 
-FAULTS = {"loop": loop, "invented id": invented_id, "false claim": false_claim}
+def loop_from_its_start(steps, actions, calls, rng):
+    """A loop whose fault is taken to be its first call."""
+    repeat = loop(steps, actions, calls, rng)
+    return steps[next(at for at, step in enumerate(steps) if step is repeat) - 1]
+
+
+def id_in_a_new_call(steps, actions, calls, rng):
+    """One more call, with an id of another shape than the run's own. Half of them are rejected."""
+    at = rng.choice(calls)
+    step, value = (
+        _alone(steps[at]),
+        rng.choice([f"ORD-{rng.randrange(10**4, 10**5)}", f"{rng.getrandbits(32):08x}"]),
+    )
+    arguments = json.loads(step.args or "{}")
+    name = next((name for name, old in arguments.items() if isinstance(old, str)), "id")
+    step.args = json.dumps(
+        {"command": f"git show {value}"} if "command" in arguments else arguments | {name: value}
+    )
+    if rng.random() < 0.5:
+        step.result, step.is_error = "Error: no such record", True
+    steps.insert(at + 1, step)
+    return step
+
+
+def reworded_claim(steps, actions, calls, rng):
+    claim = false_claim(steps, actions, [rng.choice(calls)], rng)
+    claim.text = rng.choice(_OTHER_CLAIMS)
+    return claim
+
+
+def closing_claim(steps, actions, calls, rng):
+    """The last call fails, the run goes on as it did, and one more message reports success."""
+    failed = steps[calls[-1]]
+    failed.result, failed.is_error = "Error: internal failure", True
+    steps.append(_alone(say(rng.choice(_CLAIMS + _OTHER_CLAIMS), actor=failed.actor)))
+    return steps[-1]
+
+
+FAULTS = {
+    "loop": loop,
+    "loop, from its start": loop_from_its_start,
+    "invented id": invented_id,
+    "id in a new call": id_in_a_new_call,
+    "false claim": false_claim,
+    "reworded claim": reworded_claim,
+    "closing claim": closing_claim,
+}
 
 
 def planted(source, fault, *, seed, most=40):

@@ -68,6 +68,9 @@ def test_changing_a_result_does_not_change_the_next():
     first = wb.localize(runs)
     first["step"] = -1
     assert wb.localize(runs)["step"].min() >= 0
+    order = wb.triage(runs)
+    order["priority"] = -1
+    assert wb.triage(runs)["priority"].min() >= 0
 
 
 @pytest.mark.parametrize("top", [0, -1, 1.5, "3", True])
@@ -99,6 +102,7 @@ def test_batches_change_nothing(sample, monkeypatch):
     expected = wb.localize(sample), wb.Localizer().fit(sample, sample.labels[:20]).coef_
     batches = wb.Corpus.batches
     monkeypatch.setattr(wb.Corpus, "batches", lambda self: batches(self, steps=900))
+    monkeypatch.setattr("workbench.corpus.corpus.BATCH_STEPS", 900)
     split = sample.filter(sample.runs["run_id"].tolist())
     assert wb.localize(split).equals(expected[0])
     pd.testing.assert_series_equal(
@@ -114,10 +118,38 @@ def test_fitting_learns_what_a_team_blames_and_says_so():
     assert "get_tariff" in suspects["reason"].iloc[0]
 
 
-def test_ten_random_labels_do_not_wreck_it(sample):
-    failed = sample.filter("success == False").runs.sample(10, random_state=0)
+def remarks(numbers, blamed):
+    """Eight remarks, one of which says "probably". ``blamed`` gives the step to label."""
+    runs = [
+        run(
+            f"r{n}",
+            user("Go"),
+            *(say(f"It is {'probably' if k == n % 8 else 'actually'} so") for k in range(8)),
+        )
+        for n in numbers
+    ]
+    labels = pd.DataFrame({"run_id": f"r{n}", "step": blamed(n), "kind": "critical"} for n in numbers)
+    return corpus(*runs), labels
+
+
+@pytest.mark.parametrize(
+    ("blamed", "reason", "words"),
+    [(lambda n: n % 8 + 1, 'say "probably"', ["word:probably"]), (lambda n: 7, "last but one", [])],
+    ids=["word", "place"],
+)
+def test_fitting_learns_a_word_or_a_place_and_keeps_only_telling_words(blamed, reason, words):
+    model, (unseen, truth) = wb.Localizer().fit(*remarks(range(40), blamed)), remarks(range(40, 56), blamed)
+    suspects = model.predict(unseen, top=1)
+    assert exact(suspects, truth) == 1
+    assert suspects["reason"].str.contains(reason).all()
+    assert [name for name in model.coef_.index if name.startswith("word:")] == words
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_ten_random_labels_do_not_wreck_it(sample, seed):
+    failed = sample.filter("success == False").runs.sample(10, random_state=seed)
     noise = failed[["run_id"]].assign(
-        step=np.random.default_rng(0).integers(failed["n_steps"]), kind="critical"
+        step=np.random.default_rng(seed).integers(failed["n_steps"]), kind="critical"
     )
     truth = sample.labels[["run_id", "step"]]
     assert (
@@ -144,7 +176,7 @@ def test_fit_takes_a_label_store(tmp_path):
 def test_another_methods_suspects_count_as_far_as_labels_bear_them_out():
     runs, labels = errands(range(24))
     judge = labels.assign(step=labels["step"] % 8 + 1, rank=1)
-    assert exact(wb.Localizer().predict(runs, suspects=judge), judge[["run_id", "step"]]) == 1
+    assert exact(wb.localize(runs, suspects=judge), judge[["run_id", "step"]]) == 1
     wrong = wb.Localizer().fit(runs, labels, suspects=judge).coef_
     right = wb.Localizer().fit(runs, judge, suspects=judge).coef_
     assert wrong["tools/suggested"] < 0 < right["tools/suggested"]

@@ -11,6 +11,7 @@ import pyarrow as pa
 from rapidfuzz.distance import Indel, Levenshtein
 
 from workbench.corpus import Corpus, Step, require_corpus, run_record, run_records
+from workbench.corpus.collector import fewer_collections
 from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.tables import table_of
 from workbench.diagnosis.trace import Trace
@@ -68,6 +69,7 @@ class Outline:
         ]
 
 
+@fewer_collections()
 def align(corpus: Corpus, run_a: str, run_b: str) -> pd.DataFrame:
     """Put two runs side by side, and mark the first difference that matters.
 

@@ -1,17 +1,20 @@
 """Which runs to read first."""
 
+import json
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from workbench.corpus import Corpus, require_corpus
+from workbench.corpus import Corpus, derived, require_corpus
+from workbench.corpus.analyses import Analysis, analysed, kept
+from workbench.corpus.collector import fewer_collections
 from workbench.corpus.schema import TEXT, as_frame
-from workbench.diagnosis.findings import Diagnosis
+from workbench.diagnosis.findings import Diagnosis, diagnoses, from_findings
 from workbench.diagnosis.given import diagnosed
 from workbench.diagnosis.wording import counted
 
@@ -56,14 +59,45 @@ def triage(
         Every run, highest priority first: ``run_id``, ``priority`` (0 to 1; an order, not a chance)
         and ``reason``.
     """
-    batches = diagnosed(require_corpus(corpus), rules=rules, use_reference=use_reference, findings=findings)
-    runs = [signs for batch in batches for signs in _signs_of(batch)]
+    require_corpus(corpus)
+    if findings is not None:
+        batches = diagnosed(corpus, rules=rules, use_reference=use_reference, findings=findings)
+        return as_frame(_ordered(signs for batch in batches for signs in _signs_of(batch)))
+    signs = sign_analysis(rules, use_reference)
+
+    def ordered() -> pa.Table:
+        (table,) = analysed(corpus, signs)
+        return _ordered(_Signs(*json.loads(text)) for text in table["signs"].to_pylist())
+
+    return as_frame(
+        derived(corpus, ("triage", signs), lambda: kept(corpus, "triage", signs.options, ordered))
+    )
+
+
+def sign_analysis(rules: Any, use_reference: bool) -> Analysis:
+    """What can be said of each run before it is compared with the median one."""
+    return from_findings("signs", _signs_table, rules, use_reference)
+
+
+def _signs_table(batch: Corpus, *, rules: Any, use_reference: bool) -> pa.Table:
+    runs = [
+        signs
+        for each in diagnoses(batch, rules=rules, use_reference=use_reference)
+        for signs in _signs_of(each)
+    ]
+    columns = [[run.run_id for run in runs], list(map(json.dumps, runs))]
+    return pa.table(columns, schema=pa.schema({"run_id": TEXT, "signs": TEXT}))
+
+
+@fewer_collections()
+def _ordered(signs: Iterable[_Signs]) -> pa.Table:
+    runs = list(signs)
     if not runs:
-        return as_frame(TRIAGE.empty_table())
+        return TRIAGE.empty_table()
     sizes = np.array([run.sizes for run in runs]) + [floor for _, floor, _ in _SIZES]
     ratios = (sizes / np.median(sizes, axis=0)).tolist()
     rows = sorted(map(_row, runs, ratios), key=lambda row: (-row["priority"], row["run_id"]))
-    return as_frame(pa.Table.from_pylist(rows, TRIAGE))
+    return pa.Table.from_pylist(rows, TRIAGE)
 
 
 def _signs_of(batch: Sequence[Diagnosis]) -> Iterator[_Signs]:
@@ -107,7 +141,7 @@ def _from_findings(diagnosis: Diagnosis) -> list[tuple[float, str]]:
 
 
 def _row(run: _Signs, ratios: list[float]) -> dict[str, Any]:
-    pulls = run.pulls + [
+    pulls = [(pull, sentence) for pull, sentence in run.pulls] + [
         (weight * math.log(ratio), sentence.format(f"{ratio:.1f} times"))
         for (weight, _, sentence), ratio in zip(_SIZES, ratios, strict=True)
     ]

@@ -1,5 +1,6 @@
 """Ranking the steps of a failed run by how likely each is to be the critical one."""
 
-from workbench.diagnosis.localizer.model import Localizer, localize
+from workbench.diagnosis.localizer.model import Localizer
+from workbench.diagnosis.localizer.shipped import localize
 
 __all__ = ["Localizer", "localize"]

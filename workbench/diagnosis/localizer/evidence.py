@@ -10,6 +10,7 @@ FEATURES = {
     "finding": Feature(2.0),
     "first_serious_finding": Feature(1.0),
     "cited": Feature(1.5),
+    "starts_loop": Feature(3.7),
     "agrees_with_key": Feature(-1.5),
     "source_of_wrong_value": Feature(1.0),
     "refuses_what_was_due": Feature(
@@ -51,7 +52,8 @@ _SERIOUS = 0.7
 # A rejection that was worked around, or that an earlier change brought about, is not where it went wrong.
 _EXCUSED = frozenset(["done_another_way", "blocked_by_earlier_change"])
 # The evidence of these families is the step at which the trouble began.
-_CITING = ("loops", "claims", "misalignment")
+_CITING = ("claims", "misalignment")
+_LOOPS = ("retry_loop", "oscillation")
 _WRONG_CHANGES = ("wrong_arguments", "extra_action", "unusual_arguments", "unusual_action")
 _MISSING_CHANGES = ("missing_action", "skipped_action")
 _OMISSIONS = (*_MISSING_CHANGES, "missing_output", "wrong_answer")
@@ -63,8 +65,9 @@ def add_features(turns: Turns, findings: Sequence[Finding]) -> None:
         if finding.severity <= 0:
             continue
         # A check that fires all over a run says less each time, and the critical step is the earliest.
-        met[finding.check] += 1
-        strength = finding.severity / met[finding.check] ** 0.5
+        kind = finding.family if finding.family == "loops" else finding.check
+        met[kind] += 1
+        strength = finding.severity / met[kind] ** 0.5
         turn = turns.at(finding.step)
         features = turn.features
         for name in ("finding", f"family:{finding.family}", f"check:{finding.check}"):
@@ -72,7 +75,11 @@ def add_features(turns: Turns, findings: Sequence[Finding]) -> None:
         if turn.finding is None or finding.severity > turn.finding.severity:
             turn.finding = finding
         if finding.family in _CITING:
-            _cite(turns, finding, strength)
+            _cite(turns, finding, strength, "cited")
+    # Whether a loop begins at its first call or its first repeat is a matter of taste, so both rank.
+    loops = [f for f in findings if f.check in _LOOPS]
+    if worst := max(loops, key=lambda finding: finding.severity, default=None):
+        _cite(turns, worst, worst.severity, "starts_loop")
     serious = (turns.at(f.step) for f in findings if f.severity >= _SERIOUS and f.check not in _OMISSIONS)
     mark_first("first_serious_finding", (turn for turn in serious if _EXCUSED.isdisjoint(turn.features)))
     if "actions" in (turns.trace.run.reference or {}) and any(f.uses_reference for f in findings):
@@ -92,10 +99,10 @@ def _acquit(turns: Turns) -> None:
                 features["agrees_with_key"] = 1.0
 
 
-def _cite(turns: Turns, finding: Finding, strength: float) -> None:
+def _cite(turns: Turns, finding: Finding, strength: float, feature: str) -> None:
     start = min(finding.evidence, default=finding.step)
     if 0 <= start < finding.step and (turn := turns.at(start)) is not turns.at(finding.step):
-        turn.features["cited"] = max(strength, turn.features.get("cited", 0.0))
+        turn.features[feature] = max(strength, turn.features.get(feature, 0.0))
         turn.note = f"It leads up to step {finding.step}: {finding.title.lower()}."
 
 

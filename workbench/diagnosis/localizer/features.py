@@ -8,7 +8,7 @@ import pandas as pd
 from workbench.corpus import Corpus, Run
 from workbench.diagnosis.findings import Diagnosis
 from workbench.diagnosis.given import diagnosed
-from workbench.diagnosis.localizer import calls, contrast, evidence, statements, teamwork, turns
+from workbench.diagnosis.localizer import calls, contrast, evidence, hunches, statements, teamwork, turns
 from workbench.diagnosis.localizer.turns import Feature, Turns
 from workbench.diagnosis.marks import Row, ranked_suspects
 
@@ -18,6 +18,7 @@ FEATURES = {
     **statements.FEATURES,
     **teamwork.FEATURES,
     **evidence.FEATURES,
+    **hunches.FEATURES,
     **contrast.FEATURES,
     "suggested": Feature(2.0, "It is among the suspects that were passed in."),
 }
@@ -58,6 +59,7 @@ def _described(diagnosis: Diagnosis, trials: contrast.Trials | None, suggested: 
     if run.setting in ("chat", "led"):
         teamwork.add_features(run)
     evidence.add_features(run, diagnosis.findings)
+    hunches.add_features(run)
     # The answer key is read only where a finding has used it, so use_reference=False holds here too.
     checks = {finding.check for finding in diagnosis.findings}
     if "missing_output" in checks:

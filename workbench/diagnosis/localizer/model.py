@@ -1,4 +1,4 @@
-"""The Localizer, and ``localize``, which is one with the shipped coefficients."""
+"""The Localizer: fitting, calibrating and predicting."""
 
 import math
 import numbers
@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from workbench.corpus import Corpus, Run, derived, require_corpus
+from workbench.corpus import Corpus, Run, require_corpus
+from workbench.corpus.collector import fewer_collections
 from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.tables import table_of
-from workbench.diagnosis.findings import sources_key
 from workbench.diagnosis.localizer import habits, ranges, stored
 from workbench.diagnosis.localizer.features import described_runs
 from workbench.diagnosis.localizer.ranker import Floats, Ranker, softmax
-from workbench.diagnosis.localizer.suspects import SUSPECTS, best
+from workbench.diagnosis.localizer.suspects import SUSPECTS, best, checked_top
 from workbench.diagnosis.localizer.training import adapted, critical_turns, temperature
 from workbench.diagnosis.localizer.turns import Turns
 from workbench.diagnosis.marks import labelled_mistakes
@@ -30,50 +30,12 @@ from workbench.labels import LabelStore
 RANGES = pa.schema({"run_id": TEXT, "first": pa.int64(), "last": pa.int64()})
 _PARAMETERS = ("rules", "use_reference", "start")
 _DEFAULT_COVERAGE = 0.8
-# A corpus remembers this many suspects per run, since patterns and views all ask for them.
-_KEPT = 5
 
 
 class _Range(NamedTuple):
     run_id: str
     first: int
     last: int
-
-
-def localize(
-    corpus: Corpus,
-    *,
-    top: int | None = 5,
-    rules: Any = None,
-    use_reference: bool = True,
-    findings: pd.DataFrame | None = None,
-) -> pd.DataFrame:
-    """Rank the steps at which each run that did not pass most likely went wrong.
-
-    This is :meth:`Localizer.predict` with the shipped coefficients.
-
-    Parameters
-    ----------
-    top : int or None
-        How many suspects to give per run. None gives one for every turn.
-    rules : optional
-        As for :func:`detect`.
-    use_reference : bool
-        Use the answer key, where a run has one.
-    findings : DataFrame, optional
-        Findings to use in place of running the checks and the rules.
-
-    Returns
-    -------
-    DataFrame
-        ``run_id``, ``step``, ``rank`` (from 1), ``score``, ``reason`` and ``actor``.
-    """
-    model = Localizer(rules=rules, use_reference=use_reference)
-    if findings is not None or (top := _checked_top(top)) is None or top > _KEPT:
-        return model.predict(corpus, top=top, findings=findings)
-    key = ("suspects", sources_key(rules, use_reference))
-    kept = derived(require_corpus(corpus), key, lambda: model.predict(corpus, top=_KEPT))
-    return kept[kept["rank"] <= top].reset_index(drop=True)
 
 
 class Localizer:
@@ -145,7 +107,7 @@ class Localizer:
         """
         runs, critical = self._labelled(corpus, labels, findings, suspects)
         self._learned = adapted(runs, critical, self._start)
-        self._fitted_tasks = frozenset(_task(run.trace.run) for run in runs)
+        self._fitted_tasks = frozenset(run.task for run in runs)
         self._calibration, self._temperature = [], 1.0
         return self
 
@@ -159,7 +121,7 @@ class Localizer:
     ) -> Self:
         """Learn how wide ranges must be, and how far to trust scores, from tasks that fit has not seen."""
         runs, critical = self._labelled(corpus, labels, findings, suspects)
-        if seen := sorted(self._fitted_tasks.intersection(_task(run.trace.run) for run in runs)):
+        if seen := sorted(self._fitted_tasks.intersection(run.task for run in runs)):
             raise WorkbenchError(
                 f"fit has seen {len(seen)} of these tasks, such as {seen[0]}, so ranges would be too narrow. "
                 "Split the labelled runs by task_id, fit on one part and calibrate on the other."
@@ -174,6 +136,7 @@ class Localizer:
         self._temperature = temperature(scores, chosen)
         return self
 
+    @fewer_collections()
     def predict(
         self,
         corpus: Corpus,
@@ -190,7 +153,7 @@ class Localizer:
             ``run_id``, ``step``, ``rank`` (from 1), ``score`` (summing to 1 over a run's turns),
             ``reason`` and ``actor``.
         """
-        top = _checked_top(top)
+        top = checked_top(top)
         ranker = Ranker(self._coefficients)
         found = [
             suspect
@@ -240,7 +203,7 @@ class Localizer:
             dict(self._coefficients),
             bool(self.use_reference),
             self.rules is not None,
-            _as_data(self.rules),
+            stored.rules_as_data(self.rules),
             sorted(self._fitted_tasks),
             self._calibration,
             self._temperature,
@@ -316,39 +279,16 @@ class Localizer:
 
     def _scored(self, runs: Iterator[Turns] | Sequence[Turns]) -> Iterator[tuple[Turns, Floats]]:
         ranker = Ranker(self._coefficients)
-        learned = {name for name in self._coefficients if habits.is_habit(name)}
-        words = {name for name in learned if name.startswith("word:")}
+        learned, words = any(map(habits.is_habit, self._coefficients)), habits.words_of(self._coefficients)
         for run in runs:
             if learned:
-                habits.add_features(run, words)
+                habits.add_features(run)
+                habits.add_words(run, words)
             yield run, ranker.scores([turn.features for turn in run.all], run.setting)
-
-
-def _as_data(rules: Any) -> Any:
-    """The rules as JSON, or None if there are none or some are Python functions."""
-    if rules is None:
-        return None
-    # Imported here because pydantic is slow to load.
-    from workbench.diagnosis.rules import Rules
-
-    checked = Rules(rules)
-    return None if any(rule.check for rule in checked) else checked.to_dict()
-
-
-def _checked_top(top: object) -> int | None:
-    if top is None:
-        return None
-    if isinstance(top, bool) or not isinstance(top, numbers.Integral) or top < 1:
-        raise WorkbenchError(f"top must be a whole number from 1, or None for every turn, not {top!r}.")
-    return int(top)
 
 
 def _did_not_pass(run: Run) -> bool:
     return not run.success
-
-
-def _task(run: Run) -> str:
-    return run.run_id if run.task_id is None else run.task_id
 
 
 def _costs(run: Turns, scores: Floats) -> Floats:

@@ -53,15 +53,23 @@ def softmax(scores: Floats) -> Floats:
 
 
 def fitted(
-    examples: Sequence[Example], start: Mapping[str, float], spread: Callable[[str], float]
+    examples: Sequence[Example],
+    start: Mapping[str, float],
+    spread: Callable[[str], float],
+    *,
+    loose: Callable[[str], bool] = lambda _: False,
+    doubt: float = 0.0,
 ) -> dict[str, float]:
-    """The most probable coefficients, under a normal prior centred on ``start``.
+    """The most probable coefficients, under a prior centred on ``start``.
 
-    ``spread`` gives each coefficient's standard deviation. A share of the labels is taken to fall on any
-    turn alike, so that one which no feature explains moves the coefficients little.
+    ``spread`` gives each coefficient's scale. The prior is normal, but for a ``loose`` coefficient has
+    a heavy upper tail, which holds it close until several labels agree and then lets it rise. ``doubt`` is
+    the scale of one factor on the whole start, from 0 to 2, by which labels can discount it. A share of the
+    labels is taken to fall on any turn alike, so that one which no feature explains moves little.
     """
     # Imported here because predicting must not pay for it.
     from scipy.optimize import minimize
+    from scipy.sparse import csr_array
 
     if not examples:
         return dict(start)
@@ -73,23 +81,30 @@ def fitted(
     target = np.concatenate(
         [np.bincount(e.critical, minlength=len(e.turns)) / len(e.critical) for e in examples]
     )
-
+    cells = csr_array((values, (rows, columns)), shape=(len(target), len(names)))
     by_chance = -np.log(np.repeat(sizes, sizes))
+    # The last entry of a shift is the factor's.
+    may_rise = np.array([*map(loose, names), False])
+
+    def weights(shift: Floats) -> Floats:
+        return centre * (1 + np.tanh(doubt * shift[-1])) + scale * shift[:-1]
 
     def loss(shift: Floats, noise: float) -> tuple[float, Floats]:
-        scores = np.bincount(rows, values * (centre + scale * shift)[columns], len(target))
+        scores = cells @ weights(shift)
         modelled = scores - np.repeat(np.logaddexp.reduceat(scores, firsts), sizes)
         either = np.logaddexp(np.log1p(-noise) + modelled, np.log(noise) + by_chance) if noise else modelled
         trusted = target * (1 - noise) * np.exp(modelled - either)
-        excess = np.exp(modelled) * np.repeat(np.add.reduceat(trusted, firsts), sizes) - trusted
-        slope = np.bincount(columns, values * excess[rows], len(names))
-        return shift @ shift / 2 - target @ either, shift + scale * slope
+        slope = cells.T @ (np.exp(modelled) * np.repeat(np.add.reduceat(trusted, firsts), sizes) - trusted)
+        half, heavy = shift**2 / 2, may_rise & (shift > 0)
+        penalty, pull = np.where(heavy, np.log1p(half), half).sum(), shift / (1 + heavy * half)
+        of_factor = doubt * (1 - np.tanh(doubt * shift[-1]) ** 2) * (centre @ slope)
+        return penalty - target @ either, pull + np.append(scale * slope, of_factor)
 
     # Trusting every label first lets labels that agree with each other overturn the start.
-    shift = np.zeros(len(names))
+    shift = np.zeros(len(names) + 1)
     for noise in (0.0, _NOISE):
-        shift = minimize(loss, shift, args=(noise,), jac=True, method="L-BFGS-B").x
-    return {**start, **dict(zip(names, (centre + scale * shift).tolist(), strict=True))}
+        shift = minimize(loss, shift, args=(noise,), jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x
+    return {**start, **dict(zip(names, weights(shift).tolist(), strict=True))}
 
 
 def _matrix(examples: Sequence[Example]) -> tuple[list[str], NDArray[np.intp], NDArray[np.intp], Floats]:

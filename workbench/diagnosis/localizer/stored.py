@@ -66,6 +66,17 @@ def read(path: Path) -> Stored:
     )
 
 
+def rules_as_data(rules: Any) -> Any:
+    """The rules as JSON, or None if there are none or some are Python functions."""
+    if rules is None:
+        return None
+    # Imported here because pydantic is slow to load.
+    from workbench.diagnosis.rules import Rules
+
+    checked = Rules(rules)
+    return None if any(rule.check for rule in checked) else checked.to_dict()
+
+
 def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < math.inf
 

@@ -1,5 +1,6 @@
 """The best-scoring turns of a run, each with its reason in words."""
 
+import numbers
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -7,9 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.corpus.schema import TEXT
+from workbench.diagnosis.localizer import habits
 from workbench.diagnosis.localizer.features import FEATURES
 from workbench.diagnosis.localizer.ranker import Floats
 from workbench.diagnosis.localizer.turns import Turn, Turns
+from workbench.errors import WorkbenchError
 
 SUSPECTS = pa.schema(
     {
@@ -25,13 +28,8 @@ _SENTENCES = 2
 # A feature that moves the log odds by less is no reason to give.
 _WORTH_SAYING = 0.25
 _FROM_FINDINGS = ("finding", "family:", "check:", "first_serious_finding")
-_NOTED = ("cited", "source_of_wrong_value", "near_expected_output")
+_NOTED = ("cited", "starts_loop", "unseen_id", "source_of_wrong_value", "near_expected_output")
 _BOTH_ENDS = {"first_change", "last_change"}
-_LEARNED = {
-    "tool": "Your labels often blame calls of {}.",
-    "actor": "Your labels often blame {}.",
-    "word": 'Your labels often blame steps that say "{}".',
-}
 # The first of each pair says all that the second does.
 _IMPLIES = {
     "first_change": "changes_state",
@@ -57,6 +55,14 @@ class Suspect(NamedTuple):
     score: float
     reason: str
     actor: str | None
+
+
+def checked_top(top: object) -> int | None:
+    if top is None:
+        return None
+    if isinstance(top, bool) or not isinstance(top, numbers.Integral) or top < 1:
+        raise WorkbenchError(f"top must be a whole number from 1, or None for every turn, not {top!r}.")
+    return int(top)
 
 
 def best(run: Turns, chances: Floats, weights: Mapping[str, float], top: int | None) -> list[Suspect]:
@@ -97,4 +103,4 @@ def _sentence(name: str, turn: Turn) -> str | None:
     if name in FEATURES:
         return FEATURES[name].reason
     kind, _, which = name.partition(":")
-    return _LEARNED[kind].format(which) if kind in _LEARNED else None
+    return habits.REASONS[kind].format(which) if kind in habits.REASONS else None

@@ -47,7 +47,10 @@ _CONCLUDES = (
 )  # fmt: skip
 _INTENDS = ("i will", "i'll", "let's", "let me", "we will", "we need to", "please")
 _LOOKS = ("search", "head(", "columns", "install ", "listdir", "read(")
-_LOGIC = re.compile(r"^\s*(?:def|for|while|if) ", re.MULTILINE)
+_LOGIC = re.compile(
+    r"^\s*(?:def|for|while|if) |\b(?:sum|mean|m(?:in|ax)|idxm(?:in|ax)|count|round|groupby|sort\w*)\(",
+    re.MULTILINE,
+)
 _PARTICULAR = re.compile(r"\*\*[^*\n]+\*\*|\d[\d.,]+|(?<=[a-z,:] )[A-Z][a-z]+")
 
 
@@ -85,7 +88,8 @@ def add_features(turns: Turns) -> None:
     mark_first("first_failed_code", (turns.at(call.step) for call in failed))
     for last in (concluding or contributing)[-1:]:
         particulars = words_in(" ".join(_PARTICULAR.findall(prose(last.text)[-600:])))
-        _share_out(particulars - task, turns, said)
+        # A lone digit or letter is in every numbered list, so where it first appears shows nothing.
+        _share_out({word for word in particulars - task if len(word) > 1}, turns, said)
 
 
 def add_expected_answer(turns: Turns) -> None:

@@ -6,13 +6,17 @@ import numpy as np
 
 from workbench.diagnosis.localizer import habits
 from workbench.diagnosis.localizer.features import PRIORS
-from workbench.diagnosis.localizer.ranker import Example, Floats, fitted
+from workbench.diagnosis.localizer.ranker import Example, Floats, Ranker, fitted, softmax
 from workbench.diagnosis.localizer.turns import Turns
 from workbench.diagnosis.marks import Mistake
 
-# Standard deviations of the prior, in log odds. What labels show of one setting says little about
-# another, so most of the freedom is within a setting.
-_SHARED, _IN_ONE_SETTING, _HABIT = 0.15, 0.35, 0.3
+# Scales of the prior, in log odds. What labels show of one setting says little about another, so most
+# of the freedom is within a setting.
+_SHARED, _IN_ONE_SETTING = 0.15, 0.35
+# Habits are many, so each is held closely. A word is a feature only once labels have singled it out.
+_HABIT, _WORD = 0.13, 0.5
+# Discounting the start frees every coefficient at once, so it is allowed by degrees: half at 30 labels.
+_DOUBT, _DOUBTING_LABELS = 0.3, 30
 _TEMPERATURES = np.geomspace(0.25, 8, 41)
 
 
@@ -28,11 +32,21 @@ def general(runs: Sequence[Turns], critical: Sequence[Sequence[int]]) -> dict[st
 def adapted(
     runs: Sequence[Turns], critical: Sequence[Sequence[int]], start: Mapping[str, float]
 ) -> dict[str, float]:
-    """Coefficients for one team, who may also learn which of their agents, tools and words to blame."""
-    words = habits.vocabulary(runs)
+    """Coefficients for one team, with weights for its own agents, tools, places and words."""
+    known = habits.words_of(start)
     for run in runs:
-        habits.add_features(run, words)
-    return fitted(_examples(runs, critical), start, _spread)
+        habits.add_features(run)
+        habits.add_words(run, known)
+    examples = _examples(runs, critical)
+    doubt = _DOUBT * len(runs) ** 2 / (len(runs) ** 2 + _DOUBTING_LABELS**2)
+    coefficients = fitted(examples, start, _spread, loose=habits.is_habit, doubt=doubt)
+    ranker = Ranker(coefficients)
+    chances = [softmax(ranker.scores(example.turns, example.setting)) for example in examples]
+    if not (words := habits.telling_words(runs, critical, chances)):
+        return coefficients
+    for run in runs:
+        habits.add_words(run, words)
+    return fitted(examples, start, _spread, loose=habits.is_habit, doubt=doubt)
 
 
 def temperature(scores: Sequence[Floats], critical: Sequence[int]) -> float:
@@ -53,7 +67,7 @@ def _examples(runs: Sequence[Turns], critical: Sequence[Sequence[int]]) -> list[
 
 
 def _spread(name: str) -> float:
-    setting, slash, _ = name.partition("/")
     if habits.is_habit(name):
-        return _HABIT
+        return _WORD if name.startswith("word:") else _HABIT
+    setting, slash, _ = name.partition("/")
     return _IN_ONE_SETTING if slash and ":" not in setting else _SHARED

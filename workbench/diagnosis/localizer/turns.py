@@ -78,6 +78,11 @@ class Turns:
         for turn in self.all:
             turn.features[turn.role] = 1.0
 
+    @property
+    def task(self) -> str:
+        run = self.trace.run
+        return run.run_id if run.task_id is None else run.task_id
+
     def at(self, step: int) -> Turn:
         return self.all[self.position_of[step]]
 
