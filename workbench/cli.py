@@ -101,6 +101,22 @@ def share(
 
 
 @app.command()
+def ingest(
+    logs: Annotated[str, typer.Argument(help="A file, folder, glob, archive or URL of logs.")],
+    store: Annotated[str, typer.Argument(help="The store's folder or URL.")],
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler, as tcp://HOST:PORT.")] = None,
+    workers: Annotated[int | None, typer.Option(help="Local processes. By default, one per core.")] = None,
+    prune: Annotated[bool, typer.Option(help="Drop the runs of files that are gone.")] = False,
+    diagnose: Annotated[bool, typer.Option(help="Keep findings, suspects and patterns too.")] = True,
+    rules: Annotated[str | None, typer.Option(help="A file of your own rules.")] = None,
+    outcomes: Annotated[str | None, typer.Option(help="A table of verdicts by run or task.")] = None,
+) -> None:
+    """Read new and changed logs into a Parquet store. Run it again to resume."""
+    options: dict[str, Any] = {"prune": prune, "diagnose": diagnose, "rules": rules, "outcomes": outcomes}
+    typer.echo(repr(wb.ingest(logs, store, client=scheduler, workers=workers, **options)))
+
+
+@app.command()
 def datasets(
     download: Annotated[list[str] | None, typer.Argument(help="Datasets to download now.")] = None,
 ) -> None:

@@ -42,8 +42,8 @@ def steps_table(runs: Sequence[Run]) -> pa.Table:
 
 def records_of(runs: pa.Table, steps: pa.Table) -> list[Run]:
     """Rebuild records from runs and their steps, both in the same run order."""
-    every_step = list(map(Step, *(_values(steps, name) for name in _STEP_FIELDS)))
-    records = list(map(Run, *(_values(runs, name) for name in _RUN_FIELDS)))
+    every_step = list(map(Step, *(column_values(steps, name) for name in _STEP_FIELDS)))
+    records = list(map(Run, *(column_values(runs, name) for name in _RUN_FIELDS)))
     start = 0
     for run, count in zip(records, runs["n_steps"].to_pylist(), strict=True):
         run.steps = every_step[start : start + count]
@@ -55,7 +55,7 @@ def records_without_steps(runs: pd.DataFrame) -> list[Run]:
     """A record for each row of ``runs``, without its steps, ``reference`` and ``meta``."""
     names = [name for name in _RUN_FIELDS if name not in _JSON_COLUMNS]
     table = pa.table({name: pa.array(runs[name], RUNS.field(name).type) for name in names})
-    return list(map(Run, *(_values(table, name) for name in names)))
+    return list(map(Run, *(column_values(table, name) for name in names)))
 
 
 def _array(values: list[Any], column: pa.Field) -> pa.Array:
@@ -95,7 +95,8 @@ def valid_text(text: str) -> str:
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _values(table: pa.Table, name: str) -> list[Any]:
+def column_values(table: pa.Table, name: str) -> list[Any]:
+    """A column as records hold it."""
     column = table[name]
     if column.null_count == len(column):
         return [None] * len(column)

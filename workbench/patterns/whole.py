@@ -6,7 +6,8 @@ from workbench.corpus import Corpus
 from workbench.corpus.analyses import analysed
 from workbench.corpus.workers import Workers
 from workbench.diagnosis.localizer.shipped import suspect_analysis
-from workbench.diagnosis.triage import sign_analysis
+from workbench.diagnosis.triage import sign_analysis, triage
+from workbench.patterns.finder import find_patterns
 from workbench.patterns.sightings import SIGHTINGS
 
 
@@ -14,3 +15,11 @@ def diagnose(corpus: Corpus, *, rules: Any, use_reference: bool, workers: Worker
     """After this, ``detect``, ``localize``, ``triage`` and ``find_patterns`` read no step."""
     suspects, signs = suspect_analysis(rules, use_reference), sign_analysis(rules, use_reference)
     analysed(corpus, suspects, meanwhile=[signs, SIGHTINGS], workers=workers)
+
+
+def prepare(corpus: Corpus, *, rules: Any, use_reference: bool, workers: Workers) -> None:
+    """Leave with a store all that the explorer will ask for."""
+    # A corpus of its own for each stage, so that one stage's tables are freed before the next.
+    diagnose(corpus._with_runs(corpus.runs), rules=rules, use_reference=use_reference, workers=workers)
+    triage(corpus._with_runs(corpus.runs), rules=rules, use_reference=use_reference)
+    find_patterns(corpus._with_runs(corpus.runs), rules=rules, use_reference=use_reference)

@@ -75,7 +75,7 @@ class Assembly:
             as_frame(runs),
             MemorySteps(steps, run_ids, sizes),
             problems=as_frame(table_of(self.problems, PROBLEMS)),
-            labels=as_frame(table_of([label for entry in entries for label in _labels(entry)], LABELS)),
+            labels=as_frame(table_of([label for entry in entries for label in labels_of(entry)], LABELS)),
             name=name,
             images=images,
         )
@@ -106,7 +106,7 @@ class Assembly:
         return pa.concat_tables(steps.slice(start, end - start) for start, end in spans)
 
 
-def _labels(entry: Entry) -> list[Label]:
+def labels_of(entry: Entry) -> list[Label]:
     """The run's labels, each once, with an id that is the same in every load."""
     labels = {repr((x.annotator, x.kind, x.step, x.category, x.note)): x for x in entry.read.labels}
     seen: Counter[str] = Counter()

@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ import fsspec
 import pandas as pd
 from fsspec.implementations.local import LocalFileSystem
 
+from workbench.corpus import Problem
+from workbench.corpus.store.manifest import FORMAT, MANIFEST, OWN_NAMES
 from workbench.corpus.table_files import frame_table, plain_value
 from workbench.errors import WorkbenchError
 from workbench.readers.entries import shared_depth
@@ -34,12 +36,21 @@ class Found:
     paths: list[str]
     group: str | None = None
     rows: list[Any] | None = None
+    stores: list[str] = field(default_factory=list)
+    """Folders among the paths that are stores. Read as tables, their files would give each run twice."""
 
     def __post_init__(self) -> None:
         # A file comes before its likely companions, so that they are not also read alone.
         self.paths = sorted(
             set(self.paths), key=lambda path: (path.count("/"), path.split(".")[0], len(path), path)
         )
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The folders whose files are not read."""
+        causes = [(path, f"This folder cannot be listed: {cause}.") for path, cause in self.folder.unlisted]
+        causes += [(path or ".", "It is a store. Pass it to wb.load by itself.") for path in self.stores]
+        return [Problem(self.folder.prefix + path, None, "skipped", message) for path, message in causes]
 
     def file(self, path: str, options: Options) -> LogFile:
         if self.rows is None:
@@ -81,8 +92,23 @@ def _discover_group(source: Any, group: str | None) -> list[Found]:
     for place, same in by_place.items():
         folder = same[0].folder
         folder.prefix = "".join(f"{name}/" for name in (group, *place.split("/")[shared:]) if name)
-        found.append(Found(folder, [path for part in same for path in part.paths], group, same[0].rows))
+        paths = [path for part in same for path in part.paths]
+        stores = [posixpath.dirname(path) for path in paths if _is_manifest(folder, path)]
+        inside = tuple(posixpath.join(store, own) for store in stores for own in OWN_NAMES)
+        found.append(
+            Found(folder, [p for p in paths if not p.startswith(inside)], group, same[0].rows, stores)
+        )
     return found
+
+
+def _is_manifest(folder: Folder, path: str) -> bool:
+    if path.rpartition("/")[2] != MANIFEST:
+        return False
+    try:
+        with folder.open(path) as stream:
+            return FORMAT.encode() in stream.read(100)
+    except OSError:
+        return False
 
 
 def _discover_one(source: Any, place: int) -> Found:
@@ -115,6 +141,7 @@ def _at_url(url: str) -> Found | None:
     fs, path = fsspec.url_to_fs(url)
     if isinstance(fs, LocalFileSystem):
         return _on_disk(path)
+    fs.invalidate_cache()  # fsspec remembers listings for as long as the process lives.
     address, mark, query = path.partition("?")
     if url.startswith(("http://", "https://")) and not address.endswith("/") and "*" not in address:
         # To fsspec, any page with links is a folder.

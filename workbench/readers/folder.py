@@ -4,7 +4,7 @@
 import os
 import posixpath
 from bisect import bisect_left
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -100,8 +100,19 @@ class Folder:
             raise OSError("it is not a regular file")  # Reading a pipe would wait for ever.
         return open(full, "rb", buffering=1 << 14)
 
+    def size(self, path: str) -> int:
+        return self._details(path)[0]
+
+    def stamp(self, path: str) -> str:
+        """A text that changes whenever the file does."""
+        return repr(self._details(path))
+
+    def look_up(self, name: str, index: Callable[[], Mapping[str, list[str]]], item: str) -> list[str]:
+        """The files that an index of this folder, made once per load, lists under ``item``."""
+        return self.memo(name, index).get(item, [])
+
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Compute something once per load, such as an index of the sessions in this folder."""
+        """Compute something once per load."""
         if key not in self._memos:
             self._memos[key] = compute()
         return self._memos[key]
@@ -116,6 +127,15 @@ class Folder:
 
     def _full(self, path: str) -> str:
         return f"{self.root}/{path}" if path else self.root or "/"
+
+    def _details(self, path: str) -> tuple[Any, ...]:
+        """The file's size, and then whatever else shows a change."""
+        try:
+            details = os.stat(self._full(path))
+        except OSError:
+            return (0,)
+        # Copying tools set the time of modification back, but cannot set the time of change.
+        return details.st_size, details.st_mtime_ns, details.st_ctime_ns
 
     def _has(self, path: str) -> bool:
         if self.is_listed and not _leaves(path):

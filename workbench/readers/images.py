@@ -1,6 +1,7 @@
 """The pictures that ``steps.images`` names, read on demand."""
 
 import posixpath
+from collections.abc import Iterable
 
 from workbench.corpus.corpus import inline_image
 from workbench.errors import WorkbenchError
@@ -12,7 +13,7 @@ from workbench.readers.options import Options
 class Images:
     """Resolves a ``data:`` URI, or a path inside one of the loaded folders."""
 
-    def __init__(self, folders: list[Folder], options: Options) -> None:
+    def __init__(self, folders: Iterable[Folder], options: Options) -> None:
         self._folders = sorted(folders, key=lambda folder: -len(folder.prefix))
         self._options = options
 

@@ -29,6 +29,11 @@ def register(reader: Reader) -> None:
     _registered[reader.name] = reader
 
 
+def registered() -> list[Reader]:
+    """The user's own readers."""
+    return list(_registered.values())
+
+
 def readers() -> list[Reader]:
     """Every reader, in the order in which they are asked."""
     return [*reversed(_registered.values()), *(r for r in _built_in() if r.name not in _registered)]

@@ -19,6 +19,7 @@ FOLDERS = (*TABLES, "steps", "images", "results", "ingest", PENDING)
 OWN_FILE = re.compile(r"[0-9a-f]{32}(\.\w+)*")
 """Only files named like this are ever deleted, so a user's own files in a store are safe."""
 _LOCK = ".lock"
+OWN_NAMES = (MANIFEST, _LOCK, *(f"{folder}/" for folder in FOLDERS))
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Manifest:
     generation: str | None = None
     steps: list[str] = field(default_factory=list)
     ingest: dict[str, Any] | None = None
-    """What was ingested, if the store was made that way."""
+    """A hash of what was ingested, if the store was made that way."""
 
     def table(self, name: str) -> str:
         return f"{name}/{self.generation}.parquet"

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from workbench.corpus.corpus import Corpus, inline_image
 from workbench.corpus.schema import as_frame
 from workbench.corpus.store.manifest import OWN_FILE, Manifest, damaged, read_manifest
-from workbench.corpus.store.parts import PartReader, Spot
+from workbench.corpus.store.parts import PartReader, Spot, spots_in
 from workbench.corpus.store.place import Place
 from workbench.errors import WorkbenchError
 
@@ -66,9 +66,7 @@ class StoredSteps:
     def locate(self, run_ids: Sequence[str]) -> tuple[list[Spot], list[int]]:
         """Where these runs lie, and how many steps each has."""
         rows = self.index.take(pa.array([self._rows[run_id] for run_id in run_ids], pa.int64()))
-        return list(map(Spot, *(rows[name].to_pylist() for name in Spot._fields))), rows[
-            "n_steps"
-        ].to_pylist()
+        return spots_in(rows), rows["n_steps"].to_pylist()
 
     def only(self, run_ids: pa.ChunkedArray) -> "StoredSteps":
         """The steps of these runs alone, small enough to send to a worker."""

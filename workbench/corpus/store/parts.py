@@ -88,6 +88,10 @@ class PartWriter:
         return self.parts[-1], self._groups - 1
 
 
+def spots_in(table: pa.Table) -> list[Spot]:
+    return list(map(Spot, *(table[name].to_pylist() for name in Spot._fields)))
+
+
 def pending_part(part: str) -> str:
     return f"{PENDING}/{pending_name(f'steps/{part}')}"
 

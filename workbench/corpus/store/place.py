@@ -46,6 +46,10 @@ class Place:
     def is_local(self) -> bool:
         return isinstance(self.fs, LocalFileSystem)
 
+    def is_at(self, root: str, path: str) -> bool:
+        full = posixpath.join(root, path).rstrip("/")
+        return self.root == (Path(full).resolve().as_posix() if self.is_local else full)
+
     def full(self, path: str) -> str:
         return f"{self.root}/{path}" if path else self.root
 

@@ -72,7 +72,7 @@ def children_of(
                 by_parent[str(parent_in(_first_line(file.at(path))))].append(path)
         return by_parent
 
-    found = folder.memo(("children", pattern, folder.is_listed or file.directory), index).get(session, [])
+    found = folder.look_up(f"{pattern} in {'' if folder.is_listed else file.directory}", index, session)
     nearest = sorted(found, key=lambda path: -len(commonpath([path, file.path])))
     return [file.at(path) for path in nearest if path != file.path]
 

@@ -1,0 +1,105 @@
+"""Making ``steps/`` hold exactly the store's runs under their final ids, so that any tool can read it.
+
+A worker cannot know that a run is a copy, or that its id is taken. Parts that hold such runs, or runs
+of a file that has since changed, are written again.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from workbench.corpus.schema import STEPS, TEXT
+from workbench.corpus.store.manifest import damaged
+from workbench.corpus.store.parts import INDEX, PartReader, PartWriter, Spot, pending_part, spots_in
+from workbench.corpus.store.place import Place
+from workbench.corpus.tables import table_of
+from workbench.corpus.workers import Workers
+from workbench.ingestion.ledger import FOLDER, part_paths
+
+# Each ingest of a few new files adds a small part. Once there are this many, they become one.
+_MOST_SMALL_PARTS = 24
+_SMALL_STEPS = 2_000
+_LARGE_PARTS = 8
+
+
+class Arranged(NamedTuple):
+    """The ledger's runs with their new spots, the parts of ``steps/``, and the paths of those set aside."""
+
+    runs: pa.Table
+    parts: list[str]
+    aside: list[str]
+
+
+class _Rewrite(NamedTuple):
+    place: Place
+    paths: dict[str, str]
+    rows: list[int]
+    spots: list[Spot]
+    counts: list[int]
+    run_ids: list[str]
+    is_kept: bool
+
+
+def arranged(
+    place: Place, runs: pa.Table, kept: NDArray[np.intp], run_ids: list[str], workers: Workers
+) -> Arranged:
+    """``kept`` are the rows of ``runs`` that the store holds, as ``run_ids``."""
+    paths, spots, counts = part_paths(place), spots_in(runs), runs["n_steps"].to_pylist()
+    written = runs["written_as"].to_pylist()
+    final = dict(zip(kept.tolist(), run_ids, strict=True))
+    rows_of: dict[str, list[int]] = {}
+    for row, spot in enumerate(spots):
+        rows_of.setdefault(spot.part, []).append(row)
+
+    def is_in_order(part: str, rows: list[int]) -> bool:
+        if paths[part].startswith(f"{FOLDER}/"):
+            fits = final.keys().isdisjoint(rows)
+        else:
+            fits = all(final.get(row) == written[row] for row in rows)
+        with place.open(paths[part]) as stream:
+            return fits and pq.read_metadata(stream).num_rows == sum(counts[row] for row in rows)
+
+    def rewrite(rows: list[int], is_kept: bool) -> _Rewrite:
+        own, names = [spots[row] for row in rows], [final.get(row, written[row]) for row in rows]
+        sources = {spot.part: paths[spot.part] for spot in own}
+        return _Rewrite(place, sources, rows, own, [counts[row] for row in rows], names, is_kept)
+
+    if lost := rows_of.keys() - paths.keys():
+        raise damaged(place.shown, f"a file is missing ({min(lost)})")
+    small = [part for part, rows in rows_of.items() if sum(counts[row] for row in rows) < _SMALL_STEPS]
+    merged = small if len(small) > _MOST_SMALL_PARTS else []
+    sets = [
+        [row for part in merged[at : at + 50] for row in rows_of[part]] for at in range(0, len(merged), 50)
+    ]
+    sets += [rows for part, rows in rows_of.items() if part not in merged and not is_in_order(part, rows)]
+    tasks = [
+        rewrite(chosen, is_kept)
+        for rows in sets
+        for is_kept in (True, False)
+        if (chosen := [row for row in rows if (row in final) == is_kept])
+    ]
+    for rows, moved in workers.map(_rewritten, tasks, large=len(tasks) >= _LARGE_PARTS):
+        for row, spot in zip(rows, moved, strict=True):
+            spots[row], written[row] = spot, final.get(row, written[row])
+    index = table_of(spots, INDEX.remove(0)).append_column("written_as", pa.array(written, TEXT))
+    for name in index.column_names:
+        runs = runs.set_column(runs.schema.get_field_index(name), name, index[name])
+    parts = dict.fromkeys(spots[row].part for row in final)
+    return Arranged(
+        runs, list(parts), [f"{FOLDER}/{part}" for part in {s.part for s in spots} - parts.keys()]
+    )
+
+
+def _rewritten(task: _Rewrite) -> tuple[list[int], list[Spot]]:
+    place, writer = task.place, PartWriter(task.place)
+    with place.explaining("written"):
+        steps = PartReader(lambda part: place.open(task.paths[part])).read(task.spots, task.counts)
+        owners = pa.array(task.run_ids, TEXT).take(np.repeat(np.arange(len(task.counts)), task.counts))
+        spots = writer.add(steps.set_column(0, STEPS.field("run_id"), owners), task.counts)
+        writer.close()
+        for part in () if task.is_kept else writer.parts:
+            place.move(pending_part(part), f"{FOLDER}/{part}")
+    return task.rows, spots

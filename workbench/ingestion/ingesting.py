@@ -1,0 +1,213 @@
+"""``ingest``: read what is new, join it with the rest, switch the store over, and diagnose."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from importlib.metadata import version
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+from workbench.corpus import Corpus, Problem
+from workbench.corpus.collector import fewer_collections
+from workbench.corpus.store.manifest import Manifest, writing
+from workbench.corpus.store.opening import open_store
+from workbench.corpus.store.parts import Spot, spots_in, taken
+from workbench.corpus.store.place import Place, new_name
+from workbench.corpus.store.saving import publish
+from workbench.corpus.workers import Workers
+from workbench.errors import WorkbenchError, import_extra
+from workbench.ingestion.arranging import arranged
+from workbench.ingestion.joining import joined
+from workbench.ingestion.ledger import Ledger, Reading, page_of, page_paths, write_page
+from workbench.ingestion.planning import Plan
+from workbench.ingestion.tasks import Job
+from workbench.ingestion.watching import digest
+from workbench.readers.assembly import Assembly
+from workbench.readers.discovery import Found, discover
+from workbench.readers.entries import counted, some
+from workbench.readers.loading import checked_options, name_of, nothing_read
+from workbench.readers.options import Options
+from workbench.readers.outcomes import Outcomes
+from workbench.readers.registry import registered
+from workbench.readers.walk import Key
+
+if TYPE_CHECKING:
+    from workbench.diagnosis.rules import RulesLike
+
+_DEFAULTS = Options()
+
+
+def ingest(
+    logs: Any,
+    store: str | os.PathLike[str],
+    *,
+    prune: bool = False,
+    diagnose: bool = True,
+    rules: "RulesLike | None" = None,
+    use_reference: bool = True,
+    workers: int | None = None,
+    client: Any = None,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    outcomes: Any = None,
+    success_threshold: float | None = None,
+    scorer: str | None = None,
+    name: str | None = None,
+    progress: bool = True,
+    max_record_mb: float = _DEFAULTS.max_record_mb,
+    max_depth: int = _DEFAULTS.max_depth,
+    max_unpacked_mb: float = _DEFAULTS.max_unpacked_mb,
+) -> Corpus:
+    """Read logs of any size into a Parquet store, and open it. It gives the runs that :func:`load` gives.
+
+    Run it again to add new and changed files, or to resume after it was stopped. Until it has finished,
+    readers see the store as it was. Options not listed here are those of :func:`load`.
+
+    Parameters
+    ----------
+    logs : path, glob, URL, list or dict
+        As for :func:`load`.
+    store : path or URL
+        A new or empty folder, or a store that ``ingest`` made.
+    prune : bool
+        Drop the runs of files that were ingested earlier and are no longer among the logs.
+    diagnose : bool
+        Also work out findings, suspects, triage and patterns, with ``rules`` and ``use_reference``, so that
+        the explorer opens at once.
+    workers : int, optional
+        How many local processes to use. By default one for a small job, and else one per core, up to 8.
+    client : distributed.Client or str, optional
+        A Dask client, or a scheduler's address. Its workers must reach the logs and the store.
+
+    Examples
+    --------
+    >>> wb.explore(wb.ingest("logs/", "store/"))
+    >>> wb.ingest("s3://team/logs", "s3://team/store", client="tcp://scheduler:8786")
+    """
+    limits = {"max_record_mb": max_record_mb, "max_depth": max_depth, "max_unpacked_mb": max_unpacked_mb}
+    options = checked_options(format, columns, success_threshold=success_threshold, scorer=scorer, **limits)
+    place = Place.of(store)
+    if rules is not None:
+        from workbench.diagnosis.rules import Rules  # Slow to import. Bad rules are refused before any work.
+
+        rules = Rules(rules)
+    verdicts = None if outcomes is None else Outcomes(outcomes, options)
+    signature = digest(version("trajectory-workbench"), asdict(options), [r.name for r in registered()])
+    job = Job(place, options, _sources(logs, place), registered(), signature, new_name())
+    with _workers(workers, client, progress) as pool:
+        with writing(place) as before, fewer_collections():
+            update = _Update(job, before, pool)
+            update.read(outcomes, prune=prune)
+            manifest = update.finish(logs, name, verdicts)
+            del update
+        corpus = open_store(place, manifest)
+        if diagnose:
+            from workbench.patterns.whole import prepare  # SciPy is slow to import.
+
+            prepare(corpus, rules=rules, use_reference=use_reference, workers=pool)
+    return corpus
+
+
+class _Update:
+    """Takes a store from one generation to the next."""
+
+    def __init__(self, job: Job, before: Manifest, workers: Workers) -> None:
+        if before.generation and before.ingest is None:
+            raise WorkbenchError(
+                f"{job.place.shown} was written by corpus.save, so ingest cannot add to it. Use a new folder."
+            )
+        self._job, self._before, self._workers = job, before, workers
+        self._ledger = Ledger(job.place, before)
+        self._notes = [problem for found in job.sources for problem in found.problems]
+
+    def read(self, outcomes: Any, *, prune: bool) -> None:
+        plan = Plan(self._job, self._ledger, outcomes)
+        self._readings = plan.carry_out(self._workers)
+        self._claimed = {key for reading in self._readings.values() for key in reading.claimed}
+        if not prune:
+            present = {location for _, location in plan.files}
+            self._keep({key: each for key, each in self._ledger.readings.items() if key[1] not in present})
+
+    def finish(self, logs: Any, name: str | None, verdicts: Outcomes | None) -> Manifest:
+        place, before, readings = self._job.place, self._before, list(self._readings.values())
+        name = name or (before.name if before.generation else name_of(logs))
+        state = digest([(each.key, each.answers, each.look_ups) for each in readings], self._notes, name)
+        state = new_name() if verdicts else state
+        if before.ingest == {"state": state}:
+            return before
+        assembly, runs = Assembly(self._job.options, problems=self._notes), self._ledger.hand_over(readings)
+        tables = joined(assembly, self._readings, self._claimed, runs, verdicts)
+        if not assembly.entries:
+            raise nothing_read(logs, assembly.problems)
+        del assembly
+        runs, parts, aside = arranged(
+            place, runs, tables.rows, tables.runs["run_id"].to_pylist(), self._workers
+        )
+        generation = new_name()
+        write_page(place, generation, 0, page_of(readings, [runs]))
+        publish(
+            place,
+            before,
+            after := Manifest(name, generation, parts, {"state": state}),
+            runs=tables.runs,
+            labels=tables.labels,
+            problems=tables.problems,
+            spots=spots_in(taken(runs.select(Spot._fields), tables.rows)),
+            pictures=tables.pictures,
+            keep=[
+                *page_paths(generation, 0),
+                *aside,
+                *(f"results/{file}" for file in place.names("results")),
+            ],
+        )
+        return after
+
+    def _keep(self, gone: dict[Key, Reading]) -> None:
+        """People delete logs once they are stored, and some agents delete their own."""
+        claimed = {key for reading in gone.values() for key in reading.claimed} | self._claimed
+        sources = []
+        for key, reading in gone.items():
+            gave = json.loads(reading.gave)
+            if key not in claimed and (reading.n_runs or gave["attachments"]):
+                self._readings[key] = reading
+                sources.append(gave["origins"][0][0])
+        if sources:
+            message = (
+                f"Kept from {counted(len(sources), 'file')} no longer among the logs ({some(sources)}). "
+                "To drop what they gave, ingest with prune."
+            )
+            self._notes.append(Problem(sources[0], None, "warning", message))
+
+
+def _sources(logs: Any, place: Place) -> list[Found]:
+    sources = discover(logs)
+    for found in sources:
+        if found.rows is not None:
+            raise WorkbenchError("ingest reads files. For a table or records, use wb.load(...).save(store).")
+        # The store may lie among the logs, and that needs no mention.
+        found.stores = [path for path in found.stores if not (path and place.is_at(found.folder.root, path))]
+    return sources
+
+
+@contextmanager
+def _workers(processes: int | None, client: Any, progress: bool) -> Iterator[Workers]:
+    if processes is not None and (not isinstance(processes, Integral) or processes < 1):
+        raise WorkbenchError(f"workers must be a whole number from 1, not {processes!r}.")
+    if processes is not None and client is not None:
+        raise WorkbenchError("Give either a number of local workers or a Dask scheduler, not both.")
+    if not isinstance(client, str):
+        if client is not None and not hasattr(client, "get_executor"):
+            raise WorkbenchError(
+                f"client must be a Dask Client or a scheduler's address, not {client!r:.60}."
+            )
+        yield Workers(processes, client, progress)
+        return
+    dask = import_extra("distributed", extra="dask")
+    try:
+        connected = dask.Client(client, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise WorkbenchError(f"No Dask scheduler answers at {client}: {error}. Check the address.") from error
+    with connected:
+        yield Workers(None, connected, progress)

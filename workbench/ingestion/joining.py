@@ -1,0 +1,139 @@
+"""Joining the ledger's runs as ``load`` joins those that it has just read, without their steps."""
+
+import json
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from workbench.corpus import Label, Problem, Run
+from workbench.corpus.schema import LABELS, PROBLEMS, RUNS
+from workbench.corpus.store.parts import taken
+from workbench.corpus.tables import column_values, table_of
+from workbench.ingestion.ledger import Reading
+from workbench.readers.assembly import Assembly, labels_of
+from workbench.readers.builder import Attachment
+from workbench.readers.entries import Entry, Origin, counted, some
+from workbench.readers.outcomes import Outcomes
+from workbench.readers.reading import ReadRun
+from workbench.readers.walk import Key
+
+# Joining reads or sets only these columns, and the reference. The others stay in Arrow.
+_SETTLED = ("run_id", "task_id", "trial", "group", "agent", "model", "success", "score")
+
+
+class Joined(NamedTuple):
+    """The tables of the store."""
+
+    runs: pa.Table
+    labels: pa.Table
+    problems: pa.Table
+    pictures: dict[str, str]
+    rows: NDArray[np.intp]
+    """The row of each run among those of the ledger."""
+
+
+def joined(
+    assembly: Assembly,
+    readings: Mapping[Key, Reading],
+    claimed: set[Key],
+    runs: pa.Table,
+    outcomes: Outcomes | None,
+) -> Joined:
+    pictures: dict[str, str] = {}
+    clashing, rows = [], _read_runs(runs)
+    for key, reading in readings.items():
+        gave = json.loads(reading.gave)
+        origins = [Origin(*origin[:3], origin[3] or key in claimed) for origin in gave["origins"]]
+        for number, *problem in gave["problems"]:
+            assembly.add(origins[number], [Problem(*problem)])
+        for number, fields in gave["attachments"]:
+            labels = [Label(**label) for label in fields["labels"]]
+            assembly.add(origins[number], [Attachment(**fields | {"labels": labels})])
+        for row, number, read in islice(rows, reading.n_runs):
+            assembly.entries.append(Entry(read, origins[number], row, (0, 0, 0), read.run.run_id))
+        clashing += [
+            name for name, file in gave["pictures"].items() if pictures.setdefault(name, file) != file
+        ]
+    assembly.settle(outcomes)
+    if clashing:
+        message = f"{counted(len(clashing), 'path')} of images name other images in logs ingested earlier"
+        remedy = "Ingest a folder that holds both sets of logs, with prune=True."
+        assembly.problems.append(
+            Problem(clashing[0], None, "warning", f"{message} ({some(clashing)}). {remedy}")
+        )
+    entries = assembly.entries
+    kept = np.array([entry.first_row for entry in entries], np.intp)
+    return Joined(
+        _settled(taken(runs.select(RUNS.names), kept), [entry.run for entry in entries], kept),
+        table_of([label for entry in entries for label in labels_of(entry)], LABELS),
+        table_of(assembly.problems, PROBLEMS),
+        pictures,
+        kept,
+    )
+
+
+class _Reference(Mapping[str, Any]):
+    """A run's ``reference``, parsed only if joining looks inside it. Most are never touched."""
+
+    def __init__(self, column: pa.ChunkedArray, row: int) -> None:
+        self._column, self.row = column, row
+
+    @cached_property
+    def _parsed(self) -> dict[str, Any]:
+        return json.loads(self._column[self.row].as_py())
+
+    def __getitem__(self, name: str) -> Any:
+        return self._parsed[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._parsed)
+
+    def __len__(self) -> int:
+        return len(self._parsed)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(other) and self._parsed == other
+
+    __hash__ = None  # type: ignore[assignment]
+
+
+def _read_runs(runs: pa.Table) -> Iterator[tuple[int, int, ReadRun]]:
+    """Each run with its row, and the number of its origin."""
+    names, references = (*_SETTLED, "started_at"), runs["reference"]
+    columns = [
+        runs["besides"].to_pylist(),
+        references.is_valid().to_pylist(),
+        *(column_values(runs, n) for n in names),
+    ]
+    for row, (besides, has_reference, *values) in enumerate(zip(*columns, strict=True)):
+        origin, digest, scores, labels, keys, anchors, takes_verdict = json.loads(besides)
+        reference: Any = _Reference(references, row) if has_reference else None
+        run = Run(**dict(zip(names, values, strict=True)), reference=reference)
+        yield (
+            row,
+            origin,
+            ReadRun(run, digest, scores, [Label(*x) for x in labels], keys, dict(anchors), takes_verdict),
+        )
+
+
+def _settled(table: pa.Table, runs: list[Run], rows: NDArray[np.intp]) -> pa.Table:
+    """The table, with what joining has changed in the records."""
+    untouched = [
+        isinstance(r.reference, _Reference) and r.reference.row == row
+        for r, row in zip(runs, rows, strict=True)
+    ]
+    for run, is_untouched in zip(runs, untouched, strict=True):
+        run.reference = None if is_untouched else dict(run.reference or {})
+    changed = table_of(runs, pa.schema(map(RUNS.field, (*_SETTLED, "reference"))))
+    columns = dict(zip(changed.column_names, changed.columns, strict=True))
+    if columns["reference"].null_count == len(runs):
+        del columns["reference"]
+    else:
+        columns["reference"] = pc.if_else(untouched, table["reference"], columns["reference"])
+    return pa.table([columns.get(name, table[name]) for name in RUNS.names], schema=RUNS)

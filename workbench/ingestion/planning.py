@@ -1,0 +1,109 @@
+"""Which files to read, and in which tasks."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from workbench.corpus.workers import Workers
+from workbench.ingestion.ledger import Ledger, Reading
+from workbench.ingestion.tasks import Job, Task, read_files
+from workbench.ingestion.watching import answers_now
+from workbench.readers.walk import Key, location_of, paths_to_read
+
+# A task is the most work that a kill can lose.
+_TASK_BYTES = 64_000_000
+_TASK_FILES = 500
+# Starting processes takes seconds, which this much reading repays.
+_LARGE_BYTES = 200_000_000
+_LARGE_FILES = 3_000
+
+
+class _File(NamedTuple):
+    source: int
+    path: str
+
+
+class Plan:
+    """Reads what the ledger lacks, until it holds every file that ``load`` would read.
+
+    ``load`` passes over a file that an earlier one has claimed. Claims mostly reach into deeper folders,
+    so files are read in rounds, one depth at a time.
+    """
+
+    def __init__(self, job: Job, ledger: Ledger, outcomes: Any) -> None:
+        self._job, self._ledger = job, ledger
+        self.files: dict[Key, _File] = {}
+        for number, found in enumerate(job.sources):
+            for path in paths_to_read(found, outcomes):
+                self.files.setdefault((found.group, location_of(found.folder, path)), _File(number, path))
+        self._fresh: set[Key] = set()
+        self._outdated = {key for key in self.files if key in ledger.readings and self._has_changed(key)}
+
+    def carry_out(self, workers: Workers) -> dict[Key, Reading]:
+        """The reading of each file that counts, in the order in which ``load`` takes them."""
+        packed = self._job.packed()
+        while True:
+            readings, unread = self._walked()
+            if unread:
+                depth = min(file.path.count("/") for file in unread)
+                self._read([file for file in unread if file.path.count("/") == depth], packed, workers)
+            elif missing_some := self._with_new_companions(readings) - self._fresh:
+                self._outdated |= missing_some
+            else:
+                return readings
+
+    def _has_changed(self, key: Key) -> bool:
+        folder, reading = self._job.sources[self.files[key].source].folder, self._ledger.readings[key]
+        return self._job.answers(folder, answers_now(folder, reading.questions)) != reading.answers
+
+    def _walked(self) -> tuple[dict[Key, Reading], list[_File]]:
+        readings, unread = {}, []
+        claimed: set[Key] = set()
+        for key, file in self.files.items():
+            if key in claimed:
+                continue
+            if key in self._fresh or (key in self._ledger.readings and key not in self._outdated):
+                readings[key] = self._ledger.readings[key]
+                claimed.update(readings[key].claimed)
+            else:
+                unread.append(file)
+        return readings, unread
+
+    def _read(self, files: list[_File], packed: bytes, workers: Workers) -> None:
+        sizes = [self._job.sources[file.source].folder.size(file.path) for file in files]
+        large = sum(sizes) >= _LARGE_BYTES or len(files) >= _LARGE_FILES
+        share = 1 / (4 * workers.count(large=large)) if workers.are_elsewhere(large=large) else 1
+        limits = min(_TASK_BYTES, sum(sizes) * share), min(_TASK_FILES, len(files) * share)
+        tasks = (Task(packed, source, paths) for source, paths in _split(files, sizes, *limits))
+        with workers.bar("Reading", len(files), "files") as bar:
+            for page, count in workers.map(read_files, tasks, large=large):
+                self._fresh.update(self._ledger.add(page))
+                bar.update(count)
+
+    def _with_new_companions(self, readings: Mapping[Key, Reading]) -> set[Key]:
+        """The files that later ones belong to, as a sub-agent's does to its session."""
+        asked, listed = [], defaultdict(set)
+        for key, reading in readings.items():
+            source, path = self.files[key]
+            look_ups, listings = json.loads(reading.look_ups)
+            asked += [(key, (source, name, item), paths) for name, item, paths in look_ups]
+            for name, item in listings:
+                listed[source, name, item].add(path)
+        return {key for key, entry, paths in asked if not listed[entry] <= set(paths)}
+
+
+def _split(
+    files: list[_File], sizes: list[int], most_bytes: float, most_files: float
+) -> Iterator[tuple[int, list[str]]]:
+    for source, sized in groupby(zip(files, sizes, strict=True), key=lambda pair: pair[0].source):
+        paths: list[str] = []
+        held = 0
+        for file, size in sized:
+            if paths and (held + size > most_bytes or len(paths) >= most_files):
+                yield source, paths
+                paths, held = [], 0
+            paths.append(file.path)
+            held += size
+        yield source, paths

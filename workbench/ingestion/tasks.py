@@ -1,0 +1,187 @@
+"""What a worker does: read some files, write their steps as parts, and hand back the rest."""
+
+import threading
+import zlib
+from collections.abc import Iterable
+from dataclasses import asdict, astuple, dataclass, replace
+from typing import Any, NamedTuple, cast
+
+import cloudpickle
+import pyarrow as pa
+
+from workbench.corpus import Problem
+from workbench.corpus.collector import fewer_collections
+from workbench.corpus.schema import RUNS
+from workbench.corpus.store.parts import INDEX, PartWriter
+from workbench.corpus.store.pictures import copy_pictures
+from workbench.corpus.store.place import Place
+from workbench.corpus.tables import steps_table, table_of
+from workbench.ingestion.ledger import READ_RUNS, Page, Reading, as_json, page_of
+from workbench.ingestion.watching import Watched, digest
+from workbench.readers.discovery import Found
+from workbench.readers.entries import Origin
+from workbench.readers.folder import Folder
+from workbench.readers.images import Images
+from workbench.readers.options import Options
+from workbench.readers.reading import Item, ReadRun
+from workbench.readers.registry import Reader, register
+from workbench.readers.walk import Key, Walk, location_of
+
+_CHUNK_STEPS = 4_000
+_opened = threading.local()
+
+
+@dataclass
+class Job:
+    """What all the tasks of one ingest share."""
+
+    place: Place
+    options: Options
+    sources: list[Found]
+    readers: list[Reader]
+    """The user's own."""
+    signature: str
+    """Stands for all that decides how a file is read."""
+    token: str
+    """Tells a worker that this is another ingest, of files that may have changed."""
+
+    def packed(self) -> bytes:
+        return zlib.compress(cloudpickle.dumps(self), 1)
+
+    def answers(self, folder: Folder, answers: list[Any]) -> str:
+        return digest(self.signature, folder.location, folder.prefix, folder.is_listed, answers)
+
+
+class Task(NamedTuple):
+    """Some files of one of the job's sources."""
+
+    job: bytes
+    source: int
+    paths: list[str]
+
+
+@fewer_collections()
+def read_files(task: Task) -> tuple[Page, int]:
+    """A page for the ledger, and how many files it accounts for."""
+    job, folders = _unpacked(task.job)
+    found = replace(job.sources[task.source], folder=cast("Folder", folders[task.source]), paths=[])
+    writer = _RunWriter(job.place)
+    readings: list[Reading] = []
+    claimed: set[Key] = set()
+    with job.place.explaining("written"):
+        for path in task.paths:
+            if (found.group, location_of(found.folder, path)) not in claimed:
+                readings.append(_read(job, found, path, writer))
+                claimed.update(readings[-1].claimed)
+        page = page_of(readings, writer.close())
+    found.folder.forget()
+    return page, len(task.paths)
+
+
+def _unpacked(packed: bytes) -> tuple[Job, list[Watched]]:
+    """Each thread unpacks a job once, and keeps what its readers work out about the folders."""
+    if getattr(_opened, "packed", None) != packed:
+        job = cloudpickle.loads(zlib.decompress(packed))
+        for reader in job.readers:
+            register(reader)
+        _opened.job, _opened.packed = (job, [Watched(found.folder) for found in job.sources]), packed
+    return _opened.job
+
+
+def _read(job: Job, found: Found, path: str, writer: "_RunWriter") -> Reading:
+    folder = cast("Watched", found.folder)
+    folder.start()
+    gave = _Gave(writer)
+    walk = Walk(job.options, gave.take)
+    walk.read(found, path)
+    pictures, lost = copy_pictures(gave.references, Images(walk.folders, job.options), job.place)
+    location = location_of(found.folder, path)
+    return Reading(
+        key=as_json([found.group, location]),
+        questions=as_json(list(folder.answers)),
+        answers=job.answers(found.folder, list(folder.answers.values())),
+        look_ups=as_json([folder.look_ups, folder.listings(path)]),
+        claims=as_json(sorted(key for key in walk.claimed if not key[1].startswith(f"{location}/"))),
+        gave=as_json(
+            {
+                "origins": list(map(astuple, gave.origins)),
+                "problems": gave.problems + [(0, *astuple(problem)) for problem in lost],
+                "attachments": gave.attachments,
+                "pictures": pictures,
+            }
+        ),
+        n_runs=gave.n_runs,
+    )
+
+
+class _Gave:
+    """Sorts what a file gives. Each thing notes the number of its origin."""
+
+    def __init__(self, writer: "_RunWriter") -> None:
+        self.origins: list[Origin] = []
+        self.problems: list[tuple[Any, ...]] = []
+        self.attachments: list[tuple[int, dict[str, Any]]] = []
+        self.references: dict[str, None] = {}
+        self.n_runs = 0
+        self._writer = writer
+
+    def take(self, origin: Origin, items: Iterable[Item]) -> None:
+        number = len(self.origins)
+        self.origins.append(origin)
+        for item in items:
+            if isinstance(item, ReadRun):
+                item.run.group = origin.group or item.run.group
+                shown = (image for step in item.run.steps if step.images for image in step.images)
+                self.references |= {
+                    i: None for i in shown if isinstance(i, str) and not i.startswith("data:")
+                }
+                self._writer.add(item, number)
+                self.n_runs += 1
+            elif isinstance(item, Problem):
+                self.problems.append((number, *astuple(item)))
+            else:
+                self.attachments.append((number, asdict(item)))
+
+
+class _RunWriter:
+    """Moves runs out of Python a few thousand steps at a time, so that a file may be of any size."""
+
+    def __init__(self, place: Place) -> None:
+        self._parts = PartWriter(place)
+        self._tables: list[pa.Table] = []
+        self._waiting: list[tuple[ReadRun, int]] = []
+        self._steps = 0
+
+    def add(self, read: ReadRun, origin: int) -> None:
+        self._waiting.append((read, origin))
+        self._steps += read.run.n_steps + 1
+        if self._steps >= _CHUNK_STEPS:
+            self._flush()
+
+    def close(self) -> list[pa.Table]:
+        self._flush()
+        self._parts.close()
+        return self._tables
+
+    def _flush(self) -> None:
+        runs = [read.run for read, _ in self._waiting]
+        table = table_of(runs, RUNS)
+        spots = table_of(self._parts.add(steps_table(runs), [run.n_steps for run in runs]), INDEX.remove(0))
+        besides = [
+            as_json(
+                [
+                    n,
+                    r.digest,
+                    r.scores,
+                    list(map(astuple, r.labels)),
+                    r.keys,
+                    [*r.anchors.items()],
+                    r.takes_verdict,
+                ]
+            )
+            for r, n in self._waiting
+        ]
+        self._tables.append(
+            pa.table([*table.columns, besides, table["run_id"], *spots.columns], schema=READ_RUNS)
+        )
+        self._waiting, self._steps = [], 0
