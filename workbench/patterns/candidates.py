@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from math import log, sqrt
 
 import numpy as np
@@ -29,7 +30,7 @@ _DIFFERENCES = (
 )
 # These are symptoms. However rare in passes, they give way to a cause, and are not worth narrowing.
 _RAREST_BY_TIER = {AGAINST_KEY: 0.035, AGAINST_TRIALS: 0.05, CONTEXT: 0.055}
-# Unrelated errors all go unrecovered, so that finding gives way to rules that say which error it was.
+# Unrelated errors all fail and go unrecovered, so those findings give way to rules that say which it was.
 _VAGUENESS = 2.5
 # A wording with this many runs stands alone, though it shares a word with other wordings.
 _OWN_PATTERN = 8
@@ -91,11 +92,16 @@ def candidates_of(sample: Sample, proposals: Sequence[tuple[int, ...]], fewest: 
     for rule in sorted(measured, key=lambda c: c.cost + c.trust * c.size * log(c.rate)):
         best.setdefault((rule.source, rule.tier, rule.runs), rule)
     wordings = [c for c in best.values() if c.source in ("errors", "phrase") and c.size >= _OWN_PATTERN]
-    return [c for c in best.values() if c.source != "word" or not any(_within(w, c) for w in wordings)]
+    return [c for c in best.values() if c.source != "word" or not _said_better(c, wordings)]
 
 
-def _within(part: Candidate, whole: Candidate) -> bool:
-    return (part.runs & whole.runs).bit_count() >= 0.9 * part.size
+def _said_better(word: Candidate, wordings: Sequence[Candidate]) -> bool:
+    """Whether a word's runs are those of one whole wording, or hold two wordings that each stand alone."""
+    parts = [each for each in wordings if (each.runs & word.runs).bit_count() >= 0.9 * each.size]
+    return any(each.size >= 0.85 * word.size for each in parts) or any(
+        4 * (one.runs & other.runs).bit_count() < min(one.size, other.size)
+        for one, other in combinations(parts, 2)
+    )
 
 
 def _measured(
@@ -114,7 +120,7 @@ def _measured(
     rate = float(background(share, in_passes, len(sample.passing), first.severity))
     # Trials of one task fail alike, so they are not independent evidence.
     repeats = sqrt(max(1, (size / spanned) / max(1, len(met) / n_tasks / 4)))
-    if condition.name == "unrecovered_error" and condition.detail is None:
+    if condition.name in ("unrecovered_error", "tool_error") and condition.detail is None:
         rate = min(1, rate * _VAGUENESS)
     rate = max(rate, _RAREST_BY_TIER.get(first.tier, 0))
     within = log(rate)

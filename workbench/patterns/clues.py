@@ -53,12 +53,14 @@ NAMES = {
         "html_result",
         "raw_message",
         "other_language",
+        "repeating_text",
+        "unfilled_template",
         "slow_call",
         "many_lookups",
     ),
     "habit": ("last_test_failed", "no_test_runner", "patch_adds_files", "empty_patch", "reverted"),
     "phrase": ("agent", "user", "system", "tool"),
-    "word": ("error", "tool"),
+    "word": ("agent", "error", "tool"),
     "action": ("search", "read", "edit", "execute", "test", "delegate", "talk", "finish"),
     "change": ("state",),
 }
@@ -73,6 +75,7 @@ _STREAK = 5
 _LOOKUPS = ("search", "read")
 _JSON = json.JSONDecoder()
 _RAW_CALL = re.compile(r'\s*(?:```(?:json)?\s*)?(?:\[?\{\s*"|<\|?(?:tool|function))')
+_TEMPLATE = re.compile(r"\{\{ ?[\w.]{1,40} ?\}\}")
 _ENGLISH = re.compile(r"\b(?:the|to|and|of|is|you|your|for|with|my|it|this|that|i)\b", re.IGNORECASE)
 _EMPTY_ARGUMENT = re.compile(r'"([^"]{1,40})": ?(?:null|"")[,}]')
 _REFUSAL = re.compile(
@@ -101,6 +104,7 @@ def clues_of(run: Run, actions: Sequence[Action]) -> _Seen:
     task: str | None = None
     previous = None
     streak: list[Step] = []
+    said: set[str] = set()
     for step, action in zip(run.steps, actions, strict=True):
         if step.kind == "tool":
             yield from _of_call(step, action)
@@ -111,6 +115,10 @@ def clues_of(run: Run, actions: Sequence[Action]) -> _Seen:
         elif step.kind == "message" or (step.kind in ("user", "system") and task is not None):
             streak = []
             yield from _of_message(step, task or "")
+            if step.kind == "message":
+                fresh = words(step.text or "") - said
+                said |= fresh
+                yield from ((Clue("word", "agent", word), step.step) for word in sorted(fresh))
             if step.kind == previous == "user":
                 yield Clue("oddity", "user_unanswered"), step.step
         elif step.kind == "user":
@@ -124,14 +132,20 @@ def _of_message(step: Step, task: str) -> _Seen:
         yield Clue("phrase", speaker, opening), step.step
     if (not text or text.isspace()) and not step.images:
         yield Clue("oddity", "empty_message", speaker), step.step
-    elif speaker == "agent" and _RAW_CALL.match(text):
-        yield Clue("oddity", "raw_message"), step.step
-    elif speaker == "agent" and not text.isascii() and _ENGLISH.search(task) and _is_foreign(text[:_OPENING]):
-        yield Clue("oddity", "other_language"), step.step
+    elif speaker == "agent" and (oddity := _odd_message(text, task)):
+        yield Clue("oddity", oddity), step.step
 
 
-def _is_foreign(text: str) -> bool:
-    return any(letter.isalpha() and not letter.isascii() for letter in text) and not _ENGLISH.search(text)
+def _odd_message(text: str, task: str) -> str | None:
+    head, tail = text[:_OPENING], text[-_OPENING:]
+    if _RAW_CALL.match(head):
+        return "raw_message"
+    if "{{" in text and "`" not in text and _TEMPLATE.search(text):
+        return "unfilled_template"
+    if len(text) > _OPENING // 2 and tail.count(tail[-25:]) > 4 and any(map(str.isalpha, tail[-25:])):
+        return "repeating_text"
+    foreign = not head.isascii() and any(letter.isalpha() and not letter.isascii() for letter in head)
+    return "other_language" if foreign and _ENGLISH.search(task) and not _ENGLISH.search(head) else None
 
 
 def _of_call(step: Step, action: Action) -> _Seen:
@@ -153,7 +167,7 @@ def _of_call(step: Step, action: Action) -> _Seen:
     if (step.duration_s or 0) > _SLOW_SECONDS:
         yield Clue("oddity", "slow_call", tool), step.step
     if step.is_error:
-        for word in words(error_line(step.result or "")):
+        for word in sorted(words(error_line(step.result or "").lower())):
             yield Clue("word", "error", word), step.step
     else:
         for clue in _of_result(step, tool, action):
@@ -189,7 +203,7 @@ def _of_result(step: Step, tool: str, action: Action) -> Iterator[Clue]:
     if len(text) < _SHORT_RESULT or tool == step.tool:
         yield from (Clue("phrase", "tool", opening) for opening in phrases(text))
     if len(text) < _SHORT_RESULT and tool == step.tool:
-        yield from (Clue("word", "tool", word) for word in words(text))
+        yield from (Clue("word", "tool", word) for word in sorted(words(text.lower())))
 
 
 def _coding_habits(run: Run, actions: Sequence[Action]) -> _Seen:

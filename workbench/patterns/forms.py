@@ -13,9 +13,9 @@ _LONGEST_VALUE = 40
 _EDGE = 70
 
 
-def argument_forms(arguments: str) -> set[tuple[str, str]]:
+def argument_forms(arguments: str) -> list[tuple[str, str]]:
     """The name of each argument, at any depth, with the form of its value."""
-    return {(name, form_of(value)) for name, value in _ARGUMENT.findall(arguments, 0, _LONGEST_ARGUMENTS)}
+    return [(name, form_of(value)) for name, value in _ARGUMENT.findall(arguments, 0, _LONGEST_ARGUMENTS)]
 
 
 def flags(arguments: str) -> list[str]:
@@ -36,4 +36,10 @@ def form_of(value: str) -> str:
         return value
     if value in _CONTAINERS or len(value) > _LONGEST_VALUE or " " in value:
         return _CONTAINERS.get(value, '"text"')
-    return _RUNS.sub(lambda run: "123" if run[0].isdigit() else "abc" if run[0].isalpha() else "a1", value)
+    return _RUNS.sub(_placeholder, value)
+
+
+def _placeholder(match: re.Match[str]) -> str:
+    run = match[0]
+    form = "123" if run.isdigit() else "abc" if run.isalpha() else "a1"
+    return form.upper() if run.isupper() else form

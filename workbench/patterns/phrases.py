@@ -7,7 +7,8 @@ MASK = "…"
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|\n")
 _WORD = re.compile(r"[(\[]?[^\W\d_]+(?:['’-][^\W\d_]+)*[)\],:;]*")
 _WORDS = 5
-_PLAIN_WORD = re.compile(r"(?<![^\s(])[a-z]{4,20}(?=[.,:;!)]*(?:\s|$))")
+_LINE = 100
+_PUNCTUATION = str.maketrans(dict.fromkeys(".,:;!?()*", " "))
 _EMPTY_WORDS = frozenset(
     "error failed fail failure with that this from your have been could cannot please again while when "
     "after line file call request exception were will does".split()
@@ -25,8 +26,9 @@ def phrases(text: str) -> list[str]:
 
 
 def words(text: str) -> set[str]:
-    """The plain words of a line. Errors with one cause often share nothing longer."""
-    return set(_PLAIN_WORD.findall(text.lower())) - _EMPTY_WORDS
+    """The plain words at the start of a text. Lines with one cause often share nothing longer."""
+    tokens = text[:_LINE].translate(_PUNCTUATION).split()[: -1 if len(text) > _LINE else None]
+    return {word for word in tokens if len(word) > 3 and word.isalpha() and word.lower() not in _EMPTY_WORDS}
 
 
 @lru_cache(maxsize=16384)

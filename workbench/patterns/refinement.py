@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from workbench.patterns.evidence import Mask
-from workbench.patterns.rules import Condition, Rule
+from workbench.patterns.rules import NOTHING_DONE, PARTLY_DONE, Condition, Rule
 from workbench.patterns.traits import AGAINST_KEY, AGAINST_TRIALS, CAUSE, Traits, nature_of
 
 # A difference is too broad to act on once it is past both this share of the failures and this many.
@@ -14,6 +14,7 @@ _TOOL_SHARE = 0.35
 _FEWEST_TASKS = 4
 _TASKS_TO_SHARPEN = 5
 _EXCLUSIONS = 2
+_MOST = 0.8
 # How much graver than the first sign of trouble a later finding must be to name the pattern.
 _LATENESS = 0.12
 
@@ -42,6 +43,7 @@ class Refiner:
                     part = self._exclusive(
                         self._sharpened(self._gravest(part[0], group), group), group, among
                     )
+                    group = group & self.matched(part)
                 result += [part] * int(group.sum() > 1)
                 left = left & ~group
         return result
@@ -65,6 +67,10 @@ class Refiner:
         if not broad or not (compares or self._granularity >= 2):
             return [rule]
         tools = self._parts(first, group, 1, max(4, _TOOL_SHARE * group.sum() / self._granularity))
+        halves = [NOTHING_DONE, PARTLY_DONE]
+        if not tools and first == NOTHING_DONE[0]:
+            apart = all(self._spanned(group & self.matched(half)) >= _FEWEST_TASKS for half in halves)
+            return halves if apart else [rule]
         others = tuple(sorted(part.subject for part in tools if part.subject))
         return [(part,) for part in [*tools, first._replace(other_than=others)]]
 
@@ -100,7 +106,14 @@ class Refiner:
         """Name the tool, argument or wording that every run of the group has in common."""
         if condition.absent or condition.other_than or self._spanned(group) < _TASKS_TO_SHARPEN:
             return condition
-        holding = [narrow for narrow in self._narrower(condition) if self._meeting(narrow)[group].all()]
+        # That some call or other failed is too vague to act on, so here it is worth losing a few runs.
+        vague = condition.name == "unrecovered_error" and not condition.depth
+        shares = {narrow: self._meeting(narrow)[group].mean() for narrow in self._narrower(condition)}
+        holding = [
+            narrow
+            for narrow, share in shares.items()
+            if share == 1 or (vague and share >= _MOST and narrow.detail is None)
+        ]
         return max(holding, key=lambda narrow: narrow.depth, default=condition)
 
     def _exclusive(self, condition: Condition, group: Mask, among: Mask) -> Rule:

@@ -42,6 +42,10 @@ class Condition(NamedTuple):
 Rule = tuple[Condition, ...]
 """Every condition holds. The first gives the step."""
 
+# The two ways of missing an expected change call for different remedies.
+NOTHING_DONE: Rule = (Condition("finding", "missing_action"), Condition("change", "state", absent=True))
+PARTLY_DONE: Rule = (Condition("finding", "missing_action"), Condition("change", "state"))
+
 
 @dataclass(frozen=True)
 class Definition:

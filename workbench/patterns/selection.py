@@ -13,7 +13,7 @@ from math import log, sqrt
 import numpy as np
 
 from workbench.patterns.candidates import Candidate, Sample, bits, candidates_of
-from workbench.patterns.traits import CAUSE, CONTEXT, Numbers
+from workbench.patterns.traits import CAUSE, CONTEXT, REACTION, Numbers
 
 MOST_PATTERNS = 12
 _SUPPORT_WEIGHT = 0.5
@@ -159,7 +159,14 @@ class Selection:
         for rule in chosen:
             left &= ~rule.runs
         fewest = max(self._fewest, round(self._n * 0.04 / self._granularity))
-        faults = [c for c in candidates if c.severity > 0 and len(c.columns) == 1]
+        # How users react is a fault only where failures show more of it.
+        faults = [
+            c
+            for c in candidates
+            if c.severity > 0
+            and len(c.columns) == 1
+            and (c.tier != REACTION or c.size / self._n > 1.5 * c.rate)
+        ]
 
         def worth(rule: Candidate) -> float:
             size = (rule.runs & left).bit_count()

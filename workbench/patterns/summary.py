@@ -37,7 +37,7 @@ def as_html(table: pd.DataFrame, members: pd.DataFrame, note: str | None) -> str
     )
     for row in table.itertuples():
         marks = "".join(f' <span style="{_MUTED};white-space:nowrap">· {mark}</span>' for mark in _marks(row))
-        rule = f'<div style="{_MUTED};font-size:11px">{escape(row.rule)}</div>'
+        rule = f'<div style="{_MUTED};font-size:11px">{escape(_particulars(row))}</div>'
         rows.append(
             [
                 _cell(f"{escape(row.name)}{marks}{rule}", "left"),
@@ -66,6 +66,12 @@ def _heading(table: pd.DataFrame, members: pd.DataFrame) -> str:
 def _unassigned(members: pd.DataFrame) -> str | None:
     count = int(members["pattern"].isna().sum())
     return f"{counted(count, 'run')} {'fits' if count == 1 else 'fit'} no pattern." if count else None
+
+
+def _particulars(row: Any) -> str:
+    """The rule, and the tools concerned unless there is just the one that it names."""
+    several = pd.notna(row.tools) and f" on {row.tools.rpartition(' (')[0]}" not in row.rule
+    return f"{row.rule} · {row.tools}" if several else row.rule
 
 
 def _marks(row: Any) -> list[str]:

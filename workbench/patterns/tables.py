@@ -43,6 +43,7 @@ TABLE = pa.schema(
 )
 NO_PATTERN = -1
 _EXAMPLES = 5
+_FEWEST_PASSES = 3
 # A pattern counts as common among passes unless failures have it at least this many times as often.
 _CLEARLY_COMMONER = 1.5
 
@@ -92,10 +93,14 @@ class Matching:
             | {"stability": stability.get(each.pattern), "new": None if new is None else each.pattern in new}
             for number, each in enumerate(self.definitions)
         ]
-        controlled = self.evidence.passed.sum() >= FEW_RUNS
-        rows.sort(
-            key=lambda row: (bool(controlled and row["common_in_passes"]), -row["runs"], -row["main_runs"])
-        )
+        passes = self.evidence.passed.sum()
+
+        def harmless(row: dict[str, Any]) -> bool:
+            """A few passes show that only if every one of them matches."""
+            shown = passes >= FEW_RUNS or (passes >= _FEWEST_PASSES and row["share_passed"] == 1)
+            return bool(shown and row["common_in_passes"])
+
+        rows.sort(key=lambda row: (harmless(row), -row["runs"], -row["main_runs"]))
         return as_frame(pa.Table.from_pylist(rows, TABLE))
 
     def _row(self, number: int) -> dict[str, Any]:
@@ -129,7 +134,9 @@ class Matching:
     def _tools(self, definition: Definition, own: Mask) -> str | None:
         runs: dict[str, Mask] = {}
         for first, *_ in definition.rules:
-            for tool, mask in self.evidence.subjects(first, own).items() if first.kind not in OPEN_ENDED else ():
+            for tool, mask in (
+                self.evidence.subjects(first, own).items() if first.kind not in OPEN_ENDED else ()
+            ):
                 runs[tool] = mask | runs.get(tool, False)
         counts = sorted((-int(mask.sum()), tool) for tool, mask in runs.items() if mask.any())
         return listed(f"{tool} ({-count:,})" for count, tool in counts) or None

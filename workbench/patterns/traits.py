@@ -69,13 +69,15 @@ def nature_of(condition: Condition, checks: Mapping[str, Check]) -> Nature:
     if kind == "phrase":
         return Nature(REACTION if condition.name == "user" else CAUSE, "phrase", 0, 0.7, 9, 5)
     if kind == "word":
-        return Nature(CAUSE, kind, 0, 0.7, 6, 5)
+        return Nature(CAUSE, kind, 0, 0.7, 10 if condition.name == "agent" else 6, 5)
     if kind in FORMS:
         return Nature(CAUSE, "form", 0, 0.7, 7 + depth, 5)
     if condition.absent:
         return Nature(CONTEXT, "context", 0.2 * (kind == "change"), 0.7, 4, 4)
     # That a run reads or edits shapes its signature, but is nothing to report.
-    return Nature(CONTEXT, kind, 0, 0.6, 1e6 if kind == "action" else 7, 5)
+    return Nature(
+        CONTEXT, kind, 0, 0.6, 1e6 if kind == "action" or (kind == "change" and not depth) else 7, 5
+    )
 
 
 def _nature_of_finding(condition: Condition, check: Check) -> Nature:
@@ -233,7 +235,8 @@ def _absences(evidence: Evidence) -> list[Condition]:
     usual = counts >= max(5, 0.6 * evidence.passed.sum())
     clues = sorted(evidence.vocabulary[number][:2] for number in np.flatnonzero(usual))
     absent = [Condition(kind, name, absent=True) for kind, name in clues if kind in ("call", "action")]
-    # Without verdicts, nothing says that a run should have changed anything.
-    if evidence.failed.any() and any(clue.kind == "change" for clue in evidence.vocabulary):
+    # Without verdicts nothing says that a change was due, and an answer key says better which.
+    keyed = any(check.family == "answer_key" for check in evidence.checks.values())
+    if evidence.failed.any() and not keyed and any(clue.kind == "change" for clue in evidence.vocabulary):
         absent.append(Condition("change", "state", absent=True))
     return absent

@@ -6,7 +6,7 @@ from workbench.diagnosis.checks import CHECKS
 from workbench.diagnosis.wording import listed
 from workbench.patterns.clues import FORMS, OPEN_ENDED
 from workbench.patterns.evidence import Check
-from workbench.patterns.rules import Condition, Rule
+from workbench.patterns.rules import NOTHING_DONE, PARTLY_DONE, Condition, Rule
 
 SHORT = 24
 
@@ -111,12 +111,18 @@ _OTHERS = {
     "html_result": ("A call returns an HTML page", "{} returns an HTML page", "HTML result"),
     "raw_message": ("The agent sends raw JSON or a tool call as a message", "", "Call as text"),
     "other_language": ("The agent answers an English request in another language", "", "Other language"),
+    "repeating_text": ("A message ends in the same words over and over", "", "Runaway text"),
+    "unfilled_template": ("A message has an unfilled {{placeholder}}", "", "Unfilled template"),
     "slow_call": ("A call takes over two minutes", "{} takes over two minutes", "Slow call"),
     "many_lookups": (
         "Five or more lookups in a row with one tool",
         "Five or more {} calls in a row",
         "Lookups",
     ),
+}
+_WHOLE_RULES = {
+    NOTHING_DONE: ("Ends without trying any change, though the task needs one", "Nothing done"),
+    PARTLY_DONE: ("Changes something, but leaves out a change that the task needs", "Partly done"),
 }
 _ACTIONS = {
     "search": "searches",
@@ -137,11 +143,14 @@ _SPEAKERS = {
     "system": "The harness says",
 }
 _LOOKUPS: dict[str | None, str] = {"read": "reads", "search": "searches"}
+_TEXTS = {"error": "An error", "tool": "A short result", "agent": "The start of a message"}
 _ABOUT_ARGUMENTS = ("wrong_arguments", "unusual_arguments", "ungrounded_argument", "empty_argument")
 
 
 def name_of(rule: Rule, checks: Mapping[str, Check]) -> str:
     """What the rule looks for. What it leaves to other patterns is in the rule's text."""
+    if whole := _WHOLE_RULES.get(rule):
+        return whole[0]
     first, *others = (_name(each, checks) for each in rule if each is rule[0] or not each.absent)
     return ", and ".join([first, *map(_in_sentence, others)])
 
@@ -149,6 +158,8 @@ def name_of(rule: Rule, checks: Mapping[str, Check]) -> str:
 def short_name_of(rule: Rule, checks: Mapping[str, Check]) -> str:
     """A name for the map."""
     first = rule[0]
+    if whole := _WHOLE_RULES.get(rule):
+        return whole[1]
     if first.kind in FORMS:
         return shortened(f"{'Returns' if first.kind == 'field' else 'Passes'} {first.name}")
     if first.kind in OPEN_ENDED:
@@ -216,7 +227,7 @@ def _name(condition: Condition, checks: Mapping[str, Check]) -> str:
 def _about_a_call(condition: Condition) -> str:
     kind, name, subject, detail, _, _ = condition
     if kind == "word":
-        return f'{"An error" if name == "error" else "A short result"} contains the word "{subject}"'
+        return f'{_TEXTS[name]} contains the word "{subject}"'
     if kind == "field":
         return f'{subject or "A call"} returns the field "{name}"' + (f" set to {detail}" if detail else "")
     given = f"{subject or 'A call'} is given"
