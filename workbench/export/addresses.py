@@ -17,7 +17,10 @@ _ADDRESS = re2.compile(
 )
 # What comes before the address without being part of it: JSON escapes, and a Python string's prefix.
 _LEAD = re2.compile(rb"(?:\\+(?:u[[:xdigit:]]{4}|[bfnrt])?[.+-]*|[bfru]')?")
-_NO_PERSON = re2.compile(rb"^git@|@[1-4]x\.|\.(?:png|jpe?g|gif|svg|webp|json|txt|service)$")
+# Git remotes, file names and matrix products.
+_NO_PERSON = re2.compile(
+    rb"^git@|@[1-4]x\.|\.(?:png|jpe?g|gif|svg|webp|json|txt|service)$|@(?:j?np|torch|self)\.\w{4,}$"
+)
 
 
 class Address(NamedTuple):

@@ -1,6 +1,7 @@
 """The installed versions of the workbench and of all that it needs, as requirements for Binder."""
 
 from collections.abc import Iterable
+from functools import cache
 from importlib import metadata
 
 from packaging.requirements import Requirement
@@ -8,6 +9,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 DISTRIBUTION = "trajectory-workbench"
+EDITABLE_ONLY = "editables"
+"""What the build adds to the requirements of an editable install."""
 # Binder runs Linux, whatever this machine runs.
 _BINDER = {"os_name": "posix", "sys_platform": "linux", "platform_system": "Linux"}
 
@@ -30,4 +33,19 @@ def pins(others: Iterable[str] = ()) -> list[str]:
         for needed in map(Requirement, installed.requires or ()):
             if not needed.marker or needed.marker.evaluate({**_BINDER, "extra": extra}):
                 waiting += [(needed.name, wanted) for wanted in ("", *needed.extras)]
-    return [f"{name}=={version}" for name, version in sorted(versions.items()) if name != DISTRIBUTION]
+    wanted = sorted(versions.keys() - {DISTRIBUTION, EDITABLE_ONLY})
+    return [f"{name}=={versions[name]}" for name in wanted]
+
+
+def providers_of(module: str) -> list[str]:
+    """The installed packages that give a module, unless they came from a folder or an address."""
+    found = map(metadata.distribution, _packages().get(module, ()))
+    # A private package's name may be a stranger's on PyPI. Conda records a folder for public ones too.
+    return [
+        each.name
+        for each in found
+        if not each.read_text("direct_url.json") or (each.read_text("INSTALLER") or "").strip() == "conda"
+    ]
+
+
+_packages = cache(metadata.packages_distributions)

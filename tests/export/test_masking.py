@@ -1,0 +1,102 @@
+import json
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import workbench as wb
+from tests.export.logs import ADDRESS, KEY, PASSWORD, PICTURE, leaky
+from workbench.export.masking import Masker
+
+BODY = "q7Rw2Lm9Xc4Vb8Nz1Td6Hy3K"
+SECRETS = [
+    ("export KEY={}", KEY, "API key"),
+    ("id {}.", "AKIA" + "Q7RW2LM9XC4VB8NZ", "AWS access key"),
+    ("token:\n{}", "ghp_" + BODY, "GitHub token"),
+    ("({})", "xoxb-" + BODY, "Slack token"),
+    ("cookie {}", f"eyJ{BODY}.eyJ{BODY}.{BODY}", "web token"),
+    ("Authorization: Bearer {}", BODY, "authorization header"),
+    ("postgres://app:{}@db.larkspur.example/shop", PASSWORD, "password in an address"),
+    ('{{"password": "{}"}}', PASSWORD, "password or key"),
+    ("-----BEGIN RSA PRIVATE " + "KEY-----\n{}\n-----END RSA PRIVATE KEY-----", BODY * 3, "private key"),
+    ("Write to\n{}.", ADDRESS, "e-mail address"),
+    ("<{}>", "zoë.o'neil+shop@münchen.example", "e-mail address"),
+    ("?to={}&x=1", "mina%40larkspur.example", "e-mail address"),
+]
+
+
+@pytest.mark.parametrize(("around", "secret", "kind"), SECRETS)
+@pytest.mark.parametrize("as_json", [False, True])
+def test_each_kind_is_masked_counted_and_stays_masked(around, secret, kind, as_json):
+    encode, decode = (json.dumps, json.loads) if as_json else (str, str)
+    masker, again = Masker(), Masker()
+    masked = masker.text(encode(f"before {around.format(secret)} after"))
+    assert secret[-12:] not in decode(masked)
+    assert decode(masked).startswith("before ")
+    assert decode(masked).endswith(" after")
+    assert masker.counts == {kind: 1}
+    assert (again.text(masked), again.counts) == (masked, {})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "git clone git@forge.example:shop/cart",
+        "logo@2x.png and react@18.2.0",
+        json.dumps("import pytest\n@pytest.fixture"),
+        "password = settings.password",
+        "api_key = 'your-key-here-123'",
+        '{"cost_per_token": 0.00000125}',
+        "scores = weights@np.ones(3)",
+    ],
+)
+def test_code_is_left_alone(text):
+    masker = Masker()
+    assert masker.text(text) == text
+    assert masker.summary() == "Found no keys, tokens or e-mail addresses to mask."
+
+
+@given(st.lists(st.text() | st.sampled_from([KEY, ADDRESS, f"password={PASSWORD}"])), st.booleans())
+def test_json_stays_json_and_holds_no_secret(pieces, ascii_only):
+    masked = json.loads(Masker().text(json.dumps({"text": "\n".join(pieces)}, ensure_ascii=ascii_only)))
+    assert not any(secret in masked["text"] for secret in (KEY, ADDRESS, PASSWORD))
+
+
+def test_equal_values_stay_equal_and_different_ones_different():
+    taken = "masked1@masked.invalid"
+    masker = Masker()
+    first, upper, other, same, kept = masker.text(
+        f"{ADDRESS} {ADDRESS.upper()} omar@larkspur.example {ADDRESS} {taken}"
+    ).split()
+    assert first == same != upper
+    assert first.lower() == upper.lower()
+    assert len({first, other, kept}) == 3
+    assert masker.summary() == "Masked 2 e-mail addresses."
+
+
+def test_values_and_frames_keep_their_shape():
+    masker = Masker()
+    masked = masker.value({ADDRESS: [1, None, PICTURE], "password": 48151623, "n": 2.5})
+    assert masked == {"masked1@masked.invalid": [1, None, PICTURE], "password": 90000001, "n": 2.5}
+    frame = pd.DataFrame({"text": [ADDRESS, None], "kind": pd.Categorical([ADDRESS, "x"]), "n": [1, 2]})
+    assert masker.frame(frame).iloc[0].tolist() == ["masked1@masked.invalid"] * 2 + [1]
+    assert frame["text"][0] == ADDRESS
+
+
+def test_a_corpus_is_masked_everywhere_and_diagnosed_as_before():
+    corpus = leaky()
+    masked = Masker().corpus(corpus)
+    everything = masked.runs.to_csv() + masked.steps.to_csv()
+    assert not any(secret in everything for secret in (KEY, PASSWORD, ADDRESS))
+    assert masked.steps.dtypes.equals(corpus.steps.dtypes)
+    before, after = (wb.detect(c)[["step", "check"]].to_numpy().tolist() for c in (corpus, masked))
+    assert before
+    assert after == before
+
+
+def test_masking_the_sample_changes_no_suspect(sample):
+    masker = Masker()
+    masked = masker.corpus(sample)
+    assert masker.counts["e-mail address"] > 0
+    pd.testing.assert_frame_equal(*(wb.localize(c).drop(columns="reason") for c in (masked, sample)))

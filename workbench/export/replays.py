@@ -1,0 +1,126 @@
+"""What it takes to try a fix: the messages up to a suspect step, and what went wrong there."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.corpus import Corpus, Run, require_corpus
+from workbench.corpus.schema import TEXT, as_frame
+from workbench.diagnosis.findings import detect
+from workbench.diagnosis.localizer import localize
+from workbench.diagnosis.marks import Row, ranked_suspects, rows_by_run
+from workbench.errors import WorkbenchError
+from workbench.export.chat import chat_messages, count_calls
+from workbench.export.conversations import Conversations, arguments_of, runs_with_pictures, tools_of
+from workbench.export.supervision import agreed_decisions
+from workbench.export.writing import PathLike, write_lines
+from workbench.readers.own_exports import Record
+from workbench.study.decisions import LabelSource, labels_frame
+
+_REPLAYS = pa.schema({"run_id": TEXT, "step": pa.int64(), "source": TEXT, "reason": TEXT})
+
+
+def replay(
+    corpus: Corpus,
+    path: PathLike,
+    *,
+    run_id: str | None = None,
+    step: int | None = None,
+    labels: "LabelSource | None" = None,
+    suspects: pd.DataFrame | None = None,
+    findings: pd.DataFrame | None = None,
+    mask: bool = False,
+    overwrite: bool = False,
+) -> pd.DataFrame:
+    """Write a line for each run that did not pass: the messages before its suspect step, and the diagnosis.
+
+    Parameters
+    ----------
+    run_id : str, optional
+        Write only this run. The rest of the corpus still informs the diagnosis.
+    step : int, optional
+        With ``run_id``, the step to stop before.
+    labels : DataFrame, LabelStore or folder, optional
+        A run's agreed critical step takes the place of its top suspect.
+    suspects, findings : DataFrame, optional
+        In place of those of :func:`workbench.localize` and :func:`workbench.detect`.
+    path, mask, overwrite
+        As for :func:`messages`.
+
+    Returns
+    -------
+    DataFrame
+        A row per line: ``run_id``, ``step``, ``source`` (given, label or suspect) and ``reason``.
+    """
+    runs = require_corpus(corpus).runs
+    if run_id is None and step is not None:
+        raise WorkbenchError("step= needs run_id=, to say whose step it is.")
+    chosen = corpus.filter(~runs["success"].fillna(False) if run_id is None else [run_id])
+    if step is None:
+        stops = _stops(
+            corpus, labels, localize(corpus, top=1, findings=findings) if suspects is None else suspects
+        )
+    else:
+        given = rows_by_run(chosen, pd.DataFrame({"run_id": [run_id], "step": [step]}), "arguments")
+        stops = {name: {"step": rows[0]["step"], "source": "given"} for name, rows in given.items()}
+    chosen = chosen.filter(chosen.runs["run_id"].isin(list(stops)))
+    if not len(chosen):
+        raise WorkbenchError(
+            f"There is no suspect step in {run_id or corpus.name} to replay. Name one with run_id= and step=."
+        )
+    found = rows_by_run(chosen, detect(corpus) if findings is None else findings, "findings")
+
+    def records() -> Iterator[Record]:
+        for run in runs_with_pictures(chosen):
+            yield _bundle(run, stops[run.run_id], found.get(run.run_id, []))
+
+    write_lines(records(), path, corpus, mask=mask, overwrite=overwrite)
+    written = [{"run_id": name, **stops[name]} for name in chosen.runs["run_id"]]
+    return as_frame(pa.Table.from_pylist(written, _REPLAYS))
+
+
+def _stops(corpus: Corpus, labels: "LabelSource | None", suspects: pd.DataFrame) -> dict[str, Record]:
+    stops = {
+        run_id: {"step": ranked[0]["step"], "source": "suspect", "reason": ranked[0].get("reason")}
+        for run_id, ranked in ranked_suspects(corpus, suspects).items()
+        if ranked
+    }
+    decided = {} if labels is None else agreed_decisions(corpus, labels_frame(corpus, labels))
+    return stops | {
+        run_id: {"step": d.step, "source": "label", "reason": d.note or None, "category": d.category}
+        for run_id, d in decided.items()
+        if d.step is not None
+    }
+
+
+def _bundle(run: Run, stop: Record, findings: list[Row]) -> Record:
+    conversations = Conversations(run)
+    messages, replies = conversations.replies_from(stop["step"])
+    cut = replies[0] if replies else len(messages)
+    return {
+        "run_id": run.run_id,
+        "task_id": run.task_id,
+        "model": (replies and messages[cut].head.model) or run.model,
+        "called_at": conversations.callers[stop["step"]],
+        "messages": chat_messages(messages[:cut]),
+        "tools": tools_of(run),
+        "original": chat_messages(messages[cut:], calls_before=count_calls(messages[:cut])),
+        "diagnosis": {
+            **dict.fromkeys(("step", "source", "reason", "category")),
+            **stop,
+            "findings": [{name: row.get(name) for name in ("step", "check", "message")} for row in findings],
+        },
+        "recorded_calls": [
+            {
+                "step": c.step,
+                "tool": c.tool,
+                "arguments": arguments_of(c),
+                "result": c.result,
+                "is_error": c.is_error,
+            }
+            for message in messages
+            for c in message.calls
+        ],
+        "reference": run.reference,
+    }

@@ -1,0 +1,113 @@
+"""Whole runs in other tools' formats, which ``load`` reads back step for step."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from workbench.corpus import Corpus, Run, Step, require_corpus
+from workbench.diagnosis.marks import Row, rows_by_run
+from workbench.errors import WorkbenchError
+from workbench.export.chat import chat_messages
+from workbench.export.conversations import Conversations, runs_with_pictures, tools_of
+from workbench.export.trajectories import trajectory_of
+from workbench.export.writing import PathLike, write_documents, write_lines
+from workbench.readers import own_exports
+from workbench.readers.own_exports import KEY, Record
+from workbench.readers.values import as_time, without
+from workbench.study.decisions import LabelSource, labels_frame
+
+
+def atif(
+    corpus: Corpus,
+    path: PathLike,
+    *,
+    labels: "LabelSource | None" = None,
+    mask: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Write runs as ATIF 1.7, the trajectory format of Harbor.
+
+    Parameters
+    ----------
+    path : path
+        A ``.jsonl`` or ``.jsonl.gz`` file, a ``.json`` file for a single run, or a folder for a file per run.
+    labels : DataFrame, LabelStore or folder, optional
+        Labels to go with the runs. They come back as ``corpus.labels``.
+    mask : bool
+        Replace keys, tokens and e-mail addresses with placeholders, and print how many.
+    overwrite : bool
+        Replace files that exist.
+    """
+    labelled = _labels_by_run(require_corpus(corpus), labels)
+
+    def documents() -> Iterator[Record]:
+        for run in runs_with_pictures(corpus):
+            document, held = trajectory_of(Conversations(run))
+            yield document | {"extra": _details(run, held, own_exports.atif_parts(document), labelled)}
+
+    write_documents(documents(), path, corpus, mask=mask, overwrite=overwrite)
+
+
+def messages(
+    corpus: Corpus,
+    path: PathLike,
+    *,
+    labels: "LabelSource | None" = None,
+    details: bool = True,
+    mask: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Write runs as OpenAI chat-completions messages, a run a line.
+
+    Parameters
+    ----------
+    path : path
+        A ``.jsonl`` or ``.jsonl.gz`` file.
+    details : bool
+        Keep under ``metadata`` what messages cannot hold: verdicts, answer keys, times, sub-agents and
+        labels. False leaves only ``messages`` and ``tools``, as for fine-tuning.
+    labels, mask, overwrite
+        As for :func:`atif`.
+    """
+    if labels is not None and not details:
+        raise WorkbenchError("Labels are kept with the details. Leave out labels= or details=False.")
+    labelled = _labels_by_run(require_corpus(corpus), labels)
+
+    def records() -> Iterator[Record]:
+        for run in runs_with_pictures(corpus):
+            main = Conversations(run).messages[None]
+            record = without({"messages": chat_messages(main), "tools": tools_of(run) or None})
+            if details:
+                held = [step for message in main for step in message.steps]
+                record["metadata"] = _details(run, held, own_exports.chat_parts(record["messages"]), labelled)
+            yield record
+
+    write_lines(records(), path, corpus, mask=mask, overwrite=overwrite)
+
+
+def _labels_by_run(corpus: Corpus, labels: "LabelSource | None") -> dict[str, list[Row]]:
+    return {} if labels is None else rows_by_run(corpus, labels_frame(corpus, labels), "labels", "kind")
+
+
+def _details(run: Run, held: list[Step], parts: list[Step], labelled: dict[str, list[Row]]) -> Record:
+    """The run's columns, and how each step differs from the part that a reader will find for it."""
+    places = {step.step: place for place, step in enumerate(held)}
+    rows = []
+    for step in run.steps:
+        place = places.get(step.step)
+        part = Step() if place is None else parts[place]
+        differing = (name for name in own_exports.STEP_COLUMNS if getattr(step, name) != getattr(part, name))
+        rows.append(without({"part": place}) | {name: getattr(step, name) for name in differing})
+    labels = [_label(row) for row in labelled.get(run.run_id, ()) if row.get("status") != "orphaned"]
+    details = {
+        "version": own_exports.VERSION,
+        "parts": own_exports.outline_of(parts),
+        "steps": rows,
+        "meta": run.meta,
+        "labels": labels or None,
+    }
+    return without({name: getattr(run, name) for name in own_exports.RUN_COLUMNS}) | {KEY: without(details)}
+
+
+def _label(row: Row) -> dict[str, Any]:
+    label = {name: row.get(name) for name in own_exports.LABEL_COLUMNS}
+    return without(label | {"created_at": as_time(row.get("created_at"))})
