@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain, compress
 from typing import NamedTuple, TypeVar
@@ -18,13 +18,15 @@ from workbench.corpus.collector import fewer_collections
 from workbench.corpus.schema import TEXT
 from workbench.diagnosis.actions import Action
 from workbench.intervals import task_codes
-from workbench.patterns.clues import NO_STEP, OPEN_ENDED, Clue, clues_of
+from workbench.patterns.clues import NO_STEP, OPEN_ENDED, Clue
 from workbench.patterns.focus import Focus
 from workbench.patterns.rules import Condition, Rule
+from workbench.patterns.run_clues import clues_of
 from workbench.patterns.sightings import SIGHTINGS, clue_text, clues_in, unpacked
 
 K = TypeVar("K")
 FITTED_RUNS = 10_000
+_PIECE = 10_000
 Mask = NDArray[np.bool_]
 
 
@@ -71,7 +73,11 @@ class Evidence:
         self.run, self.step, self.closeness, self._rows = (
             arrays[name][0].values.to_numpy() for name in ("run", "step", "closeness", "rows")
         )
-        self.clue = np.repeat(np.arange(len(self.vocabulary), dtype=np.int32), np.diff(self._rows))
+
+    @cached_property
+    def clue(self) -> NDArray[np.int32]:
+        """For each entry of ``run``, ``step`` and ``closeness``, its number in the vocabulary."""
+        return np.repeat(np.arange(len(self.vocabulary), dtype=np.int32), np.diff(self._rows))
 
     def seen_in(self, run: Run, actions: Sequence[Action], focus: Focus) -> dict[Clue, tuple[float, int]]:
         """Each clue of a run, with its closeness to the focus and its step."""
@@ -126,31 +132,43 @@ class Evidence:
         (sightings,) = analysed(self.corpus, SIGHTINGS)
         release(self.corpus, SIGHTINGS)
         wanted = None if self.fitted.all() else self._wanted(sightings, known)
-        found, unfocused = _finding_clues(self._findings), Focus()
+        unfocused = Focus()
         numbers: dict[str, int] = {}
         counts, clues, steps, closeness = array("i"), array("i"), array("i"), array("f")
-        for run_id, last, (texts, at) in zip(
-            self.run_ids, self.last_steps.tolist(), unpacked(sightings), strict=True
-        ):
+        runs = zip(self.run_ids, self.last_steps.tolist(), self._found(), unpacked(sightings), strict=True)
+        for run_id, last, found, (texts, at) in runs:
             own: Iterable[tuple[str, int]] = zip(texts, at, strict=True)
             if wanted:
                 own = compress(own, map(wanted, texts))
-            of_findings = [(clue_text(clue), step) for clue, step in found.pop(run_id, ())]
+            of_findings = [(clue_text(clue), step) for clue, step in found]
             seen = _closest(chain(of_findings, own), self.focus.get(run_id, unfocused), last + 1)
             counts.append(len(seen))
             clues.extend([numbers.setdefault(clue, len(numbers)) for clue in seen])
             closeness.extend([close for close, _ in seen.values()])
             steps.extend([step for _, step in seen.values()])
-        del sightings
+        del sightings, runs
+        pa.default_memory_pool().release_unused()
+        # Each array is freed once it is sorted, since at ten million steps each takes 200 MB.
+        arrays = {"vocabulary": pa.array(numbers, TEXT)}
+        arrays["rows"] = np.concatenate([[0], np.cumsum(np.bincount(clues, minlength=len(numbers)))])
         order = np.argsort(clues, kind="stable")
-        arrays = {
-            "vocabulary": pa.array(numbers, TEXT),
-            "rows": np.concatenate([[0], np.cumsum(np.bincount(clues, minlength=len(numbers)))]),
-            "run": np.repeat(np.arange(len(counts), dtype=np.int32), counts)[order],
-            "step": np.asarray(steps)[order],
-            "closeness": np.asarray(closeness)[order],
-        }
+        del clues
+        arrays["step"] = np.asarray(steps)[order]
+        del steps
+        arrays["closeness"] = np.asarray(closeness)[order]
+        del closeness
+        arrays["run"] = np.repeat(np.arange(len(counts), dtype=np.int32), counts)[order]
         return pa.table({name: pa.LargeListArray.from_arrays([0, len(a)], a) for name, a in arrays.items()})
+
+    def _found(self) -> Iterator[list[tuple[Clue, int]]]:
+        """The clues that each run has from the findings, made a few thousand runs at a time."""
+        piece_of_finding = (
+            pd.Index(self.corpus.runs["run_id"]).get_indexer(self._findings["run_id"]) // _PIECE
+        )
+        findings = self._findings[list(_FINDING_COLUMNS)]
+        for piece, start in enumerate(range(0, len(self.run_ids), _PIECE)):
+            found = _finding_clues(findings[piece_of_finding == piece])
+            yield from (found.get(run_id, []) for run_id in self.run_ids[start : start + _PIECE])
 
     def _wanted(self, sightings: pa.Table, known: Iterable[Rule]) -> Callable[[str], bool]:
         """Free text is endless, so a large corpus keeps only what a rule could come to name."""

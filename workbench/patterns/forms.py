@@ -13,9 +13,9 @@ _LONGEST_VALUE = 40
 _EDGE = 70
 
 
-def argument_forms(arguments: str) -> list[tuple[str, str]]:
+def argument_forms(arguments: str) -> dict[str, str]:
     """The name of each argument, at any depth, with the form of its value."""
-    return [(name, form_of(value)) for name, value in _ARGUMENT.findall(arguments, 0, _LONGEST_ARGUMENTS)]
+    return {name: form_of(value) for name, value in _ARGUMENT.findall(arguments, 0, _LONGEST_ARGUMENTS)}
 
 
 def flags(arguments: str) -> list[str]:
@@ -24,9 +24,10 @@ def flags(arguments: str) -> list[str]:
 
 
 def edge_fields(result: str) -> list[tuple[str, str | None]]:
-    """The fields at either end of a JSON result, where a status goes, each with its value if that is a word."""
+    """The first and last field of a JSON result, and those near them that hold a word, as a status does."""
     edges = result if len(result) <= 2 * _EDGE else f"{result[:_EDGE]}\n{result[-_EDGE:]}"
-    return [(name, word or literal or None) for name, word, literal in _FIELD.findall(edges)]
+    found = [(name, word or literal or None) for name, word, literal in _FIELD.findall(edges)]
+    return [each for each in found if each[1] or each is found[0] or each is found[-1]]
 
 
 @lru_cache(maxsize=4096)

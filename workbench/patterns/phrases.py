@@ -8,10 +8,11 @@ _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|\n")
 _WORD = re.compile(r"[(\[]?[^\W\d_]+(?:['’-][^\W\d_]+)*[)\],:;]*")
 _WORDS = 5
 _LINE = 100
-_PUNCTUATION = str.maketrans(dict.fromkeys(".,:;!?()*", " "))
-_EMPTY_WORDS = frozenset(
-    "error failed fail failure with that this from your have been could cannot please again while when "
-    "after line file call request exception were will does".split()
+_PLAIN_WORD = re.compile(r"(?<![^\s(])[^\W\d_]{4,20}(?=[\s.,:;!?)])")
+_LONG_WORD = re.compile(r"(?<![^\s(])[^\W\d_]{7,20}(?=[\s.,:;!?)])")
+_EMPTY_WORDS = re.compile(
+    "error|exception|fail(?:ed|ure)?|with|that|this|from|your|have|been|were|will|does|could|cannot|please"
+    "|again|while|when|after|line|file|call|request"
 )
 
 
@@ -25,10 +26,15 @@ def phrases(text: str) -> list[str]:
     return [phrase for each in sentences if (phrase := _masked(*each.split(None, _WORDS)[:_WORDS]))]
 
 
-def words(text: str) -> set[str]:
-    """The plain words at the start of a text. Lines with one cause often share nothing longer."""
-    tokens = text[:_LINE].translate(_PUNCTUATION).split()[: -1 if len(text) > _LINE else None]
-    return {word for word in tokens if len(word) > 3 and word.isalpha() and word.lower() not in _EMPTY_WORDS}
+def words(line: str) -> list[str]:
+    """The plain words of an error or a short result. Lines with one cause often share nothing longer."""
+    found = _PLAIN_WORD.findall(f"{line[: _LINE + 1].lower()} ", 0, _LINE + 1)
+    return [word for word in found if not _EMPTY_WORDS.fullmatch(word)]
+
+
+def long_words(message: str) -> list[str]:
+    """The longer words at the start of a message, as they are written."""
+    return _LONG_WORD.findall(message, 0, _LINE)
 
 
 @lru_cache(maxsize=16384)

@@ -66,11 +66,11 @@ class Refiner:
         )
         if not broad or not (compares or self._granularity >= 2):
             return [rule]
+        halves = [NOTHING_DONE, PARTLY_DONE] if first == NOTHING_DONE[0] else []
+        fewest = max(_FEWEST_TASKS, self._spanned(group) / 5)
+        if halves and all(self._spanned(group & self.matched(half)) >= fewest for half in halves):
+            return halves
         tools = self._parts(first, group, 1, max(4, _TOOL_SHARE * group.sum() / self._granularity))
-        halves = [NOTHING_DONE, PARTLY_DONE]
-        if not tools and first == NOTHING_DONE[0]:
-            apart = all(self._spanned(group & self.matched(half)) >= _FEWEST_TASKS for half in halves)
-            return halves if apart else [rule]
         others = tuple(sorted(part.subject for part in tools if part.subject))
         return [(part,) for part in [*tools, first._replace(other_than=others)]]
 

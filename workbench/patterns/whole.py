@@ -1,6 +1,11 @@
 """Everything that the explorer shows of each run, in one pass over the steps."""
 
+import gc
+from collections.abc import Callable
+from functools import partial
 from typing import Any
+
+import pyarrow as pa
 
 from workbench.corpus import Corpus
 from workbench.corpus.analyses import analysed
@@ -19,7 +24,9 @@ def diagnose(corpus: Corpus, *, rules: Any, use_reference: bool, workers: Worker
 
 def prepare(corpus: Corpus, *, rules: Any, use_reference: bool, workers: Workers) -> None:
     """Leave with a store all that the explorer will ask for."""
-    # A corpus of its own for each stage, so that one stage's tables are freed before the next.
-    diagnose(corpus._with_runs(corpus.runs), rules=rules, use_reference=use_reference, workers=workers)
-    triage(corpus._with_runs(corpus.runs), rules=rules, use_reference=use_reference)
-    find_patterns(corpus._with_runs(corpus.runs), rules=rules, use_reference=use_reference)
+    stages: list[Callable[..., Any]] = [partial(diagnose, workers=workers), triage, find_patterns]
+    for stage in stages:
+        # A corpus of its own for each, so that one stage's tables are freed before the next.
+        stage(corpus._with_runs(corpus.runs), rules=rules, use_reference=use_reference)
+        gc.collect()
+        pa.default_memory_pool().release_unused()

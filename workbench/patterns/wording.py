@@ -143,7 +143,7 @@ _SPEAKERS = {
     "system": "The harness says",
 }
 _LOOKUPS: dict[str | None, str] = {"read": "reads", "search": "searches"}
-_TEXTS = {"error": "An error", "tool": "A short result", "agent": "The start of a message"}
+_TEXTS = {"error": "An error", "tool": "A short result", "agent": "The start of an agent's message"}
 _ABOUT_ARGUMENTS = ("wrong_arguments", "unusual_arguments", "ungrounded_argument", "empty_argument")
 
 
