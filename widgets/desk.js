@@ -8,6 +8,12 @@ import { LabelPanel } from "./label-panel.js";
 import { RunList } from "./run-list.js";
 import { RunView } from "./run-view.js";
 
+/** @type {Record<string, string>} */
+const MODES = {
+  blind: "You see no suggestions and nobody else's labels on this run.",
+  assisted: "Suggestions are shown, and your label records that they were.",
+};
+
 /** Show each run's labels where there is no panel to edit them. @param {RunView} view */
 function showLabels(view) {
   const show = async () => view.run?.setLabels(await view.run.ask("labels"));
@@ -16,10 +22,10 @@ function showLabels(view) {
 }
 
 /**
- * Under the strip of each run, a lane for each annotator and, for an adjudicator, what each decided.
+ * Add to each run its mode, a lane for each annotator and, for an adjudicator, what each decided.
  * @param {RunView} view @param {LabelBook} book @param {Opinions | null} opinions
  */
-function showOthersMarks(view, book, opinions) {
+function showStudyMarks(view, book, opinions) {
   let shown = new AbortController();
   function show() {
     const { run } = view;
@@ -27,6 +33,9 @@ function showOthersMarks(view, book, opinions) {
     shown.abort();
     shown = new AbortController();
     if (!run || !strip) return;
+    const { mode = "" } = run.data;
+    const badge = mode in MODES && h("span", { class: `twb-badge twb-mode-${mode}`, title: MODES[mode] }, mode);
+    if (badge) view.element.querySelector(".twb-badge")?.after(badge);
     if (opinions) strip.after(opinions.cards(run, shown.signal));
     strip.after(labelLanes(run, strip, () => book.mine(run.data.run_id), shown.signal));
   }
@@ -53,7 +62,7 @@ export async function desk(root, source) {
   const opinions = panel && labelling.role === "adjudicator" ? new Opinions(view, panel.book, labelling) : null;
   if (panel) {
     columns.append(panel.element);
-    showOthersMarks(view, panel.book, opinions);
+    showStudyMarks(view, panel.book, opinions);
   } else showLabels(view);
 
   async function prefetchNext() {

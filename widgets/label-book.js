@@ -42,11 +42,12 @@ export class LabelBook extends EventTarget {
     this.#stopwatch.switchTo(run?.run_id ?? null);
     if (!run) return;
     const { run_id } = run;
+    const first = !this.#runs.has(run_id);
     this.#runs.set(run_id, run);
     /** @type {Work} */
     const work = await this.#source.ask("work", { run_id });
     this.#confirmed.set(run_id, work);
-    if (!this.#earlier.has(run_id)) this.#earlier.set(run_id, work.seconds);
+    if (first) this.#earlier.set(run_id, work.seconds);
     this.dispatchEvent(new Event("change"));
   }
 

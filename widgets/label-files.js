@@ -26,9 +26,9 @@ function saveFile(name, base64) {
 
 /**
  * The download and upload buttons, and the reminder to use them where the disk is thrown away.
- * @param {Source} source @param {Labelling} labelling @param {LabelBook} book @param {() => void} uploaded
+ * @param {Source} source @param {Labelling} labelling @param {LabelBook} book
  */
-export function labelFiles(source, { role, disk_is_temporary }, book, uploaded) {
+export function labelFiles(source, { role, disk_is_temporary }, book) {
   const reminder = h("div", { class: "twb-reminder", role: "status" });
   const outcome = h("div", { role: "status", title: "Click to dismiss" });
   outcome.onclick = () => fill(outcome);
@@ -89,10 +89,7 @@ export function labelFiles(source, { role, disk_is_temporary }, book, uploaded) 
     picker.value = "";
     report(async () => {
       const results = [];
-      for (const file of files) {
-        results.push(await upload(file));
-        uploaded();
-      }
+      for (const file of files) results.push(await upload(file));
       return results.join("\n");
     });
   };

@@ -21,17 +21,12 @@ const RUN_KINDS = [
   { key: "o", kind: "clean", name: "Clean", means: "The agent made no mistake in this run" },
   { key: "x", kind: "unsure", name: "Unsure", means: "I cannot tell where this run went wrong" },
 ];
-/** @type {Record<string, string>} */
-const MODES = {
-  blind: "You see no suggestions and nobody else's labels on this run.",
-  assisted: "Suggestions are shown, and your label records that they were.",
-};
 
 /** Marks, categories and notes for the open run. */
 export class LabelPanel {
   #heading = h("div", "twb-heading");
   #progress = h("progress", { "aria-label": "Runs done" });
-  #stepName = h("span");
+  #stepName = h("b");
   #status = h("span", { class: "twb-save-status", role: "status" });
   #signIn = h("div");
   #hint = h("div", { class: "twb-hint", role: "status" });
@@ -91,12 +86,14 @@ export class LabelPanel {
         choice("u", "undo", "", () => this.#undo()),
         choice("?", "all keys", "", showKeys),
       ),
-      labelFiles(source, labelling, this.book, () => this.#fetchLabels()),
+      labelFiles(source, labelling, this.book),
     );
     explainChoices(this.element);
     this.#wireNote();
     this.book.addEventListener("change", () => this.#labelsChanged());
     list.addEventListener("change", () => this.#draw());
+    // An upload, or another tab on the same kernel, may have changed the open run.
+    source.watch("labels_version", () => this.#fetchLabels());
     view.addEventListener("open", () => this.#runOpened());
     this.#runOpened();
     this.book.outbox.resume();
@@ -258,17 +255,13 @@ export class LabelPanel {
   #draw() {
     const { run } = this.#view;
     const { done, total } = this.#list;
-    const { run_id = "", mode = "", verdict = "" } = run?.data ?? {};
+    const { run_id = "", verdict = "" } = run?.data ?? {};
     const mine = this.#mine();
     const target = this.#target();
 
     this.#heading.textContent = `Label · ${done.toLocaleString("en")} of ${total.toLocaleString("en")} done`;
     Object.assign(this.#progress, { max: total || 1, value: done });
-    fill(
-      this.#stepName,
-      h("b", {}, run?.length ? `Step ${run.step}` : "No step"),
-      mode in MODES && h("span", { class: `twb-tag twb-mode-${mode}`, title: MODES[mode] }, mode),
-    );
+    this.#stepName.textContent = run?.length ? `Step ${run.step}` : "No step";
     for (const { kind, element } of this.#kinds) {
       element.ariaPressed = String(mine.some((label) => label.kind === kind && label.step === this.#stepFor(kind)));
     }

@@ -166,9 +166,11 @@ export class RunList extends EventTarget {
         h("span", `twb-verdict twb-${verdict}`, VERDICT_GLYPHS[verdict]),
         h("span", "twb-run-name", title),
         progress && h("span", "twb-labelled", PROGRESS_GLYPHS[progress]),
-        tag ? h("span", "twb-tag", tag) : h("span", "twb-run-model", model),
+        h("span", "twb-run-model", model),
       ),
-      miniature(row.cells),
+      typeof tag === "string"
+        ? h("div", "twb-tagged", miniature(row.cells), h("span", {}, tag))
+        : miniature(row.cells),
     );
   }
 }

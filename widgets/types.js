@@ -26,7 +26,7 @@
  * @property {string} cells  A character per cell: "." plain, "x" error, "!" finding, "^" top suspect, "*" label.
  * @property {number | null} opens_at
  * @property {Progress | null} progress
- * @property {string | null} [tag]  Shown in place of the model.
+ * @property {string | null} [tag]  A word or two beside the cells.
  *
  * @typedef {"started" | "labelled" | "done" | "skipped"} Progress
  *

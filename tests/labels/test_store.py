@@ -1,6 +1,7 @@
 import errno
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -89,6 +90,30 @@ def test_a_failed_write_stores_nothing_and_can_be_retried(store, monkeypatch, co
     for _ in range(2):
         store.add(RUNS, "b", 2, annotator="ana", label_id="x")
     assert live(store) == [("critical", 1), ("critical", 2)]
+
+
+def test_a_write_that_the_system_cuts_short_is_taken_back(store):
+    resource = pytest.importorskip("resource")
+    store.add(RUNS, "a", 1, annotator="ana")
+    (file,) = store.folder.iterdir()
+    before, limits = file.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    try:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) + 40, limits[1]))
+        with pytest.raises(WorkbenchError, match="Not saved"):
+            store.add(RUNS, "b", 2, annotator="ana")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert file.read_bytes() == before
+
+
+def test_folders_from_two_machines_merge_by_copying(store, tmp_path):
+    laptop = LabelStore(tmp_path / "laptop")
+    store.add(RUNS, "a", 1, annotator="ana")
+    laptop.add(RUNS, "b", 3, annotator="ben")
+    laptop.add(RUNS, "a", 2, annotator="ana")
+    shutil.copytree(laptop.folder, store.folder, dirs_exist_ok=True)
+    shutil.copytree(store.folder, laptop.folder, dirs_exist_ok=True)
+    assert live(store) == live(laptop) == [("critical", 3), ("critical", 2)]
 
 
 def test_a_newer_file_is_refused_untouched(store):

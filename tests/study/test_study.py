@@ -1,12 +1,10 @@
-import csv
-import io
 from pathlib import Path
 
 import pytest
 
+import workbench as wb
 from tests.support import call, corpus, run, say, user
 from workbench.errors import WorkbenchError
-from workbench.study.desk import Desk
 from workbench.study.study import Study
 from workbench.views.charts import agreement as charts
 from workbench.views.charts.theme import svg_of
@@ -17,7 +15,6 @@ RUNS = corpus(
         for r in range(10)
     )
 )
-NOTES = ["=1+1", "'=1", "007", "@a\nb", "NA", "'tis"]
 
 
 @pytest.fixture
@@ -53,17 +50,40 @@ def test_every_order_queues_each_failed_run_once(sample, tmp_path, order):
     queue = Study(sample, tmp_path, order=order).queue("ana")
     assert sorted(queue["run_id"]) == sorted(sample.filter("success == False").runs["run_id"])
     assert queue["reason"].notna().all()
+    if order == "patterns":
+        assert queue["reason"].head(queue["reason"].nunique()).is_unique
+    if order == "priority":
+        assert wb.triage(sample).set_index("run_id")["priority"][queue["run_id"]].is_monotonic_decreasing
 
 
-def test_blind_labelling_resuming_and_adjudication(study):
-    first, second = study.queue("ana")["run_id"][:2]
-    ana, ben = Desk(study, "ana"), Desk(study, "ben")
-    ana.add(first, 1, category="Invalid call", seconds=4)
-    opened = ben.open(first)
-    assert (opened.mode, opened.suspects, opened.marks.labels) == ("blind", None, [])
-    ben.add(first, 2, category="guardrail")
-    ana.mark(first, "done")
-    assert Desk(Study(RUNS, study.store.folder), "ana").next_run() == second
+def test_a_random_sample_depends_on_the_seed_alone(tmp_path):
+    def drawn(runs, seed, folder):
+        study = Study.create(runs, tmp_path / folder, annotators=["ana"], order="random", size=4, seed=seed)
+        return study.queue("ana")["run_id"].tolist()
+
+    backwards = RUNS.filter(RUNS.runs["run_id"].tolist()[::-1])
+    assert drawn(RUNS, 1, "a") == drawn(backwards, 1, "b") != drawn(RUNS, 2, "c")
+
+
+def test_with_no_plan_a_run_that_someone_else_labelled_is_blind(tmp_path):
+    study = Study(RUNS, tmp_path, order="random")
+    study.store.add(RUNS, "r1", 1, annotator="ana", mode="assisted")
+    assert study.queue("ben").query("mode == 'blind'")["run_id"].tolist() == ["r1"]
+    study.store.add(RUNS, "r1", 1, annotator="ben", mode="blind")
+    assert set(study.queue("ana")["mode"]) == {"assisted"}
+
+
+def test_a_newer_study_file_is_refused_untouched(tmp_path):
+    (file := tmp_path / "study.yaml").write_text(text := "version: 2\nteams: [a]\n")
+    with pytest.raises(WorkbenchError, match="Upgrade"):
+        Study.create(RUNS, tmp_path, annotators=["ana"], order="random", overwrite=True)
+    assert file.read_text() == text
+
+
+def test_adjudication_settles_the_consensus_and_the_charts_draw(study):
+    first = shared(study)[0]
+    study.store.add(RUNS, first, 1, annotator="ana", category="invalid_invocation")
+    study.store.add(RUNS, first, 2, annotator="ben", category="guardrail")
     assert study.consensus().empty
     study.adjudicate(first, 2, annotator="ana")
     assert study.consensus()[["step", "basis"]].to_dict("records") == [{"step": 2, "basis": "adjudicated"}]
@@ -71,16 +91,6 @@ def test_blind_labelling_resuming_and_adjudication(study):
     assert "Invalid call" in svg_of(charts.confusion(study.agreement()))
     assert "1 of 10" in svg_of(charts.coverage(study, by="model"))
     assert "2 after 1 run" in svg_of(charts.saturation(study))
-
-
-def test_assisted_starts_at_the_top_suspect_and_refits(sample, tmp_path):
-    desk = Desk(Study(sample, tmp_path, order="random"), "ana")
-    for label in sample.labels.query("kind == 'critical'").head(12).itertuples():
-        desk.add(label.run_id, label.step)
-    opened = desk.open(desk.queue().query("status == 'open'")["run_id"].iloc[0])
-    assert opened.start == opened.suspects["step"][0]
-    desk.suggestions.wait()
-    assert (desk.suggestions.fitted_on, desk.suggestions.problem) == (12, None)
 
 
 def test_open_coding(study):
@@ -92,38 +102,3 @@ def test_open_coding(study):
     assert coding.rename(1, "Guessed").apply() == 4
     assert coding.merge(1, 2).apply() == 2
     assert set(study.store.frame()["category"]) == {Study(RUNS, study.store).taxonomy.find("Guessed").id}
-
-
-@pytest.mark.parametrize("name", ["x.csv", "x.jsonl", "x.parquet", "x.json", "x.zip"])
-def test_exports_come_back_unchanged(study, tmp_path, name):
-    for number, note in enumerate(NOTES):
-        study.store.add(RUNS, f"r{number}", 2, annotator="José", note=note, category="guardrail")
-    study.export(tmp_path / name, labels=study.store.frame(RUNS))
-    other = Study(RUNS, tmp_path / "other")
-    assert other.import_labels(tmp_path / name).added == len(NOTES)
-    assert other.store.frame().equals(study.store.frame())
-    assert study.import_labels(tmp_path / name).unchanged == len(NOTES)
-
-
-def test_a_csv_edited_in_a_spreadsheet(study):
-    desk = Desk(study, "ana")
-    desk.add("r0", 2, kind="error", note="=1+1")
-    (row,) = csv.DictReader(io.StringIO(desk.download("csv")[1].decode("utf-8-sig")))
-    assert (row["note"], row["text"]) == ("'=1+1", "'=2+2")
-    csv.writer(text := io.StringIO(), delimiter=";").writerows([row, (row | {"step": "1"}).values()])
-    assert [desk.upload("x.csv", text.getvalue().encode()).updated for _ in range(2)] == [1, 0]
-    assert study.store.frame()[["step", "note"]].to_dict("records") == [{"step": 1, "note": "=1+1"}]
-    with pytest.raises(WorkbenchError, match="line 3: Run r2 has no step 9"):
-        desk.upload("x.csv", b"Run ID,Step\nr1,1\nr2,9\n")
-    assert len(study.store.frame()) == 1
-
-
-def test_a_download_restores_progress(study, tmp_path):
-    desk = Desk(study, "ana")
-    desk.add("r0", 1)
-    desk.mark("r0", "done")
-    assert desk.undownloaded == 1
-    fresh = Desk(Study(RUNS, tmp_path / "fresh", order="random"), "ana")
-    assert fresh.upload(*desk.download()).added == 1
-    assert fresh.study.store.progress().equals(study.store.progress())
-    assert desk.undownloaded == fresh.undownloaded == 0

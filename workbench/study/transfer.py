@@ -3,6 +3,7 @@
 import time
 
 import pandas as pd
+import psutil
 
 from workbench.corpus import Corpus
 from workbench.labels import LabelStore, Taxonomy
@@ -27,8 +28,10 @@ class Transfer:
         self._safe: set[str] = set()
 
     def undownloaded(self) -> int:
-        """How many runs have changes that are in no download or upload."""
-        return len({event.run_id for event in self._events() if event.id not in self._safe})
+        """How many runs have changes that were made on this machine and are in no download or upload."""
+        # What is older than the container's first process came with the repository, or from a file.
+        started = psutil.Process(1).create_time()
+        return len({e.run_id for e in self._events() if e.created_at > started and e.id not in self._safe})
 
     def label_file(self) -> tuple[str, bytes]:
         """A name and a file with progress and verdicts too, to upload or to drop into a labels folder."""

@@ -136,4 +136,4 @@ class _Disagreements(RunQueue):
 def _gap(disagreement: Row) -> str:
     if disagreement["on"] == "category":
         return "category"
-    return "clean?" if disagreement["distance"] is None else counted(disagreement["distance"], "turn")
+    return "or clean" if disagreement["distance"] is None else counted(disagreement["distance"], "turn")

@@ -180,11 +180,10 @@ class _Queue(RunQueue):
         return next(iter(self._labelled_steps(run_id)), super().opening_step(run_id))
 
     def rows(self, start: int, count: int) -> list[Row]:
-        mixed = 0 < len(self._desk.assisted) < len(self.run_ids)
-        return [
-            row | {"tag": "blind" if mixed and self._desk.mode_of(row["run_id"]) == "blind" else None}
-            for row in super().rows(start, count)
-        ]
+        rows = super().rows(start, count)
+        if len(self._desk.assisted) in (0, len(self.run_ids)):
+            return rows
+        return [row | {"tag": "" if row["run_id"] in self._desk.assisted else "blind"} for row in rows]
 
     def _advice_on(self, run_id: str) -> Advice | None:
         return self._learning.on(run_id)

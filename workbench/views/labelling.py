@@ -15,12 +15,12 @@ from workbench.views.advice import Row, RowsByRun
 from workbench.views.labelling_files import LabelFiles
 from workbench.views.panel import Answers
 
-_SHOWN = ("label_id", "step", "kind", "category", "note", "annotator", "origin")
+_PLAIN = ("label_id", "step", "kind", "category", "origin")
 
 
 def labels_in_logs(corpus: Corpus) -> Callable[[str], list[Row]]:
     """Looks up the labels that came with a run, as ``Label`` of widgets/types.js."""
-    rows = RowsByRun(corpus.labels, "labels", needs=_SHOWN, note="", annotator="unnamed", editable=False)
+    rows = RowsByRun(corpus.labels, "labels", needs=_PLAIN, note="", annotator="unnamed", editable=False)
     return rows.of
 
 
@@ -120,7 +120,7 @@ class Labelling:
         found = labels_of_run(self.store, self._corpus, run_id)
         mine = self.own_labels(run_id)
         stored = [
-            {name: getattr(label, name) for name in (*_SHOWN, "mode")}
+            {name: getattr(label, name) for name in (*_PLAIN, "annotator", "mode")}
             | {"note": label.note or "", "editable": True}
             for label in (mine if mode == "blind" else found.labels)
         ]

@@ -32,7 +32,10 @@ class LabelFiles:
         self._parts: dict[str, list[bytes]] = {}
 
     def answers(self) -> Answers:
-        return {"download": self.download, "upload": self.upload, "undownloaded": self._transfer.undownloaded}
+        return {"download": self.download, "upload": self.upload, "undownloaded": self.at_risk}
+
+    def at_risk(self) -> int:
+        return self._transfer.undownloaded() if self.disk_is_temporary else 0
 
     def download(self, format: str) -> Row:
         name, data = self._transfer.table(self._table()) if format == "csv" else self._transfer.label_file()

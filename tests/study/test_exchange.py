@@ -1,0 +1,129 @@
+"""Labels out to files, and back."""
+
+import csv
+import io
+import json
+import re
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import workbench as wb
+from tests.support import call, corpus, run, say, user
+from workbench.study.cells import guarded, unguarded
+
+
+def steps(number):
+    return user(f"Help {number}"), call("get", {"id": number}), say("=2+2")
+
+
+RUNS = corpus(*(run(f"r{r}", *steps(r), success=False, task_id=f"t{r}") for r in range(8)))
+NOTES = ["=1+1", "'=1", "007", "@a\nb", "NA", "'tis", 'a;b,"c"', "1/2"]
+
+
+@pytest.fixture
+def study(tmp_path):
+    return wb.Study(RUNS, tmp_path / "labels")
+
+
+@pytest.fixture
+def other(tmp_path):
+    return wb.Study(RUNS, tmp_path / "other")
+
+
+def rows_of(path):
+    return list(csv.DictReader(io.StringIO(path.read_bytes().decode("utf-8-sig"), newline="")))
+
+
+def save(path, rows, encoding="utf-8", **dialect):
+    with path.open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, **dialect).writerows([rows[0], *(row.values() for row in rows)])
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "format"),
+    [*((f"x.{end}", None) for end in ("csv", "jsonl", "parquet", "json", "zip")), ("x", "who-and-when")],
+)
+def test_exports_come_back_unchanged(study, other, tmp_path, name, format):
+    for number, note in enumerate(NOTES):
+        fields = {"note": note, "category": "guardrail", "mode": "blind", "seconds": 1.5}
+        study.store.add(RUNS, f"r{number}", 2, annotator="José", **fields)
+    study.export(tmp_path / name, format=format, labels=study.store.frame(RUNS))
+    assert other.import_labels(tmp_path / name).added == len(NOTES)
+    assert other.store.frame().equals(study.store.frame())
+    assert study.import_labels(tmp_path / name).unchanged == len(NOTES)
+
+
+@pytest.mark.parametrize("name", ["x.csv", "x.jsonl", "x.parquet"])
+def test_tables_keep_every_kind_and_follow_renumbered_steps(study, tmp_path, name):
+    for kind, step in [("critical", 1), ("error", 1), ("symptom", 2), ("recovery", 2)]:
+        study.store.add(RUNS, "r0", step, annotator="a", kind=kind)
+    study.store.add(RUNS, "r1", annotator="a", kind="clean")
+    study.store.add(RUNS, "r1", annotator="b", kind="unsure")
+    study.adjudicate("r1", 1, annotator="a")
+    study.export(tmp_path / name)
+    later = wb.Study(shifted := corpus(run("r0", say("New."), *steps(0))), tmp_path / "later")
+    assert later.import_labels(tmp_path / name).orphaned == 3
+    assert later.store.frame().equals(study.store.frame())
+    assert later.store.frame(shifted)["step"].dropna().tolist() == [2, 2, 3, 3]
+
+
+def test_a_table_has_each_labels_step(study, tmp_path):
+    study.store.add(RUNS, "r3", 1, annotator="a")
+    study.export(tmp_path / "x.parquet")
+    (row,) = pd.read_parquet(tmp_path / "x.parquet").to_dict("records")
+    assert [row[name] for name in ("task_id", "tool", "args", "result")] == ["t3", "get", '{"id": 3}', "ok"]
+
+
+def test_the_published_forms_number_steps_as_their_originals_do(study, tmp_path):
+    study.store.add(RUNS, "r0", 1, annotator="a", category="invalid_invocation", note="Wrong id.")
+    study.export(tmp_path / "x.json")
+    ((failure,),) = (record["failures"] for record in json.loads((tmp_path / "x.json").read_bytes()))
+    assert (failure["step_number"], failure["failure_category"]) == (2, "Invalid Invocation")
+    study.export(tmp_path / "out", format="who-and-when")
+    read = wb.load(tmp_path / "out")
+    assert read.labels[["step", "note"]].to_dict("records") == [{"step": 1, "note": "Wrong id."}]
+    assert read.steps["text"][1].startswith("get(")
+
+
+@pytest.mark.parametrize(
+    "dialect",
+    [{"delimiter": ";", "encoding": "utf-8-sig"}, {"delimiter": "\t"}, {"lineterminator": "\n"}],
+    ids=["semicolons", "tabs", "plain"],
+)
+def test_a_csv_edited_in_a_spreadsheet(study, tmp_path, dialect):
+    study.store.add(RUNS, "r0", 2, annotator="José", kind="error", note="=1+1")
+    study.export(path := tmp_path / "x.csv")
+    (row,) = rows_of(path)
+    assert (row["note"], row["text"]) == ("'=1+1", "'=2+2")
+    save(path, [row | {"step": "1", "category": "Invalid call", "success": "FALSE"}], **dialect)
+    assert [study.import_labels(path).updated for _ in range(2)] == [1, 0]
+    assert study.store.frame()[["step", "category", "note", "annotator"]].to_numpy().tolist() == [
+        [1, "invalid_invocation", "=1+1", "José"]
+    ]
+
+
+def test_an_edited_consensus_adjudicates(study, tmp_path):
+    for run_id in ("r0", "r1"):
+        study.store.add(RUNS, run_id, 1, annotator="a")
+    study.export(path := tmp_path / "x.csv", labels=study.consensus())
+    same, edited = rows_of(path)
+    result = study.import_labels(save(path, [same, edited | {"step": "2"}]))
+    assert (result.added, result.unchanged) == (1, 1)
+    assert study.consensus()[["step", "basis"]].to_numpy().tolist() == [[1, "single"], [2, "adjudicated"]]
+
+
+def test_one_wrong_row_stops_the_import(study, tmp_path):
+    (path := tmp_path / "x.csv").write_text("Run ID,Step\nr1,1\nr2,9\n")
+    with pytest.raises(wb.WorkbenchError, match="line 3: Run r2 has no step 9"):
+        study.import_labels(path, annotator="a")
+    assert study.store.frame().empty
+
+
+@given(st.text("'=+-@ \t\n1./aTRUE"))
+def test_no_cell_is_a_formula_and_each_comes_back(text):
+    assert not re.match(r"\s*[=+\-@]", guarded(text))
+    assert unguarded(guarded(text)) == text
