@@ -44,8 +44,14 @@ def rows_by_run(corpus: Corpus, frame: object, what: str, *columns: str) -> dict
 
 
 def labelled_mistakes(corpus: Corpus, labels: pd.DataFrame | LabelStore) -> dict[str, list[Mistake]]:
-    """The critical and error labels of each run that has a critical one. Adjudication overrules the rest."""
+    """The critical and error labels of each run that has a critical one. Adjudication overrules the rest.
+
+    A model's labels count only if there are no others, or a judge would be scored on its own verdicts.
+    """
     frame = labels.frame(corpus) if isinstance(labels, LabelStore) else labels
+    if isinstance(frame, pd.DataFrame) and "origin" in frame:
+        by_model = frame["origin"].isin(["model"])
+        frame = frame if by_model.all() else frame[~by_model]
     found = {}
     for run_id, rows in rows_by_run(corpus, frame, "labels", "kind").items():
         ruled = [row for row in rows if _word(row, "mode") == "adjudicated"]
