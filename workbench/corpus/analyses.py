@@ -45,6 +45,7 @@ class _Known(NamedTuple):
     table: pa.Table
     starts: Rows
     """Where each run's rows start, and last where they all end."""
+    is_in_store: bool
 
     def of(self, rows: Rows) -> pa.Table:
         return taken(self.table, ranges(self.starts[rows], self.starts[rows + 1] - self.starts[rows]))
@@ -57,28 +58,28 @@ def analysed(
 
     ``meanwhile`` will be wanted soon, so it joins that pass if there is one.
     """
-    every = list(dict.fromkeys(_with_needs(wanted)))
-    if any(each not in corpus._derived for each in every):
+    if any(each not in corpus._derived for each in wanted):
         with fewer_collections():
             walk = _Pass(corpus)
-            walk.take_up(every)
+            walk.take_up(wanted)
             if walk.is_needed:
-                walk.take_up(_with_needs(meanwhile))
+                walk.take_up(meanwhile)
                 walk.run(workers or Workers())
     return [corpus._derived[each].table for each in wanted]
 
 
 def batches_with(corpus: Corpus, *wanted: Analysis) -> Iterator[Corpus]:
     """Like ``corpus.batches()``, but each batch already knows these analyses."""
-    analysed(corpus, *wanted)
     for rows in batch_rows(corpus.runs):
+        analysed(corpus, *wanted)
         yield _batch(corpus, rows, wanted)
 
 
-def release(corpus: Corpus, analysis: Analysis) -> None:
-    """Free the memory of a table that the store can give again."""
-    if stored_steps(corpus):
-        corpus._derived.pop(analysis, None)
+def release(corpus: Corpus, *analyses: Analysis) -> None:
+    """Free the memory of those tables that the store can give again."""
+    for each in analyses:
+        if each in corpus._derived and corpus._derived[each].is_in_store:
+            del corpus._derived[each]
 
 
 def kept(corpus: Corpus, name: str, options: str | None, compute: Callable[[], pa.Table]) -> pa.Table:
@@ -105,11 +106,16 @@ class _Pass:
         return bool(self._tables)
 
     def take_up(self, analyses: Iterable[Analysis]) -> None:
+        """Read what the store keeps. What is left to do comes after all that it needs."""
         for each in analyses:
-            if each not in self._corpus._derived and each not in self._tables:
-                self._read_kept(each)
-            if each not in self._tables:
+            if each in self._tables or each in self._given:
+                continue
+            so_far = None if each in self._corpus._derived else self._read_kept(each)
+            if so_far is None:
                 self._given.append(each)
+            else:
+                self.take_up(each.needs)
+                self._tables[each] = so_far
 
     def run(self, workers: Workers) -> None:
         finished = _ids(self._corpus).filter(self._done)
@@ -121,21 +127,23 @@ class _Pass:
                 so_far.append(table)
             self._done[rows] = True
             if time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
-                self._keep()
+                for each, so_far in self._tables.items():
+                    self._keep(each, pa.concat_tables(so_far))
                 saved_at = time.monotonic()
-        self._keep()
-        while self._tables:
-            each, tables = self._tables.popitem()
-            _remember(self._corpus, each, pa.concat_tables(tables))
+        for each in list(self._tables):
+            known = _known(self._corpus, pa.concat_tables(self._tables.pop(each)))
+            self._corpus._derived[each] = known._replace(is_in_store=self._keep(each, known.table))
+            pa.default_memory_pool().release_unused()
 
-    def _read_kept(self, each: Analysis) -> None:
+    def _read_kept(self, each: Analysis) -> list[pa.Table] | None:
+        """The rows that the store has; None if it has them all, which the corpus then remembers."""
         results, options = self._results, each.options
         found = results.read(each.name, options, results.task_keys) if results and options else None
         if found and found[1].all():
-            _remember(self._corpus, each, found[0])
-        else:
-            self._tables[each] = [found[0]] if found else []
-            self._done &= found[1] if found else False
+            self._corpus._derived[each] = _known(self._corpus, found[0])._replace(is_in_store=True)
+            return None
+        self._done &= found[1] if found else False
+        return [found[0]] if found else []
 
     def _computed(self, workers: Workers) -> Iterator[tuple[Rows, list[pa.Table]]]:
         corpus, lacking, todo = self._corpus, list(self._tables), np.flatnonzero(~self._done)
@@ -162,11 +170,10 @@ class _Pass:
         given = {each: self._corpus._derived[each].of(rows) for each in self._given if each.options}
         return _Task(rows, runs, steps.only(runs["run_id"]), given, list(self._tables))
 
-    def _keep(self) -> None:
-        for each, tables in self._tables.items():
-            if self._results and each.options:
-                covered = self._results.task_keys[self._done]
-                self._results.write(each.name, each.options, pa.concat_tables(tables), covered)
+    def _keep(self, each: Analysis, table: pa.Table) -> bool:
+        if self._results is None or each.options is None:
+            return False
+        return self._results.write(each.name, each.options, table, self._results.task_keys[self._done])
 
 
 class _Task(NamedTuple):
@@ -188,14 +195,14 @@ def _run_task(task: _Task) -> tuple[Rows, list[pa.Table]]:
         name="batch",
     )
     for each, table in task.given.items():
-        _remember(batch, each, table)
+        batch._derived[each] = _known(batch, table)
     return task.rows, _compute(batch, task.lacking)
 
 
 def _compute(batch: Corpus, lacking: Sequence[Analysis]) -> list[pa.Table]:
     for each in lacking:
         if each not in batch._derived:
-            _remember(batch, each, each.compute(batch))
+            batch._derived[each] = _known(batch, each.compute(batch))
     return [batch._derived[each].table for each in lacking]
 
 
@@ -209,17 +216,15 @@ def _batch(corpus: Corpus, rows: Rows, given: Iterable[Analysis]) -> Corpus:
         batches[first] = corpus._with_runs(corpus.runs.iloc[rows])
     for each in given:
         if each not in batches[first]._derived:
-            _remember(batches[first], each, corpus._derived[each].of(rows))
+            batches[first]._derived[each] = _known(batches[first], corpus._derived[each].of(rows))
     return batches[first]
 
 
-def _remember(corpus: Corpus, each: Analysis, table: pa.Table) -> None:
+def _known(corpus: Corpus, table: pa.Table) -> _Known:
     """Put the rows in the order of the runs, and leave out those of other runs."""
     owners = pc.index_in(table["run_id"], _ids(corpus)).fill_null(-1).to_numpy()
     order = np.argsort(owners, kind="stable")[(owners < 0).sum() :]
-    corpus._derived[each] = _Known(
-        taken(table, order), np.searchsorted(owners[order], np.arange(len(corpus) + 1))
-    )
+    return _Known(taken(table, order), np.searchsorted(owners[order], np.arange(len(corpus) + 1)), False)
 
 
 def _ids(corpus: Corpus) -> pa.Array:
@@ -227,14 +232,5 @@ def _ids(corpus: Corpus) -> pa.Array:
 
 
 def _results(corpus: Corpus) -> Results | None:
-    if (steps := stored_steps(corpus)) is None:
-        return None
-    results = derived(corpus, "kept results", lambda: Results(steps, corpus.runs.copy(deep=False)))
-    # Once runs are edited in place, what is computed from them must not be kept under their old keys.
-    return results if results.runs.equals(corpus.runs) else None
-
-
-def _with_needs(wanted: Iterable[Analysis]) -> Iterator[Analysis]:
-    for each in wanted:
-        yield from _with_needs(each.needs)
-        yield each
+    steps = stored_steps(corpus)
+    return steps and derived(corpus, "kept results", lambda: Results(steps, corpus.runs))

@@ -56,7 +56,8 @@ class Corpus:
         self.name = name
         self._step_source = steps
         self._images = images
-        self._derived: dict[Hashable, Any] = {}
+        self._memos: dict[Hashable, Any] = {}
+        self._memos_of: list[Any] = []
 
     @cached_property
     def steps(self) -> pd.DataFrame:
@@ -136,14 +137,21 @@ class Corpus:
     def _repr_html_(self) -> str:
         return summary.as_html(self.name, self.runs, self.problems, self.labels)
 
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {run_id: position for position, run_id in enumerate(self.runs["run_id"].tolist())}
+    @property
+    def _derived(self) -> dict[Hashable, Any]:
+        """What has been worked out from these runs. Editing ``runs`` in place empties it."""
+        columns = [_identity(self.runs[name]) for name in RUNS.names if name in self.runs]
+        if len(columns) != len(self._memos_of) or not all(map(_is_same, columns, self._memos_of)):
+            self._memos, self._memos_of = {}, columns
+        return self._memos
 
     def _position(self, run_id: str) -> int:
-        if run_id not in self._positions:
-            raise selection.unknown_runs([run_id], list(self._positions))
-        return self._positions[run_id]
+        positions = derived(
+            self, "positions", lambda: {x: n for n, x in enumerate(self.runs["run_id"].tolist())}
+        )
+        if run_id not in positions:
+            raise selection.unknown_runs([run_id], list(positions))
+        return positions[run_id]
 
     def _read_steps(self) -> pa.Table:
         return self._step_source.read(self.runs["run_id"].tolist())
@@ -225,9 +233,10 @@ def inline_image(reference: str) -> bytes:
 
 def derived(corpus: Corpus, key: Hashable, compute: Callable[[], T]) -> T:
     """Compute something once for this corpus. Callers must not change the result."""
-    if key not in corpus._derived:
-        corpus._derived[key] = compute()
-    return corpus._derived[key]
+    memos = corpus._derived
+    if key not in memos:
+        memos[key] = compute()
+    return memos[key]
 
 
 def require_corpus(value: object) -> Corpus:
@@ -235,6 +244,15 @@ def require_corpus(value: object) -> Corpus:
     if not isinstance(value, Corpus):
         raise WorkbenchError(f"Expected a Corpus, not {type(value).__name__}. Pass it to wb.load() first.")
     return value
+
+
+def _identity(column: pd.Series) -> Any:
+    """Arrow arrays never change, so an edit replaces them. Comparing those costs nothing at any size."""
+    return column.array.__arrow_array__() if isinstance(column.dtype, pd.ArrowDtype) else column
+
+
+def _is_same(now: Any, before: Any) -> bool:
+    return now is before or (isinstance(now, pd.Series) and now.equals(before))
 
 
 def runs_table(runs: pd.DataFrame) -> pa.Table:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.corpus import Corpus, Run, derived, require_corpus, run_records
-from workbench.corpus.analyses import Analysis, analysed, batches_with
+from workbench.corpus.analyses import Analysis, analysed, batches_with, release
 from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.tables import table_of
 from workbench.diagnosis import checks
@@ -65,7 +65,10 @@ def detect(corpus: Corpus, *, rules: "RulesLike | None" = None, use_reference: b
     --------
     check_rates, register_check
     """
-    return as_frame(_merged(require_corpus(corpus), finding_analyses(rules, use_reference)))
+    analyses = finding_analyses(rules, use_reference)
+    table = derived(require_corpus(corpus), ("detect", analyses), lambda: _merged(corpus, analyses))
+    release(corpus, *analyses)
+    return as_frame(table)
 
 
 def diagnoses(

@@ -38,7 +38,7 @@ class Reading:
     answers: str
     """A hash of the answers, and of the options that it was read with."""
     look_ups: str
-    """What it looked up in indexes of the folder, and where they list the file itself."""
+    """What it looked up in indexes of the whole folder, and found."""
     claims: str
     gave: str
     """Its origins (an archive has several), problems, attachments and pictures."""
@@ -73,6 +73,11 @@ class Ledger:
                 # Someone may have tidied up after a killed ingest.
                 if not self._last_page or parts >= set(page.runs["part"].unique().to_pylist()):
                     self._take(page)
+
+    @property
+    def has_news(self) -> bool:
+        """Whether any file has been read since the store was last written."""
+        return self._last_page > 0
 
     def add(self, page: Page) -> list[Key]:
         """Write a page. Gives the files that it holds."""

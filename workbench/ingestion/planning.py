@@ -1,7 +1,6 @@
 """Which files to read, and in which tasks."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -39,6 +38,7 @@ class Plan:
             for path in paths_to_read(found, outcomes):
                 self.files.setdefault((found.group, location_of(found.folder, path)), _File(number, path))
         self._fresh: set[Key] = set()
+        self._indexes: dict[tuple[int, str], Mapping[str, list[str]]] = {}
         self._outdated = {key for key in self.files if key in ledger.readings and self._has_changed(key)}
 
     def carry_out(self, workers: Workers) -> dict[Key, Reading]:
@@ -49,8 +49,8 @@ class Plan:
             if unread:
                 depth = min(file.path.count("/") for file in unread)
                 self._read([file for file in unread if file.path.count("/") == depth], packed, workers)
-            elif missing_some := self._with_new_companions(readings) - self._fresh:
-                self._outdated |= missing_some
+            elif doubtful := self._with_new_companions(readings):
+                self._outdated |= doubtful
             else:
                 return readings
 
@@ -78,20 +78,24 @@ class Plan:
         limits = min(_TASK_BYTES, sum(sizes) * share), min(_TASK_FILES, len(files) * share)
         tasks = (Task(packed, source, paths) for source, paths in _split(files, sizes, *limits))
         with workers.bar("Reading", len(files), "files") as bar:
-            for page, count in workers.map(read_files, tasks, large=large):
-                self._fresh.update(self._ledger.add(page))
-                bar.update(count)
+            for done in workers.map(read_files, tasks, large=large):
+                self._fresh.update(self._ledger.add(done.page))
+                self._indexes |= done.indexes
+                bar.update(done.n_files)
 
     def _with_new_companions(self, readings: Mapping[Key, Reading]) -> set[Key]:
-        """The files that later ones belong to, as a sub-agent's does to its session."""
-        asked, listed = [], defaultdict(set)
-        for key, reading in readings.items():
-            source, path = self.files[key]
-            look_ups, listings = json.loads(reading.look_ups)
-            asked += [(key, (source, name, item), paths) for name, item, paths in look_ups]
-            for name, item in listings:
-                listed[source, name, item].add(path)
-        return {key for key, entry, paths in asked if not listed[entry] <= set(paths)}
+        """The files that new ones belong to, as a sub-agent's does to its session.
+
+        Only a reader can make an index, so where none has, one file that needs it is read again.
+        """
+        outdated, to_make = set(), {}
+        for key in readings.keys() - self._fresh if self._ledger.has_news else ():
+            for name, item, paths in json.loads(readings[key].look_ups):
+                if (index := (self.files[key].source, name)) not in self._indexes:
+                    to_make[index] = key
+                elif self._indexes[index].get(item, []) != paths:
+                    outdated.add(key)
+        return outdated | set(to_make.values())
 
 
 def _split(

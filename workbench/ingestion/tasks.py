@@ -2,7 +2,7 @@
 
 import threading
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, astuple, dataclass, replace
 from typing import Any, NamedTuple, cast
 
@@ -60,12 +60,19 @@ class Task(NamedTuple):
     paths: list[str]
 
 
+class Done(NamedTuple):
+    """A task's page for the ledger, and the indexes of the folder that it had to make."""
+
+    page: Page
+    n_files: int
+    indexes: dict[tuple[int, str], Mapping[str, list[str]]]
+
+
 @fewer_collections()
-def read_files(task: Task) -> tuple[Page, int]:
-    """A page for the ledger, and how many files it accounts for."""
+def read_files(task: Task) -> Done:
     job, folders = _unpacked(task.job)
     found = replace(job.sources[task.source], folder=cast("Folder", folders[task.source]), paths=[])
-    writer = _RunWriter(job.place)
+    writer, known = _RunWriter(job.place), set(folders[task.source].indexes)
     readings: list[Reading] = []
     claimed: set[Key] = set()
     with job.place.explaining("written"):
@@ -75,7 +82,12 @@ def read_files(task: Task) -> tuple[Page, int]:
                 claimed.update(readings[-1].claimed)
         page = page_of(readings, writer.close())
     found.folder.forget()
-    return page, len(task.paths)
+    made = {
+        (task.source, name): index
+        for name, index in folders[task.source].indexes.items()
+        if name not in known
+    }
+    return Done(page, len(task.paths), made)
 
 
 def _unpacked(packed: bytes) -> tuple[Job, list[Watched]]:
@@ -100,7 +112,7 @@ def _read(job: Job, found: Found, path: str, writer: "_RunWriter") -> Reading:
         key=as_json([found.group, location]),
         questions=as_json(list(folder.answers)),
         answers=job.answers(found.folder, list(folder.answers.values())),
-        look_ups=as_json([folder.look_ups, folder.listings(path)]),
+        look_ups=as_json(folder.look_ups),
         claims=as_json(sorted(key for key in walk.claimed if not key[1].startswith(f"{location}/"))),
         gave=as_json(
             {

@@ -24,8 +24,7 @@ class Watched:
     def __init__(self, folder: Folder) -> None:
         self.answers: dict[Question, Any] = {}
         self.look_ups: list[tuple[str, str, list[str]]] = []
-        self._indexes: dict[str, Mapping[str, list[str]]] = {}
-        self._items: dict[str, dict[str, str]] = {}
+        self.indexes: dict[str, Mapping[str, list[str]]] = {}
         self._folder = folder
         self._memos: dict[Hashable, tuple[Any, dict[Question, Any]]] = {}
 
@@ -64,16 +63,11 @@ class Watched:
 
     def look_up(self, name: str, index: Callable[[], Mapping[str, list[str]]], item: str) -> list[str]:
         """An index spans the whole folder, so a file depends on its own entry only."""
-        if name not in self._indexes:
+        if name not in self.indexes:
             with self._apart():
-                self._indexes[name] = made = index()
-            self._items[name] = {path: listed for listed, paths in made.items() for path in paths}
-        self.look_ups.append((name, item, paths := self._indexes[name].get(item, [])))
+                self.indexes[name] = index()
+        self.look_ups.append((name, item, paths := self.indexes[name].get(item, [])))
         return paths
-
-    def listings(self, path: str) -> list[tuple[str, str]]:
-        """Where the indexes list this file."""
-        return [(name, items[path]) for name, items in self._items.items() if path in items]
 
     def _ask(self, *question: str) -> Any:
         if question not in self.answers:

@@ -4,7 +4,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import chain, compress
+from itertools import chain, compress, pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -74,10 +74,22 @@ class Evidence:
             arrays[name][0].values.to_numpy() for name in ("run", "step", "closeness", "rows")
         )
 
-    @cached_property
-    def clue(self) -> NDArray[np.int32]:
-        """For each entry of ``run``, ``step`` and ``closeness``, its number in the vocabulary."""
-        return np.repeat(np.arange(len(self.vocabulary), dtype=np.int32), np.diff(self._rows))
+    def counts(self, among: Mask) -> NDArray[np.int64]:
+        """For each clue of the vocabulary, how many of these runs have it."""
+        return np.array(
+            [np.count_nonzero(among[self.run[a:b]]) for a, b in pairwise(self._rows.tolist())], int
+        )
+
+    def closest(self, numbers: Sequence[int]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+        """The runs that have any of these clues, in order, and how close to the focus the closest lies."""
+        spans = [slice(self._rows[number], self._rows[number + 1]) for number in numbers]
+        if len(spans) == 1:
+            return self.run[spans[0]], self.closeness[spans[0]]
+        best = np.zeros(len(self.run_ids), np.float32)
+        for span in spans:
+            best[self.run[span]] = np.maximum(best[self.run[span]], self.closeness[span])
+        runs = np.flatnonzero(best).astype(np.int32)
+        return runs, best[runs]
 
     def seen_in(self, run: Run, actions: Sequence[Action], focus: Focus) -> dict[Clue, tuple[float, int]]:
         """Each clue of a run, with its closeness to the focus and its step."""

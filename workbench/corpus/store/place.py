@@ -1,9 +1,10 @@
 """The folder that a store lies in, on any fsspec file system."""
 
+import io
 import os
 import posixpath
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,8 +64,15 @@ class Place:
         self.fs.invalidate_cache()
         return self.fs.cat_file(self.full(path))
 
+    def parquet(self, path: str) -> pq.ParquetFile:
+        """A file that is to be read whole."""
+        return pq.ParquetFile(
+            self.full(path) if self.is_local else pa.BufferReader(self.read(path)), pre_buffer=False
+        )
+
     def read_table(self, path: str) -> pa.Table:
-        return pq.ParquetFile(pa.BufferReader(self.read(path))).read()
+        with self.parquet(path) as file:
+            return file.read()
 
     def names(self, folder: str = "") -> list[str]:
         """What lies directly in a folder; nothing if there is no such folder."""
@@ -77,23 +85,29 @@ class Place:
         return sorted(map(posixpath.basename, inside))
 
     def write(self, path: str, data: bytes | pa.Buffer) -> None:
+        with self.creating(path) as file:
+            file.write(data)
+
+    def write_table(self, path: str, table: pa.Table, about: Mapping[str, str] | None = None) -> None:
+        with self.creating(path) as file, pq.ParquetWriter(file, table.schema, compression="zstd") as writer:
+            writer.write_table(table, row_group_size=20_000)
+            writer.add_key_value_metadata(about or {})
+
+    @contextmanager
+    def creating(self, path: str) -> Iterator[IO[bytes]]:
         """Write a file that is there whole or not at all."""
-        if self.fs.async_impl:  # An object store, where that is always so.
-            self.fs.pipe_file(self.full(path), bytes(data))
+        if self.fs.async_impl:  # An object store, where that holds for a single upload.
+            yield (buffer := io.BytesIO())
+            self.fs.pipe_file(self.full(path), buffer.getvalue())
             return
         unfinished = f"{PENDING}/{new_name()}.tmp"
         self.fs.makedirs(self.full(PENDING), exist_ok=True)
         with self.fs.open(self.full(unfinished), "wb") as file:
-            file.write(data)
+            yield file
             if self.is_local:
                 file.flush()
                 os.fsync(file.fileno())
         self.move(unfinished, path)
-
-    def write_table(self, path: str, table: pa.Table) -> None:
-        sink = pa.BufferOutputStream()
-        pq.write_table(table, sink, compression="zstd", row_group_size=20_000)
-        self.write(path, sink.getvalue())
 
     def move(self, path: str, target: str) -> None:
         if not self.fs.async_impl:

@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from workbench.corpus.corpus import runs_table
@@ -56,8 +55,7 @@ class Results:
         """A kept table, and which of the ``wanted`` keys it covers; None if it covers none."""
         place = self._steps.place
         try:
-            with place.explaining("read"):
-                file = pq.ParquetFile(pa.BufferReader(place.read(_path(name, options))))
+            with place.explaining("read"), place.parquet(_path(name, options)) as file:
                 about = file.metadata.metadata or {}
                 if about.get(b"code") != code_version().encode():
                     return None
@@ -68,20 +66,20 @@ class Results:
         except WorkbenchError:
             return None
 
-    def write(self, name: str, options: str, table: pa.Table, covers: Keys) -> None:
-        """Keep a table. A selection of runs keeps nothing, since that would replace the whole store's."""
+    def write(self, name: str, options: str, table: pa.Table, covers: Keys) -> bool:
+        """Whether the table was kept. That of a selection of runs is not: it would replace the store's."""
         if len(self.runs) < len(self._steps.index):
-            return
-        place, sink = self._steps.place, pa.BufferOutputStream()
-        with pq.ParquetWriter(sink, table.schema, compression="zstd") as writer:
-            writer.write_table(table)
-            keys = pd.unique(covers).astype("<u8").tobytes().hex()
-            writer.add_key_value_metadata({"options": options, "code": code_version(), "covers": keys})
+            return False
+        place, keys = self._steps.place, pd.unique(covers).astype("<u8").tobytes().hex()
         try:
             with place.explaining("written"):
-                place.write(_path(name, options), sink.getvalue())
+                place.write_table(
+                    _path(name, options), table, {"options": options, "code": code_version(), "covers": keys}
+                )
         except WorkbenchError as error:
             _log.info("%s Its %s are not kept.", error, name)
+            return False
+        return True
 
 
 @cache
