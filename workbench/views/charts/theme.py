@@ -80,7 +80,8 @@ _CONFIG = {
         "titleFontWeight": "normal",
     },
     "header": {"labelColor": INK, "labelFontSize": 12, "labelFontWeight": "bold", "title": None},
-    "mark": {"color": BLUE},
+    # Left to describe each mark, Vega-Lite pastes titles, which can be log text, unescaped into its code.
+    "mark": {"color": BLUE, "description": ""},
     "text": {"color": INK, "fontSize": 11},
     "range": {"category": CATEGORIES},
 }
@@ -92,7 +93,7 @@ _DARK_STYLE = "<style>@media (prefers-color-scheme: dark) {{{}}}</style>".format
         for paint in ("fill", "stroke")
     )
 )
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
 def themed(chart: ChartT) -> ChartT:

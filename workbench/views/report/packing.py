@@ -16,7 +16,7 @@ from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
 
 # A run that is too large has each of its texts cut to the next of these lengths.
-_TEXT_LENGTHS = (40_000, 3_000, 600, 150)
+TEXT_LENGTHS = (40_000, 3_000, 600, 150)
 # One long run must not crowd out the rest: until all have had a turn, it gets a twentieth of the room.
 _FAIR_SHARES = 20
 _MISSES_TO_GIVE_UP = 10
@@ -109,13 +109,13 @@ class Packer:
         """As much of a run as fits in ``share`` bytes, or else the least of it that is worth having."""
         contents = self._contents(run_id)
         steps = contents["steps"]
-        for length in _TEXT_LENGTHS:
+        for length in TEXT_LENGTHS:
             contents["steps"] = [{**s, "blocks": [_cut(b, length) for b in s["blocks"]]} for s in steps]
             if (size := _size(contents)) <= share:
                 break
         opens_at = contents["row"]["opens_at"] or 0
         images = [(number, index) for number, step in enumerate(steps) for index in range(step["images"])]
-        could_grow = length < _TEXT_LENGTHS[0]
+        could_grow = length < TEXT_LENGTHS[0]
         for step, index in sorted(images, key=lambda image: abs(image[0] - opens_at)):
             try:
                 image = {f"{step}/{index}": self._pages.image(run_id, step, index)}

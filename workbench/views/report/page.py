@@ -16,7 +16,7 @@ from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
 from workbench.views import bundle
 from workbench.views.advice import Row
-from workbench.views.report.packing import KeptRun, Packer, script_json
+from workbench.views.report.packing import TEXT_LENGTHS, KeptRun, Packer, script_json
 from workbench.views.report.results import Results
 from workbench.views.report.screen import screen_of
 from workbench.views.report.sections import EXAMPLES, Links, example_ids, sections_of
@@ -73,6 +73,7 @@ class _Page:
         self._context = {
             **sections_of(results, made["seed"]),
             "made": made,
+            "longest_text": TEXT_LENGTHS[0],
             "most_examples": EXAMPLES,
             "scripts": list(map(Markup, scripts)),
             "script_hashes": " ".join(map(_hash, scripts)),

@@ -91,4 +91,5 @@ def _telling_checks(corpus: Corpus, findings: pd.DataFrame, seed: int) -> pd.Dat
     notable = findings.assign(severity=severity, passed=passed)[known & (severity >= _NOTABLE)]
     gravest = notable.sort_values(["passed", "severity"], ascending=[True, False], kind="stable")
     examples = gravest.drop_duplicates("check")[["check", "run_id", "step"]]
-    return check_rates(corpus, notable, seed=seed).head(_MOST_CHECKS).merge(examples, on="check")
+    rates = check_rates(corpus, notable, seed=seed)
+    return rates[(rates["difference"] > 0).fillna(True)].head(_MOST_CHECKS).merge(examples, on="check")

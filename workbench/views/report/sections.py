@@ -6,6 +6,7 @@ from itertools import zip_longest
 from urllib.parse import quote, urlencode
 
 import pandas as pd
+from markupsafe import escape
 
 from workbench.comparison import Comparison, display, pass_k
 from workbench.corpus.summary import counted, problem_lines, verdict_counts
@@ -14,6 +15,7 @@ from workbench.intervals import share_interval, task_codes
 from workbench.study.agreement import agreement
 from workbench.views import charts
 from workbench.views.advice import Row
+from workbench.views.captions import _duration as duration
 from workbench.views.charts.theme import AnyChart, svg_of
 from workbench.views.map_layout import pattern_colours
 from workbench.views.report.packing import KeptRun
@@ -23,6 +25,7 @@ EXAMPLES = 3
 _LISTED = 8
 _LONGEST_REMARK = 260
 _FOLDERS = re.compile(r"""(?<![^\s'"(])(?:\w+://|[A-Za-z]:[\\/]|~?/|\\\\)(?:[^'"\n:]*[\\/])(?=[^\s\\/])""")
+_NO_CATEGORY = "No category"
 _ORIGINS = {"human": "by people", "model": "model-labelled", "simulated": "simulated"}
 
 
@@ -43,7 +46,7 @@ def critical_categories(results: Results) -> pd.DataFrame:
     """run_id and the category's name, for each critical label."""
     critical = results.corpus.labels.query("kind == 'critical'")
     names = {category.id: results.masker.text(category.name) for category in results.taxonomy.categories}
-    return critical[["run_id"]].assign(category=critical["category"].replace(names).fillna("No category"))
+    return critical[["run_id"]].assign(category=critical["category"].replace(names).fillna(_NO_CATEGORY))
 
 
 def sections_of(results: Results, seed: int) -> Row:
@@ -95,8 +98,10 @@ class Links:
             remark, step = "", None
         return {
             **row,
-            "href": "#" + urlencode({"run": run_id} | ({} if step is None else {"step": step})),
+            # As markup, or the page would take an encoded placeholder for another address to mask.
+            "href": escape("#" + urlencode({"run": run_id} | ({} if step is None else {"step": step}))),
             "step": step,
+            "finding": found[0]["message"] if found else None,
             "remark": remark if len(remark) <= _LONGEST_REMARK else f"{remark[:_LONGEST_REMARK]}…",
         }
 
@@ -137,6 +142,8 @@ def _figures(results: Results, seed: int) -> Iterator[tuple[str, str, str]]:
     if (costs := runs["cost_usd"].dropna()).sum():
         remark = f"${costs.sum():,.2f} for {counted(len(costs), 'run')}"
         yield f"${costs.mean():,.{2 if costs.mean() >= 0.1 else 3}f}", "per run", remark
+    elif (seconds := runs["duration_s"].dropna()).sum():
+        yield duration(seconds.median()), "for the median run", f"{duration(seconds.sum())} in all"
 
 
 def _when(results: Results, pattern: str) -> str | None:
@@ -184,6 +191,7 @@ def _labels(results: Results, seed: int) -> Row:
     labels = results.corpus.labels
     agreed = agreement(results.corpus, labels, seed=seed)
     title, tables, notes = agreed._overview()
+    categories = critical_categories(results).drop_duplicates()["category"]
     origins = labels["origin"].value_counts()
     return {
         "count": len(labels),
@@ -192,7 +200,7 @@ def _labels(results: Results, seed: int) -> Row:
             f"{'all' if n == len(labels) else f'{n:,}'} {_ORIGINS.get(origin, origin)}"
             for origin, n in origins.items()
         ),
-        "categories": critical_categories(results).drop_duplicates()["category"].value_counts().to_dict(),
+        "categories": categories[categories != _NO_CATEGORY].value_counts().to_dict(),
         "annotators": title if tables else None,
         "tables": tables,
         "notes": [note.replace(" See .disagreements.", "") for note in notes],
@@ -218,4 +226,4 @@ def _inputs(results: Results) -> Row:
 
 def _picture(chart: AnyChart) -> str:
     """As an image, in which no script runs. It is not base64, so a search of the file finds its words."""
-    return "data:image/svg+xml," + quote(svg_of(chart), safe=" =:/,.;()@'")
+    return escape("data:image/svg+xml," + quote(svg_of(chart), safe=" =:/,.;()@'"))

@@ -148,7 +148,7 @@ def write_report(
         masker.summary(),
     ]
     if lacking := left_out(len(corpus), kept):
-        lines.append(f"Left out, with a limit of {max_mb:g} MB: {listed(lacking)}.")
+        lines.append(f"Left out: {listed(lacking)}. The limit is {max_mb:g} MB.")
     return Report(target, [results.original_ids[run_id] for run_id in kept], masker.counts, "\n".join(lines))
 
 

@@ -1,0 +1,129 @@
+"""The report, opened from a file with no server."""
+
+from urllib.parse import urlencode
+
+import pytest
+from playwright.sync_api import expect
+
+import workbench as wb
+from tests.browser.lab import Watched
+from tests.views.report.pages import HOSTILE, logs_full_of
+
+CURRENT = ".twb-step[aria-current=true]"
+
+
+@pytest.fixture
+def opened(browser, tmp_path, monkeypatch):
+    """Write a report and open it. An error, or a request for anything else, fails the test."""
+    monkeypatch.chdir(tmp_path)
+    tab, requests = Watched(browser, 1280, 800), set()
+    tab.page.on("request", lambda request: requests.add(request.url.partition("#")[0]))
+    path = tmp_path / "report.html"
+
+    def write_and_open(corpus, **options):
+        report = wb.write_report(corpus, path, **options)
+        tab.page.goto(path.as_uri())
+        return tab.page, report
+
+    yield write_and_open
+    tab.context.close()
+    assert (tab.errors, requests) == ([], {path.as_uri()})
+
+
+def expect_step(page, run_id, step):
+    expect(page.locator(".twb-run-title b")).to_have_attribute("title", run_id)
+    expect(page.locator(CURRENT)).to_have_attribute("data-step", str(step))
+    expect(page.locator(CURRENT)).to_be_in_viewport()
+
+
+def test_links_history_filters_and_tabs(opened, sample):
+    runs = sample.filter(sample.runs["task_id"] < "task-09")
+    page, report = opened(runs, max_mb=1.6)
+    found, kept = wb.find_patterns(runs), runs.filter(report.run_ids)
+    pattern = found.table.iloc[0]
+    run_id, step = pattern["examples"][0].values()
+
+    page.locator(".twb-screen").evaluate("(screen) => screen.scrollIntoView({block: 'end'})")
+    expect(page.locator(CURRENT)).to_be_in_viewport()
+    example = page.locator(".pattern .examples a").first
+    example.click()
+    expect_step(page, run_id, step)
+    page.keyboard.press("k")
+    page.wait_for_url(f"**#run={run_id}&step={step - 1}")
+    page.keyboard.press("n")
+    page.wait_for_url(lambda url: run_id not in url)
+    page.go_back()
+    expect_step(page, run_id, step - 1)
+    page.go_back()
+    expect(example).to_be_in_viewport()
+    page.go_forward()
+    page.reload()
+    expect_step(page, run_id, step - 1)
+
+    page.get_by_role("tab", name="Tree").click()
+    expect(page.get_by_role("treeitem").first).to_be_visible()
+    page.get_by_role("tab", name="Compare").click()
+    expect(page.locator(".twb-pair-titles")).to_contain_text("passed")
+
+    page.get_by_text("Browse these runs").first.click()
+    expect(page.locator(".twb-chip")).to_contain_text(pattern["name"])
+    matching = found.matches[found.matches["pattern"] == pattern["pattern"]]["run_id"].isin(report.run_ids)
+    expect(page.locator(".twb-header-panel")).to_contain_text(f"×{matching.sum()} selected")
+    page.locator(".twb-chip").click()
+    for typed, count in [
+        ("toaster", kept.search("toaster")["run_id"].nunique()),
+        ("n_steps > 25", len(kept.filter("n_steps > 25"))),
+    ]:
+        page.get_by_label("Filter or search steps").fill(typed)
+        page.keyboard.press("Enter")
+        expect(page.locator(".twb-header-panel [role=status]")).to_have_text(
+            f"{count} selected, of the {len(kept)} runs kept here"
+        )
+        page.locator(".twb-chip").click()
+
+    page.locator("canvas").scroll_into_view_if_needed()
+    box = page.locator("canvas").bounding_box()
+    page.mouse.move(box["x"] + 8, box["y"] + 8)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] - 8, box["y"] + box["height"] - 8, steps=3)
+    page.mouse.up()
+    expect(page.locator(".twb-header-panel")).to_contain_text(
+        f"{len(kept.filter('success == False'))} selected"
+    )
+
+    absent = next(each for each in runs.runs["run_id"] if each not in report.run_ids)
+    page.goto(f"{report.path.as_uri()}#run={absent}")
+    expect(page.locator(".twb-run")).to_contain_text("is not in this report")
+
+
+def test_hostile_text_stays_text(opened):
+    page, report = opened(logs_full_of(HOSTILE), title=HOSTILE)
+    start = HOSTILE[:40]
+    expect(page.locator("h1")).to_contain_text(start)
+    page.locator(".pattern .examples a").first.click()
+    expect(page.locator(CURRENT)).to_contain_text(start)
+    page.goto(f"{report.path.as_uri()}#{urlencode({'run': f'0 {HOSTILE}', 'step': 1})}")
+    expect(page.locator(f"{CURRENT} .twb-label-note")).to_contain_text(start)
+    for tab in ("Tree", "Findings", "Expected"):
+        page.get_by_role("tab", name=tab).click()
+        expect(page.locator(".twb-tab-body")).to_contain_text(start)
+    expect(page.locator("canvas")).to_be_visible()
+    page.get_by_role("tab", name="Labels").click()
+    expect(page.get_by_role("img", name="Labels").locator("canvas")).to_be_visible()
+
+    assert page.evaluate("[window.pwned, document.scripts.length]") == [None, 3]
+    pictures = page.evaluate(
+        "[...document.images].map((image) => [image.src.slice(0, 14), image.naturalWidth > 0])"
+    )
+    assert pictures == [["data:image/svg", True]] * 2
+
+
+def test_the_policy_stops_a_script_that_got_into_the_page(browser, tmp_path):
+    path = wb.write_report(logs_full_of("plain").filter(["7 plain"]), tmp_path / "report.html").path
+    path.write_bytes(path.read_bytes().replace(b"<main>", b"<main><script>window.pwned = 1</script>"))
+    tab = Watched(browser)
+    tab.page.goto(path.as_uri())
+    expect(tab.page.locator(CURRENT)).to_be_visible()
+    assert tab.page.evaluate("window.pwned") is None
+    assert "Content Security Policy" in tab.errors[0]
+    tab.context.close()
