@@ -5,11 +5,12 @@ import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from html import escape
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import anywidget
 import ipywidgets
 import traitlets
+from IPython.display import publish_display_data
 
 from workbench.errors import WorkbenchError
 from workbench.views import bundle
@@ -18,11 +19,31 @@ Answers = Mapping[str, Callable[..., Any]]
 """What a view may ask for, by name. Each takes JSON arguments and returns JSON."""
 
 # These take seconds the first time, and steps and labels must not queue behind them.
-_SLOW_REQUESTS = {"vega", "map", "categories"}
+_SLOW_REQUESTS = {"vega", "map", "categories", "coverage"}
 _slow_lane = ThreadPoolExecutor(1, thread_name_prefix="workbench-charts")
 
 
-class Panel(anywidget.AnyWidget):
+# The summary gives way to a view that its kernel has answered, and hides "model not found" where none will.
+_ONE_OR_THE_OTHER = (
+    "<style>.jp-OutputArea-child:has(.twb-header-facts, .twb-run-title, .twb-run-row) + :has(.twb-saved),"
+    ".jp-OutputArea-child:has(> .jupyter-widgets):has(+ * .twb-saved) { display: none }</style>"
+)
+
+
+class _WithSummary:
+    """Shows a widget's summary as an output of its own.
+
+    JupyterLab picks the widget from an output that holds both, even when the kernel that made it is gone.
+    """
+
+    def _ipython_display_(self) -> None:
+        shown = cast(Any, self)._repr_mimebundle_()
+        data, metadata = shown if isinstance(shown, tuple) else (shown, {})
+        publish_display_data({**data, "text/html": "<span></span>"}, metadata)  # type: ignore[no-untyped-call]
+        publish_display_data({"text/html": data.get("text/html", "") + _ONE_OR_THE_OTHER})  # type: ignore[no-untyped-call]
+
+
+class Panel(_WithSummary, anywidget.AnyWidget):
     """One panel of widgets/panels.js. Its synced traits are ``Shared`` in widgets/types.js."""
 
     _panel = traitlets.Unicode().tag(sync=True)
@@ -62,7 +83,7 @@ class Panel(anywidget.AnyWidget):
             raise
 
 
-class Screen(ipywidgets.Box):
+class Screen(_WithSummary, ipywidgets.Box):
     """Panels that share their state. The first one is where Python reads and sets it."""
 
     def __init__(self, state: Panel, *panels: Panel) -> None:
@@ -116,7 +137,13 @@ class Position(traitlets.HasTraits):
 
 def without_kernel(summary: str) -> dict[str, str]:
     """What a saved notebook shows in place of a widget."""
-    return {"text/plain": summary, "text/html": f'<pre style="white-space:pre-wrap">{escape(summary)}</pre>'}
+    html = (
+        '<div class="twb-saved" style="padding:12px 16px;border-radius:8px;'
+        'border:1px solid var(--jp-border-color2,#e0e4ea)">'
+        f'<pre style="margin:0 0 8px;white-space:pre-wrap;word-break:normal">{escape(summary)}</pre>'
+        '<span style="color:var(--jp-ui-font-color2,#667085)">Run this cell for the interactive view.</span></div>'
+    )
+    return {"text/plain": summary, "text/html": html}
 
 
 def as_json(answer: Any) -> Any:
