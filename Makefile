@@ -3,13 +3,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: lab test lint pins
+.PHONY: lab test lint pins bench
 
 lab: $(INSTALLED)
 	$(BIN)/workbench lab $(LOGS)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --nbval-lax --nbval-current-env tests notebooks
+
+# The figures of docs/performance.md. ONLY="loading growth" picks some of them.
+bench: $(INSTALLED)
+	$(BIN)/python -m tests.benchmarks.speed $(ONLY)
 
 # The JavaScript checks need Node.js; nothing else does.
 lint: $(INSTALLED)
