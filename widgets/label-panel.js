@@ -47,6 +47,8 @@ export class LabelPanel {
   #runShown = new AbortController();
   /** Why the last key did less than expected. */
   #remark = "";
+  /** Why the run's labels could not be fetched. */
+  #unreadable = "";
   #categories;
   #inStudy;
   #source;
@@ -158,7 +160,11 @@ export class LabelPanel {
   }
 
   #fetchLabels() {
-    this.book.open(this.#view.run?.data).catch((error) => this.#say(error.message));
+    const fetched = (/** @type {Error | void} */ error) => {
+      this.#unreadable = error?.message ?? "";
+      this.#draw();
+    };
+    this.book.open(this.#view.run?.data).then(fetched, fetched);
   }
 
   #labelsChanged() {
@@ -277,6 +283,7 @@ export class LabelPanel {
     fill(
       this.#hint,
       this.#remark && h("p", "twb-unsaved", this.#remark),
+      this.#unreadable && !this.book.outbox.error && h("p", "twb-failed", this.#unreadable),
       orphans > 0 &&
         h("p", "twb-unsaved", `These logs no longer have the step of ${counted(orphans, "label")} of yours.`),
       complete && h("p", "twb-passed", "✓ Every run is done."),

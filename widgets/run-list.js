@@ -38,7 +38,7 @@ export class RunList extends EventTarget {
   /** @type {Record<number, Progress>} */
   #progress = {};
   #heading = h("div", "twb-heading", "Runs");
-  #empty = h("div");
+  #empty = h("div", "twb-wraps");
   #source;
   #list;
 
@@ -109,7 +109,11 @@ export class RunList extends EventTarget {
     const pages = new Pages(
       RUNS_PER_PAGE,
       (start, count) => this.#source.ask("runs", { start, count }),
-      () => this.#pages === pages && this.#list.refresh(),
+      () => {
+        if (this.#pages !== pages) return;
+        if (pages.error) fill(this.#empty, notice(pages.error));
+        this.#list.refresh();
+      },
     );
     try {
       /** @type {Queue} */
@@ -147,7 +151,7 @@ export class RunList extends EventTarget {
   /** @param {number} index */
   #row(index) {
     const row = this.#pages?.peek(index) ?? this.#known.get(index);
-    if (!row) return h("div", "twb-run-row twb-muted", this.#pages?.error?.message ?? "…");
+    if (!row) return h("div", { class: "twb-run-row twb-muted", title: this.#pages?.error?.message }, "…");
     this.#remember(index, row);
     const { title, model, verdict, progress, tag } = row;
     return h(
@@ -168,9 +172,7 @@ export class RunList extends EventTarget {
         progress && h("span", "twb-labelled", PROGRESS_GLYPHS[progress]),
         h("span", "twb-run-model", model),
       ),
-      typeof tag === "string"
-        ? h("div", "twb-tagged", miniature(row.cells), h("span", {}, tag))
-        : miniature(row.cells),
+      typeof tag === "string" ? h("div", "twb-tagged", miniature(row.cells), h("span", {}, tag)) : miniature(row.cells),
     );
   }
 }

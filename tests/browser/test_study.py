@@ -20,13 +20,14 @@ from tests.browser.lab import Watched
 STUDY = """
 import os, time
 import workbench as wb
-from IPython.display import display
+from ipywidgets import Box
 
 os.environ["BINDER_REPO_URL"] = "set as on Binder"
 corpus = wb.datasets.load("sample")
 names = ["annotator-1", "annotator-2"]
 study = wb.Study.create(corpus, "labels", annotators=names, size=3, overlap=1, order="random")
-shown = display(wb.annotate(corpus, "labels", annotator="annotator-1"), display_id=True)
+shown = Box([wb.annotate(corpus, "labels", annotator="annotator-1")])
+shown
 """
 HOLD_THE_KERNEL = "open('busy', 'w').close()\nwhile os.path.exists('busy'): time.sleep(0.05)"
 FILL_THE_DISK = "def full(_): raise OSError(28, os.strerror(28))\nfsync, os.fsync = os.fsync, full"
@@ -39,7 +40,7 @@ def is_open(page, run_id):
 
 
 def show(notebook, screen, title, run_id):
-    notebook.value("0", before=f"shown.update({screen})")
+    notebook.value("0", before=f"shown.children = [{screen}]")
     expect(notebook.page.locator(".twb-study-line")).to_contain_text(title)
     is_open(notebook.page, run_id)
     notebook.page.locator(".twb-desk").focus()
@@ -227,5 +228,7 @@ def test_the_page_shows_no_code_and_takes_its_arguments_as_data(browser, tmp_pat
         assert wb.LabelStore(tmp_path / "labels").outcomes()["success"].tolist() == [True]
         page.get_by_role("button", name="Coverage").click()
         expect(page.get_by_role("table", name="Looked at, by model")).to_contain_text("1 of 3")
+        page.goto("about:blank")
+        wait_for(lambda: "Kernel shutdown" in (tmp_path / "server.log").read_text())
         assert (visit.errors, visit.outside_requests) == ([], [])
         visit.context.close()

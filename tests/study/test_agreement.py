@@ -55,6 +55,15 @@ def test_a_judges_rate_is_corrected():
     assert "&lt;b&gt;: any failure" in result._repr_html_()
 
 
+def test_a_judge_may_call_a_run_clean_or_fail_and_praise_is_no_finding():
+    people = labels([(f"r{r}", "ana", 1 if r < 2 else None, None) for r in range(4)])
+    said = {"run_id": ["r0", "r1", "r2", "r3"], "step": [1, None, None, 1], "rank": [1, None, 1, 1]}
+    model = pd.DataFrame(said | {"kind": ["critical", None, "clean", "critical"]})
+    checks = pd.DataFrame({"run_id": ["r0", "r2"], "step": 1, "check": "x", "severity": [0.5, 0]})
+    rates = wb.agreement(RUNS, people, judges={"checks": checks, "model": model}).judges
+    assert rates[["tpr", "tnr"]].to_numpy().tolist() == [[0.5, 1], [1, 0.5]]
+
+
 def test_no_labels_give_nulls_and_a_sentence(tmp_path):
     result = wb.agreement(RUNS, wb.LabelStore(tmp_path))
     assert result.summary["value"].isna().all()

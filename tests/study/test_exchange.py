@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from unicodedata import normalize
 
 import pandas as pd
 import pytest
@@ -117,8 +118,8 @@ def test_an_edited_consensus_adjudicates(study, tmp_path):
 
 
 def test_one_wrong_row_stops_the_import(study, tmp_path):
-    (path := tmp_path / "x.csv").write_text("Run ID,Step\nr1,1\nr2,9\n")
-    with pytest.raises(wb.WorkbenchError, match="line 3: Run r2 has no step 9"):
+    (path := tmp_path / "x.csv").write_text("Run ID,Step\nr1,1\nr2,9\nr3,\n")
+    with pytest.raises(wb.WorkbenchError, match=r"line 3: Run r2 has no step 9.*\n.*line 4: .* needs a step"):
         study.import_labels(path, annotator="a")
     assert study.store.frame().empty
 
@@ -127,3 +128,24 @@ def test_one_wrong_row_stops_the_import(study, tmp_path):
 def test_no_cell_is_a_formula_and_each_comes_back(text):
     assert not re.match(r"\s*[=+\-@]", guarded(text))
     assert unguarded(guarded(text)) == text
+
+
+def test_a_download_survives_sorted_keys_and_decomposed_accents(study, other, tmp_path):
+    study.store.add(RUNS, "r0", 1, annotator="José", note="long " * 100)
+    (file,) = study.store.folder.iterdir()
+    line = json.dumps(json.loads(file.read_bytes()), sort_keys=True, ensure_ascii=False)
+    (path := tmp_path / "x.jsonl").write_text(normalize("NFD", line), encoding="utf-8")
+    other.import_labels(path)
+    assert other.store.frame().equals(study.store.frame())
+    (path := tmp_path / "own.yaml").write_text(normalize("NFD", "categories: [Déjà vu]"), encoding="utf-8")
+    assert wb.load_taxonomy(path).find("déjà vu").id == "déjà_vu"
+
+
+def test_numbers_in_an_agentrx_file_may_have_a_point_but_must_be_finite(study, other, tmp_path):
+    study.store.add(RUNS, "r0", 1, annotator="a")
+    study.export(path := tmp_path / "x.json")
+    path.write_text(text := path.read_text().replace('"step": 1', '"step": 1.0'))
+    assert other.import_labels(path).added == 1
+    path.write_text(text.replace('"step_number": 2', '"step_number": Infinity'))
+    with pytest.raises(wb.WorkbenchError, match="record 1"):
+        other.import_labels(path)

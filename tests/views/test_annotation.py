@@ -120,6 +120,17 @@ def test_labels_record_their_mode_and_time_and_work_resumes(study):
     assert study.progress().loc[0, ["skipped", "left", "median_seconds"]].tolist() == [1, 0, 4.5]
 
 
+def test_two_tabs_may_deliver_one_change_twice_or_contradict_each_other(study):
+    one, other = (wb.annotate(RUNS, study.store.folder, annotator=ONE, mode="blind") for _ in range(2))
+    label = {"label_id": "first", "kind": "critical", "step": 1, "category": None, "note": ""}
+    early = {"id": "early", "add": [label], "status": "skipped"}
+    change(one, "r0", **early)
+    change(other, "r0", ("critical", 2), status="done")
+    assert [label["step"] for label in change(other, "r0", **early)["labels"]] == [2]
+    assert [label["step"] for label in ask(one, "labels", run_id="r0")] == [2]
+    assert study.store.progress()["status"].tolist() == ["done"]
+
+
 def test_a_change_left_by_another_view_keeps_its_mode(study):
     screen = wb.annotate(RUNS, study.store, annotator=ONE, mode="blind")
     change(screen, screen.run_id, ("critical", 1), mode="assisted")

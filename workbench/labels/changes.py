@@ -25,6 +25,8 @@ def label_event(corpus: Corpus, label: Label) -> Event:
     if label.kind in RUN_KINDS:
         if step is not None:
             raise WorkbenchError(f"A {label.kind} label is about the whole run. Give it no step.")
+    elif step is None:
+        raise WorkbenchError(f"This {label.kind} label on run {label.run_id} needs a step. Give its number.")
     elif _is_whole(step) and 0 <= step < len(anchors):
         event.step = int(step)
         event.fingerprint, event.occurrence, event.occurrences = anchors.of(event.step)

@@ -121,6 +121,7 @@ def decode(line: bytes, source: str) -> Event:
         raise ValueError("the line lacks event, id, annotator, run_id or created_at") from None
     if not _is_well_formed(event):
         raise ValueError("a field of the line holds a value that it cannot have")
+    event.annotator = unicodedata.normalize("NFC", event.annotator)
     return event
 
 

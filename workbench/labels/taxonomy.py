@@ -5,6 +5,7 @@ import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from workbench.assets import DATASETS
 from workbench.errors import WorkbenchError
@@ -96,7 +97,7 @@ def categorised(taxonomy: Taxonomy, category: str | None) -> tuple[str | None, s
 
 def category_id(name: str) -> str:
     """``Gave up early`` -> ``gave_up_early``."""
-    return "_".join(re.findall(r"[^\W_]+", name.casefold())) or name.strip()
+    return "_".join(re.findall(r"[^\W_]+", normalize("NFC", name).casefold())) or name.strip()
 
 
 def _entry(key: str, value: Any) -> dict[str, Any]:

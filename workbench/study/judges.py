@@ -30,14 +30,15 @@ def as_labels(corpus: Corpus, name: str, output: pd.DataFrame) -> pd.DataFrame:
     if not isinstance(output, pd.DataFrame) or not {"run_id", "step"} <= set(output.columns):
         raise WorkbenchError(f"The judge {name!r} must be a frame of labels, suspects or findings.")
     if "rank" in output:
-        output = output.sort_values("rank", kind="stable").drop_duplicates("run_id").assign(kind="critical")
+        output = output.sort_values("rank", kind="stable").drop_duplicates("run_id")
     elif "check" in output:
         # A check has looked at every run, so one with no finding is one that it calls clean.
-        worst = output.sort_values(["severity", "step"], ascending=[False, True]).drop_duplicates("run_id")
+        faults = output[output["severity"] > 0]  # A severity of 0 marks what went well.
+        worst = faults.sort_values(["severity", "step"], ascending=[False, True]).drop_duplicates("run_id")
         clean = corpus.runs.loc[~corpus.runs["run_id"].isin(worst["run_id"]), ["run_id"]]
         output = pd.concat([worst.assign(kind="critical"), clean.assign(kind="clean")], ignore_index=True)
-    elif "kind" not in output:
-        output = output.assign(kind="critical")
+    # A language model may also call a run clean, or fail to answer.
+    output = output.dropna(subset="kind") if "kind" in output else output.assign(kind="critical")
     return output.assign(annotator=str(name), origin="model", mode=None)
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +18,7 @@ from workbench.labels.events import FORMAT, Event, decode
 from workbench.study.cells import unguarded
 
 MOST_BYTES = 1_000_000_000
+_OWN_LINE = re.compile(rf'"format"\s*:\s*"{FORMAT}"'.encode())
 
 Located = tuple[str, dict[str, Any] | Event | ValueError]
 """Where in which file, and a row, a line of a label store, or why such a line cannot be read."""
@@ -47,7 +49,7 @@ def records_of_file(name: str, data: bytes) -> Iterator[Located]:
         elif start.startswith(b"PAR1"):
             rows = pq.read_table(io.BytesIO(data)).to_pylist()
             yield from ((f"{name}, row {number}", row) for number, row in enumerate(rows, 1))
-        elif start.startswith(b"{") and f'"{FORMAT}"'.encode() in start:
+        elif start.startswith(b"{") and _OWN_LINE.search(data.lstrip().partition(b"\n")[0]):
             yield from _of_label_file(name, data)
         elif start.startswith((b"{", b"[")):
             yield from _of_json(name, data)

@@ -96,7 +96,7 @@ def rows_of(corpus: Corpus, record: Row) -> list[Row]:
         return list(
             _from_who_and_when(corpus, record) if "mistake_step" in record else _from_agentrx(corpus, record)
         )
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise WorkbenchError(f"It is not a whole Who&When or AgentRx record ({error!r}).") from error
 
 
@@ -123,7 +123,7 @@ def _from_agentrx(corpus: Corpus, record: Row) -> Iterator[Row]:
     run = _only(runs, record.get("run_id", record.get("trajectory_id")))
     for failure in record["failures"]:
         index, step, row = int(failure["step_number"]) - 1, failure.get("step"), _carried(failure)
-        if step not in range(len(run.steps)) or _message_index(run, step) != index:
+        if step not in range(len(run.steps)) or _message_index(run, int(step)) != index:
             step, row["fingerprint"] = _step_of_message(run, index), None
         name, category = failure.get("failure_category"), row.get("category") or ""
         if _AGENTRX_NAMES.get(category, category or None) != name:

@@ -11,7 +11,7 @@ from workbench.study.frames import rows_in
 from workbench.study.study import Study
 from workbench.views.advice import Row
 from workbench.views.labelling import Labelling
-from workbench.views.panel import Panel, Position, Screen
+from workbench.views.panel import Answers, Panel, Position, Screen
 from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
 
@@ -60,7 +60,7 @@ class Adjudication(Screen, Position):
             table=study.consensus,
         )
         pages = RunPages(study.corpus, None)
-        answers = {
+        answers: Answers = {
             **pages.answers(),
             "run": lambda run_id: pages.run(run_id) | {"mode": "adjudicated"},
             **self._queue.answers(),

@@ -16,7 +16,7 @@ from workbench.study.study import Study
 from workbench.views.advice import Advice, Row
 from workbench.views.annotation_advice import LearningAdvice
 from workbench.views.labelling import Labelling
-from workbench.views.panel import Panel, Position, Screen
+from workbench.views.panel import Answers, Panel, Position, Screen
 from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
 
@@ -92,7 +92,7 @@ class Annotation(Screen, Position):
         self._queue = _Queue(desk, advice, self._labelling)
         self._blind, self._assisted = RunPages(corpus, None), RunPages(corpus, advice.to_send)
         self._reordering = threading.Lock()
-        answers = {
+        answers: Answers = {
             **self._blind.answers(),
             "run": self._run,
             "alignment": self._alignment,

@@ -43,6 +43,7 @@ def serve(settings: dict[str, Any], *, port: int, browser: bool) -> None:
         def setup_template_dirs(self) -> None:
             super().setup_template_dirs()
             self.template_paths.insert(0, str(WIDGETS / "page"))
+            self.voila_configuration.prelaunch_hook = _set_xsrf_cookie
 
         def launch_browser(self) -> None:
             # Voilà's own opens the page without the token. A file keeps the token out of the process list.
@@ -81,6 +82,11 @@ def page() -> Any:
         return annotate(_corpus_at(options.pop("logs")), **options).add_class("twb-page")
     except WorkbenchError as error:
         return ipywidgets.HTML(f"<pre>{escape(str(error))}</pre>")
+
+
+def _set_xsrf_cookie(request: Any, notebook: object, cwd: str) -> None:
+    """Without it, a page that closes is not allowed to shut its kernel down, and kernels pile up."""
+    _ = request.xsrf_token
 
 
 def _corpus_at(logs: str) -> Corpus:
