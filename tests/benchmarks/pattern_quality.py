@@ -10,6 +10,7 @@ import os
 import random
 import sys
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from scipy.stats import fisher_exact
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 import workbench as wb
+from tests.benchmarks.further_faults import CODING, KEPT_BACK, SERVICE, SUBTLE
 from tests.benchmarks.planted_faults import KINDS, planted
 from workbench.corpus import run_records
 
@@ -80,13 +82,13 @@ def held_out_rules(corpus, seed):
     return int(clear)
 
 
-def planted_score(source, seed, *, keep_originals=True, **options):
+def planted_score(source, seed, *, among=KINDS, keep_originals=True, passes=True, **options):
     rng = random.Random(seed)
-    kinds = rng.sample(sorted(KINDS), rng.randint(4, 6))
+    kinds = {kind: among[kind] for kind in rng.sample(sorted(among), rng.randint(4, 6))}
     corpus, truth = planted(
         source, kinds, seed=seed, each=15 if keep_originals else 10, keep_originals=keep_originals
     )
-    group = groups(wb.find_patterns(corpus, **options))
+    group = groups(wb.find_patterns(corpus if passes else corpus.filter("success == False"), **options))
     return adjusted_rand_score([truth[run_id] for run_id in group.index], group)
 
 
@@ -103,19 +105,22 @@ def held_out():
 
 
 def planted_kinds():
+    services = ("tau-airline", "agentrx-retail", "tau2")
+    sets = {"plain": KINDS, "service": SERVICE, "subtle": SUBTLE, "coding": CODING, "kept back": KEPT_BACK}
+    settings = {
+        "key and originals": {},
+        "neither": {"keep_originals": False, "use_reference": False},
+        "no passes": {"passes": False},
+    }
     rows = []
-    for name in ("tau-airline", "agentrx-retail", "tau2"):
-        for key, twins in ((True, True), (False, False)):
+    for title, among in sets.items():
+        row = {"kinds": f"{title} ({len(among)})"}
+        sources = cycle(["swe-bench-mini"] if among is CODING else services)
+        for setting, options in settings.items():
             # The method was tuned on seeds below 100.
-            scores = [
-                planted_score(real(name), s, keep_originals=twins, use_reference=key) for s in range(100, 110)
-            ]
-            summary = {
-                "mean ARI": np.mean(scores),
-                "lowest": min(scores),
-                "of 10 at 0.8": sum(s >= 0.8 for s in scores),
-            }
-            rows.append({"runs of": name, "key and originals": key, **summary})
+            scores = [planted_score(real(next(sources)), s, among=among, **options) for s in range(100, 112)]
+            row[setting] = f"{np.mean(scores):.2f} ({sum(score >= 0.8 for score in scores)})"
+        rows.append(row)
     return rows
 
 

@@ -13,7 +13,7 @@ from workbench.corpus import corpus_of, run_records
 from workbench.diagnosis.actions import classify
 
 
-def _calls(run, *, changing=None):
+def calls_in(run, *, changing=None):
     return [
         at
         for at, (step, action) in enumerate(zip(run.steps, classify(run), strict=True))
@@ -24,15 +24,15 @@ def _calls(run, *, changing=None):
     ]
 
 
-def _on_a_call(change, *, changing=None):
+def on_a_call(change, *, changing=None):
     def plant(run, rng):
-        places = _calls(run, changing=changing)
+        places = calls_in(run, changing=changing)
         return bool(places) and change(run, rng.choice(places), rng) is not False
 
     return plant
 
 
-def _fail(step, text):
+def fail(step, text):
     step.result, step.is_error = text, True
 
 
@@ -46,21 +46,21 @@ def _invented_id(run, at, rng):
     if not found or len(found[1]) < 5:
         return False
     step.args = step.args.replace(found[1], f"{found[1][:2]}{rng.randrange(10**5, 10**6)}")
-    return _fail(step, "Error: record not found")
+    return fail(step, "Error: record not found")
 
 
 def _false_success(run, at, rng):
-    _fail(run.steps[at], f"Error: the ledger rejected entry {rng.randrange(9999)}")
+    fail(run.steps[at], f"Error: the ledger rejected entry {rng.randrange(9999)}")
     claim = rng.choice(["All done, that was completed successfully.", "It has been successfully processed."])
     run.steps[at + 1 :] = [say(claim), user("Thanks, bye.")]
 
 
 def _timeout(run, at, rng):
-    _fail(run.steps[at], f"Error: request timed out after {rng.randint(20, 90)} seconds")
+    fail(run.steps[at], f"Error: request timed out after {rng.randint(20, 90)} seconds")
 
 
 def _odd_error(run, at, rng):
-    _fail(
+    fail(
         run.steps[at],
         f"Error: shard {rng.randrange(64)} is sealed for compaction (job {rng.randrange(9999)})",
     )
@@ -127,20 +127,20 @@ def _step_limit(run, rng):
 
 
 KINDS = {
-    "loop": _on_a_call(_loop, changing=False),
-    "invented id": _on_a_call(_invented_id),
-    "false success": _on_a_call(_false_success, changing=True),
-    "timeout": _on_a_call(_timeout),
-    "cut off": _on_a_call(_cut_off),
-    "dropped change": _on_a_call(_dropped_change, changing=True),
-    "wrong value": _on_a_call(_wrong_value, changing=True),
-    "corrected by user": _on_a_call(_angry_user),
-    "unknown error": _on_a_call(_odd_error),
-    "unusual tool": _on_a_call(_odd_tool),
-    "stale result": _on_a_call(_silent_stub, changing=False),
-    "broken JSON": _on_a_call(_broken_json, changing=False),
-    "refusal": _on_a_call(_refusal),
-    "stock phrase": _on_a_call(_stock_phrase),
+    "loop": on_a_call(_loop, changing=False),
+    "invented id": on_a_call(_invented_id),
+    "false success": on_a_call(_false_success, changing=True),
+    "timeout": on_a_call(_timeout),
+    "cut off": on_a_call(_cut_off),
+    "dropped change": on_a_call(_dropped_change, changing=True),
+    "wrong value": on_a_call(_wrong_value, changing=True),
+    "corrected by user": on_a_call(_angry_user),
+    "unknown error": on_a_call(_odd_error),
+    "unusual tool": on_a_call(_odd_tool),
+    "stale result": on_a_call(_silent_stub, changing=False),
+    "broken JSON": on_a_call(_broken_json, changing=False),
+    "refusal": on_a_call(_refusal),
+    "stock phrase": on_a_call(_stock_phrase),
     "step limit": _step_limit,
 }
 
@@ -148,19 +148,20 @@ KINDS = {
 def planted(source, kinds, *, seed, each=15, keep_originals=True):
     """A corpus of the passing runs of ``source`` and ``each`` failed copies per kind, and each copy's kind.
 
-    Without ``keep_originals``, a run that was copied is left out, so there is no twin to compare with.
+    ``kinds`` maps names to planters. Without ``keep_originals``, a run that was copied is left out, so
+    there is no twin to compare with.
     """
     rng = random.Random(seed)
     passing = run_records(source.filter("success == True"))
     failed, truth, used = [], {}, set()
-    for kind in kinds:
+    for kind, plant in kinds.items():
         made = 0
         for original in rng.sample(passing, len(passing)):
             if made == each or (original.run_id in used and not keep_originals):
                 continue
             run = copy.copy(original)
             run.steps = [copy.copy(step) for step in original.steps]
-            if KINDS[kind](run, rng):
+            if plant(run, rng):
                 for number, step in enumerate(run.steps):
                     step.step = step.turn = step.source_index = number
                 run.run_id, run.success, run.score = f"planted-{len(failed)}", False, 0.0

@@ -159,14 +159,10 @@ class Selection:
         for rule in chosen:
             left &= ~rule.runs
         fewest = max(self._fewest, round(self._n * 0.04 / self._granularity))
-        # How users react is a fault only where failures show more of it.
-        faults = [
-            c
-            for c in candidates
-            if c.severity > 0
-            and len(c.columns) == 1
-            and (c.tier != REACTION or c.size / self._n > 1.5 * c.rate)
-        ]
+        faults = [c for c in candidates if c.severity > 0 and len(c.columns) == 1]
+        if len(self._sample.passing):
+            # How users react is no fault in itself, if they do the same in passing runs.
+            faults = [c for c in faults if c.tier != REACTION or c.size / self._n > 1.5 * c.rate]
 
         def worth(rule: Candidate) -> float:
             size = (rule.runs & left).bit_count()
@@ -185,11 +181,8 @@ def _leads_to(first: Candidate, then: Candidate, steps: Mapping[Candidate, Numbe
     """Whether ``first`` is about as rare in passes, and comes earlier in most runs that have both."""
     # Words after a wrong or unusual change are about that change.
     may_cause = first.tier == CAUSE or (first.source in ("outcome", "change") and then.source in _WORDING)
-    if (
-        not may_cause
-        or then.tier != CAUSE
-        or first.rate > 2 * then.rate + (0.02 if first.tier == CAUSE else 0.05)
-    ):
+    commoner = first.rate > 2 * then.rate + (0.02 if first.tier == CAUSE else 0.05)
+    if not may_cause or then.tier != CAUSE or commoner:
         return False
     both = (first.runs & then.runs).bit_count()
     return both > 1 and int(np.count_nonzero(steps[first] < steps[then])) > 0.7 * both

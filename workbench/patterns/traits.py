@@ -23,6 +23,15 @@ _TIER_OF_FAMILY = {"answer_key": AGAINST_KEY, "contrast": AGAINST_TRIALS}
 _SOURCE_OF_FAMILY = {"execution": "errors", "exhaustion": "errors"}
 _FAULT_SEVERITY = 0.16
 _ENDING_SEVERITY = {"never_acted": 0.9, "no_reply": 0.4, "failed_call": 0.5, "refusal": 0.3}
+_ODDITY_SEVERITY = {
+    "repeating_text": 0.7,
+    "unfilled_template": 0.7,
+    "broken_result": 0.65,
+    "other_language": 0.65,
+    "html_result": 0.55,
+    "raw_message": 0.55,
+    "empty_message": 0.5,
+}
 _HABIT_SEVERITY = {
     "last_test_failed": 0.45,
     "no_test_runner": 0.35,
@@ -65,7 +74,7 @@ def nature_of(condition: Condition, checks: Mapping[str, Check]) -> Nature:
     if kind == "habit":
         return Nature(CAUSE, kind, _HABIT_SEVERITY[condition.name], 0.85, 2.5, 3)
     if kind == "oddity":
-        return Nature(CAUSE, "errors", 0, 0.85, 4.5 + 1.25 * depth, 4)
+        return Nature(CAUSE, "errors", _ODDITY_SEVERITY.get(condition.name, 0), 0.85, 4.5 + 1.25 * depth, 4)
     if kind == "phrase":
         return Nature(REACTION if condition.name == "user" else CAUSE, "phrase", 0, 0.7, 9, 5)
     if kind == "word":
@@ -97,10 +106,18 @@ def _nature_of_finding(condition: Condition, check: Check) -> Nature:
             3,
         )
     source = _SOURCE_OF_FAMILY.get(check.family, check.family)
+    # One error is slight, but the same cause or wording in run after run is something to fix.
+    recurs = (
+        source == "errors"
+        and condition.name != "empty_result"
+        and (
+            condition.detail is not None or check.family == "exhaustion" or condition.name == "access_denied"
+        )
+    )
     return Nature(
         REACTION if check.family in _REACTIONS else CAUSE,
         source,
-        check.severity,
+        0.6 + 0.3 * check.severity if recurs else check.severity,
         trust,
         2.5 + 1.25 * depth,
         3,
@@ -134,7 +151,8 @@ class Traits:
         failures = ~evidence.passed
         self.failures = np.flatnonzero(failures & evidence.fitted)
         self.passes = np.flatnonzero(evidence.passed & evidence.fitted & (evidence.passed.sum() >= FEW_RUNS))
-        conditions, closeness = _conditions(evidence, failures & evidence.fitted)
+        meeting = _conditions(evidence, failures & evidence.fitted)
+        conditions, closeness = list(meeting), _closeness(evidence, meeting, evidence.fitted)
         natures = [nature_of(condition, evidence.checks) for condition in conditions]
         in_failures = (closeness[self.failures] > 0).sum(axis=0)
         share = in_failures / max(1, len(self.failures))
@@ -149,7 +167,10 @@ class Traits:
         )
         self.conditions = [conditions[column] for column in kept]
         self.natures = [natures[column] for column in kept]
-        self.closeness = closeness[:, kept].tocsr()
+        chosen = {condition: meeting[condition] for condition in self.conditions}
+        self.closeness = (
+            closeness[:, kept] if evidence.fitted.all() else _closeness(evidence, chosen)
+        ).tocsr()
         self.weight: Numbers = weight[kept]
         self._steps: dict[int, NDArray[np.int64]] = {}
 
@@ -193,35 +214,37 @@ class Traits:
         return sparse.csr_array(np.array([row], dtype=np.float32))
 
 
-def _conditions(evidence: Evidence, failures: Mask) -> tuple[list[Condition], sparse.csr_array]:
-    met = {
-        number: conditions_met_by(clue)
-        for number, clue in enumerate(evidence.vocabulary)
-        if clue.kind != "finding" or _says_how(clue.name, evidence.checks[clue.name])
-    }
-    counts = np.bincount(evidence.clue[failures[evidence.run]], minlength=len(evidence.vocabulary)).tolist()
-    seen: dict[Condition, int] = {}
-    for number, conditions in met.items():
-        for condition in conditions:
-            seen[condition] = seen.get(condition, 0) + counts[number]
-    present = sorted((c for c, count in seen.items() if count > 1), key=lambda c: c.order)
-    column_of = {condition: column for column, condition in enumerate(present)}
-    columns = np.full((len(evidence.vocabulary), 4), -1, dtype=np.int32)
-    for number, conditions in met.items():
-        columns[number, : len(conditions)] = [column_of.get(condition, -1) for condition in conditions]
-    entry, level = np.nonzero(columns[evidence.clue] >= 0)
-    cell = evidence.run[entry].astype(np.int64) * max(1, len(present)) + columns[evidence.clue[entry], level]
-    order = np.lexsort((-evidence.closeness[entry], cell))
-    cells, first = np.unique(cell[order], return_index=True)
-    closeness = sparse.csr_array(
-        (evidence.closeness[entry[order[first]]], np.divmod(cells, max(1, len(present)))),
-        shape=(len(failures), len(present)),
+def _conditions(evidence: Evidence, failures: Mask) -> dict[Condition, list[int]]:
+    """The conditions that recur, each with the numbers of the clues that meet it, and then the absences."""
+    meeting: dict[Condition, list[int]] = {}
+    for number, clue in enumerate(evidence.vocabulary):
+        if clue.kind != "finding" or _says_how(clue.name, evidence.checks[clue.name]):
+            for condition in conditions_met_by(clue):
+                meeting.setdefault(condition, []).append(number)
+    counts = evidence.counts(failures).tolist()
+    present = [c for c, numbers in meeting.items() if sum(counts[number] for number in numbers) > 1]
+    present.sort(key=lambda c: c.order)
+    return {condition: meeting[condition] for condition in present} | {c: [] for c in _absences(evidence)}
+
+
+def _closeness(
+    evidence: Evidence, meeting: Mapping[Condition, list[int]], among: Mask | None = None
+) -> sparse.csc_array:
+    """A column for each condition, filled in for the runs ``among``. Nothing is sorted, for speed."""
+    rows, values = [np.empty(0, np.int32)], [np.empty(0, np.float32)]
+    for condition, numbers in meeting.items():
+        if condition.absent:
+            runs = np.flatnonzero(evidence.match([(condition,)])[0]).astype(np.int32)
+            close = np.full(len(runs), Focus().elsewhere, np.float32)
+        else:
+            runs, close = evidence.closest(numbers)
+        wanted = slice(None) if among is None else among[runs]
+        rows.append(runs[wanted])
+        values.append(close[wanted])
+    starts = np.cumsum(list(map(len, rows)), dtype=np.int32)
+    return sparse.csc_array(
+        (np.concatenate(values), np.concatenate(rows), starts), (len(evidence.run_ids), len(meeting))
     )
-    absent = _absences(evidence)
-    lacking = np.zeros((len(failures), len(absent)), dtype=np.float32)
-    for column, condition in enumerate(absent):
-        lacking[:, column] = evidence.match([(condition,)])[0] * Focus().elsewhere
-    return present + absent, sparse.hstack([closeness, sparse.csr_array(lacking)], format="csr")
 
 
 def _says_how(name: str, check: Check) -> bool:
@@ -231,7 +254,7 @@ def _says_how(name: str, check: Check) -> bool:
 
 def _absences(evidence: Evidence) -> list[Condition]:
     """Things left undone: a change of state, and whatever most passing runs do."""
-    counts = np.bincount(evidence.clue[evidence.passed[evidence.run]], minlength=len(evidence.vocabulary))
+    counts = evidence.counts(evidence.passed)
     usual = counts >= max(5, 0.6 * evidence.passed.sum())
     clues = sorted(evidence.vocabulary[number][:2] for number in np.flatnonzero(usual))
     absent = [Condition(kind, name, absent=True) for kind, name in clues if kind in ("call", "action")]

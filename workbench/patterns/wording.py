@@ -227,12 +227,14 @@ def _name(condition: Condition, checks: Mapping[str, Check]) -> str:
 def _about_a_call(condition: Condition) -> str:
     kind, name, subject, detail, _, _ = condition
     if kind == "word":
-        return f'{_TEXTS[name]} contains the word "{subject}"'
+        return f'{_TEXTS[name]} contains the word "{subject or "…"}"'
     if kind == "field":
         return f'{subject or "A call"} returns the field "{name}"' + (f" set to {detail}" if detail else "")
     given = f"{subject or 'A call'} is given"
     if kind == "value":
         return f"{given} a value of the form {name}"
+    if detail in ("true", "false", "null", "0"):
+        return f"{given} {name}={detail}"
     return f"{given} {name} in the form {detail}" if detail else f"{given} the argument {name}"
 
 
