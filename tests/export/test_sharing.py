@@ -155,6 +155,15 @@ def test_widget_state_is_dropped_and_pictures_are_kept(quick):
     assert "AWS" not in said[1]
 
 
+def test_values_that_an_output_cut_short_are_masked(quick):
+    text = f"key\\n{KEY[:15]}... to {ADDRESS[:9]}… and loading_2..."
+    outputs = [new_output("stream", text=text), new_output("display_data", {"text/html": text})]
+    notebook = write_notebook(quick / "a.ipynb", new_code_cell("1", outputs=outputs))
+    share(quick / "out", notebook=notebook, logs="store")
+    printed, shown = nbformat.read(quick / "out" / "a.ipynb", 4).cells[0].outputs
+    assert printed.text == shown.data["text/html"] == "key\\nmasked... to masked… and loading_2..."
+
+
 def test_a_study_goes_along_and_masking_can_be_turned_off(quick):
     wb.Study.create(leaky(), "review", annotators=[ADDRESS, "ben"])
     (quick / "plain").mkdir()

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import ahocorasick_rs
 import pandas as pd
 import pyarrow as pa
+import re2
 
 from workbench.corpus import Corpus, read_image, require_corpus
 from workbench.corpus.schema import TEXT
@@ -19,6 +20,7 @@ from workbench.export.placeholders import EMAIL
 
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|[eE]-[0-9]+)|-[0-9]+")
 _JOINED_BEFORE = re.compile(rb"(?<!\\)[A-Za-z0-9]$")
+_CUT_SHORT = re2.compile(r"(\\[nrt])?([\w.+@-]+)(\.\.\.|…)")
 _PLURALS = {
     EMAIL: "e-mail addresses",
     "password in an address": "passwords in addresses",
@@ -95,6 +97,18 @@ class Masker:
         return (
             int(self._placeholder(str(value))) if type(value) is int and str(value) in self._kinds else value
         )
+
+    def cut_short(self, text: str) -> str:
+        """Mask the start of a known value where a display has cut it off, as pandas does."""
+
+        def masked(found: Any) -> str:
+            start = found.group(2).rstrip(".")
+            is_known = (
+                len(start) >= 8 and not start.isalpha() and any(v.startswith(start) for v in self._kinds)
+            )
+            return f"{found.group(1) or ''}masked{found.group(3)}" if is_known else found.group(0)
+
+        return _CUT_SHORT.sub(masked, text)
 
     def frame(self, frame: pd.DataFrame) -> pd.DataFrame:
         """A copy of a frame with every text masked, and the same column types."""

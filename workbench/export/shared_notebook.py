@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,9 @@ import nbformat
 
 from workbench.errors import WorkbenchError
 from workbench.export.environment import providers_of
+from workbench.export.masking import Masker
 from workbench.export.notebook_code import Load, NotebookCode, Piece
+from workbench.readers.log_file import MISSHAPEN
 
 STORE = "corpus"
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -101,18 +103,21 @@ class SharedNotebook:
             for output in cell.get("outputs", ()):
                 yield output.get("text") or output.get("data", {}).get("text/plain", "")
 
-    def content(self, mask: Callable[[Any], Any]) -> dict[str, Any]:
-        """The notebook for Binder's kernel. Saved widget state is dropped: it holds logs in encoded form."""
+    def content(self, masker: Masker | None) -> dict[str, Any]:
+        """The notebook as it is shared."""
         notebook = json.loads(json.dumps(self._notebook))
-        notebook["metadata"].pop("widgets", None)
-        notebook["metadata"]["kernelspec"] = _KERNEL
+        if masker is None:
+            return notebook
         # Base64 can look like a key by chance.
         pictures = [
             {kind: each.pop(kind) for kind in _ENCODED if kind in each} for each in _bundles(notebook)
         ]
-        masked = mask(notebook)
+        masked = masker.value(notebook)
         for bundle, kept in zip(_bundles(masked), pictures, strict=True):
-            bundle |= kept
+            bundle |= {k: masker.cut_short(v) for k, v in bundle.items() if isinstance(v, str)} | kept
+        for output in (output for cell in masked["cells"] for output in cell.get("outputs", ())):
+            if "text" in output:
+                output["text"] = masker.cut_short(output["text"])
         return masked
 
     def masked_code(self, content: dict[str, Any]) -> list[str]:
@@ -154,10 +159,12 @@ def starter(labels: str) -> dict[str, Any]:
 def _read(path: Path) -> nbformat.NotebookNode:
     try:
         notebook = nbformat.convert(nbformat.reader.reads(json.dumps(json.loads(path.read_bytes()))), 4)
+        notebook.metadata.pop("widgets", None)  # Saved widget state holds logs in forms that masking misses.
+        notebook.metadata.kernelspec = _KERNEL
         nbformat.validate(notebook, relax_add_props=True)
     except OSError as error:
         raise WorkbenchError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except (ValueError, AttributeError, TypeError, LookupError, nbformat.ValidationError) as error:
+    except (*MISSHAPEN, AssertionError, nbformat.ValidationError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise WorkbenchError(f"{path} is not a notebook ({cause}). Name an .ipynb file.") from error
     return notebook

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import nbformat
 
@@ -56,7 +55,7 @@ def share(
 
     events, masker = events_in_force(store), Masker()
     texts = {name: _text_of(path) for name, path in files.items()} if mask else {}
-    hide: Any = masker.value if mask else lambda value: value
+    hide = masker.text if mask else str
     if mask:
         # All is read first: a password may be named in one place and stand bare in another.
         masker.learn([*texts.values(), *(event.note or "" for event in events)])
@@ -70,7 +69,7 @@ def share(
         for name, path in files.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(hide(texts[name]).encode() if mask else path.read_bytes())
-        content = book.content(hide) if book else starter(labels_name)
+        content = book.content(masker if mask else None) if book else starter(labels_name)
         notes += book.masked_code(content) if book else []
         nbformat.write(nbformat.from_dict(content), draft / notebook_name)
         link = write_environment(draft, packages, notebook_name, len(corpus))
