@@ -61,7 +61,9 @@ def harbor_copies():
                 if path.is_file()
             }
             result = json.loads(files[f"{name}/result.json"]) | {"trial_name": name}
-            yield files | {f"{name}/result.json": json.dumps(result | {"task_name": f"{task}-{copy}"}, indent=4)}
+            yield files | {
+                f"{name}/result.json": json.dumps(result | {"task_name": f"{task}-{copy}"}, indent=4)
+            }
 
 
 def claude_copies():
@@ -96,6 +98,10 @@ def write(folder, copies, *, megabytes=None, count=None):
         if done == count or (megabytes and size >= megabytes * 1e6):
             return unfinished.rename(folder)
     raise AssertionError("The copies never end.")
+
+
+def size_of(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 def _fresh(text, copy):

@@ -3,6 +3,7 @@
 import base64
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ from workbench.errors import WorkbenchError
 from workbench.intervals import task_codes
 
 BATCH_STEPS = 50_000
+_SEARCH_THREADS = 8
 T = TypeVar("T")
 ImageLoader = Callable[[str], bytes]
 """Gives the bytes behind an entry of ``steps.images``, or raises WorkbenchError."""
@@ -88,7 +90,7 @@ class Corpus:
         --------
         >>> corpus.filter("success == False and n_steps > 20")
         """
-        return self._with_runs(self.runs.iloc[selection.positions_of(self.runs, which)])
+        return self._with_runs(self.runs.iloc[selection.positions_of(self.runs, which, self._index)])
 
     def search(self, text: str, *, regex: bool = False, case: bool = False) -> pd.DataFrame:
         """The steps whose text, tool, arguments or result contain ``text``.
@@ -100,11 +102,7 @@ class Corpus:
         case : bool
             Match upper and lower case exactly.
         """
-        found = [
-            selection.matching_steps(batch._read_steps(), text, regex=regex, case=case)
-            for batch in self.batches()
-        ]
-        return as_frame(pa.concat_tables([STEPS.empty_table(), *found]))
+        return searched(self, text, STEPS.names, regex=regex, case=case)
 
     def with_columns(self, frame: pd.DataFrame) -> "Corpus":
         """Add run columns of your own, to filter, colour and compare by.
@@ -145,13 +143,13 @@ class Corpus:
             self._memos, self._memos_of = {}, columns
         return self._memos
 
+    def _index(self) -> pd.Index:
+        return derived(self, "index", lambda: pd.Index(self.runs["run_id"].tolist(), dtype=object))
+
     def _position(self, run_id: str) -> int:
-        positions = derived(
-            self, "positions", lambda: {x: n for n, x in enumerate(self.runs["run_id"].tolist())}
-        )
-        if run_id not in positions:
-            raise selection.unknown_runs([run_id], list(positions))
-        return positions[run_id]
+        if run_id not in (index := self._index()):
+            raise selection.unknown_runs([run_id], index.tolist())
+        return index.get_loc(run_id)
 
     def _read_steps(self) -> pa.Table:
         return self._step_source.read(self.runs["run_id"].tolist())
@@ -208,6 +206,21 @@ def run_records(batch: Corpus) -> list[Run]:
 def steps_table_of(batch: Corpus) -> pa.Table:
     """The steps of every run, in the order of ``runs``. Call it on each of ``corpus.batches()``."""
     return batch._read_steps()
+
+
+def searched(
+    corpus: Corpus, text: str, columns: list[str], *, regex: bool = False, case: bool = False
+) -> pd.DataFrame:
+    """Some columns of the steps that ``corpus.search`` finds. Arrow frees the interpreter, so threads help."""
+
+    def search(rows: NDArray[np.intp]) -> pa.Table:
+        steps = corpus._step_source.read(run_ids[rows].tolist())
+        return selection.matching_steps(steps, text, regex=regex, case=case).select(columns)
+
+    run_ids = corpus._index().to_numpy()
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _SEARCH_THREADS)) as threads:
+        found = list(threads.map(search, batch_rows(corpus.runs)))
+    return as_frame(pa.concat_tables([STEPS.empty_table().select(columns), *found]))
 
 
 def run_record(corpus: Corpus, run_id: str) -> Run:

@@ -1,7 +1,7 @@
 """Choosing runs and steps, and matching a user's columns to runs."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -18,8 +18,10 @@ _SEARCHED = ("text", "tool", "args", "result")
 _COUNTED = {"n_steps", "n_tool_calls", "n_errors"}
 
 
-def positions_of(runs: pd.DataFrame, which: str | Iterable[Any]) -> NDArray[np.intp]:
-    """Row numbers of the runs chosen by a query, a mask or ids."""
+def positions_of(
+    runs: pd.DataFrame, which: str | Iterable[Any], index: Callable[[], pd.Index]
+) -> NDArray[np.intp]:
+    """Row numbers of the runs chosen by a query, a mask or ids. ``index`` gives the runs' ids."""
     if isinstance(which, str):
         which = [which] if (runs["run_id"] == which).any() else _evaluated(runs, which)
     chosen = which if isinstance(which, pd.Series) else pd.Series(list(which), dtype=object)
@@ -30,7 +32,7 @@ def positions_of(runs: pd.DataFrame, which: str | Iterable[Any]) -> NDArray[np.i
             chosen = chosen.sort_index()
         return np.flatnonzero(chosen.to_numpy(dtype=bool, na_value=False))
     ids = chosen.drop_duplicates().tolist()
-    positions = pd.Index(runs["run_id"].tolist(), dtype=object).get_indexer(ids)
+    positions = index().get_indexer(ids)
     if (positions < 0).any():
         raise unknown_runs([ids[i] for i in np.flatnonzero(positions < 0)], runs["run_id"].tolist())
     return positions

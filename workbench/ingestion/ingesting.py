@@ -135,7 +135,7 @@ class _Update:
         name = name or (before.name if before.generation else name_of(logs))
         state = digest([(each.key, each.answers, each.look_ups) for each in readings], self._notes, name)
         state = new_name() if verdicts else state
-        if before.ingest == {"state": state}:
+        if before.ingest == {"state": state} and self._ledger.is_settled():
             return before
         assembly, runs = Assembly(self._job.options, problems=self._notes), self._ledger.hand_over(readings)
         tables = joined(assembly, self._readings, self._claimed, runs, verdicts)

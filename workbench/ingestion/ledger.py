@@ -79,6 +79,11 @@ class Ledger:
         """Whether any file has been read since the store was last written."""
         return self._last_page > 0
 
+    def is_settled(self) -> bool:
+        """Whether the last ingest ran to its end, its tidying included, and nothing has been read since."""
+        pages = {f"{FOLDER}/{name}" for name in self._place.names(FOLDER) if name.count(".") == 3}
+        return pages == set(page_paths(self._generation, 0))
+
     def add(self, page: Page) -> list[Key]:
         """Write a page. Gives the files that it holds."""
         self._last_page += 1

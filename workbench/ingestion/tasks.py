@@ -24,7 +24,7 @@ from workbench.readers.folder import Folder
 from workbench.readers.images import Images
 from workbench.readers.options import Options
 from workbench.readers.reading import Item, ReadRun
-from workbench.readers.registry import Reader, register
+from workbench.readers.registry import Reader, register_only
 from workbench.readers.walk import Key, Walk, location_of
 
 _CHUNK_STEPS = 4_000
@@ -94,8 +94,7 @@ def _unpacked(packed: bytes) -> tuple[Job, list[Watched]]:
     """Each thread unpacks a job once, and keeps what its readers work out about the folders."""
     if getattr(_opened, "packed", None) != packed:
         job = cloudpickle.loads(zlib.decompress(packed))
-        for reader in job.readers:
-            register(reader)
+        register_only(job.readers)
         _opened.job, _opened.packed = (job, [Watched(found.folder) for found in job.sources]), packed
     return _opened.job
 

@@ -34,6 +34,12 @@ def registered() -> list[Reader]:
     return list(_registered.values())
 
 
+def register_only(own: list[Reader]) -> None:
+    """For a worker, which may have served someone else before."""
+    global _registered
+    _registered = {reader.name: reader for reader in own}
+
+
 def readers() -> list[Reader]:
     """Every reader, in the order in which they are asked."""
     return [*reversed(_registered.values()), *(r for r in _built_in() if r.name not in _registered)]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from workbench.corpus import Corpus
@@ -21,12 +22,18 @@ class RowsByRun:
             raise WorkbenchError(f"{name} must be a DataFrame with the columns run_id, {', '.join(needs)}.")
         self._frame = frame[[column for column in (*needs, *defaults) if column in frame]]
         self._defaults = defaults
-        self._positions = frame.groupby("run_id", sort=False).indices
+        # Two arrays, where an array for each of 100,000 runs would take a second to make.
+        codes, run_ids = pd.factorize(frame["run_id"])
+        self._numbers = dict(zip(run_ids.tolist(), range(len(run_ids)), strict=True))
+        self._order = np.argsort(codes, kind="stable")
+        self._starts = np.searchsorted(codes[self._order], np.arange(len(run_ids) + 1))
 
     def of(self, run_id: str) -> list[Row]:
-        if run_id not in self._positions:
+        if (number := self._numbers.get(run_id)) is None:
             return []
-        rows = self._frame.iloc[self._positions[run_id]].to_dict("records")
+        rows = self._frame.iloc[self._order[self._starts[number] : self._starts[number + 1]]].to_dict(
+            "records"
+        )
         known = [{key: value for key, value in row.items() if not _is_missing(value)} for row in rows]
         return [dict.fromkeys(self._frame.columns) | self._defaults | row for row in known]
 

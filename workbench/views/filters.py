@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.corpus import Corpus
+from workbench.corpus.corpus import searched
 from workbench.errors import WorkbenchError
 from workbench.patterns import Patterns
 
@@ -92,7 +93,7 @@ class Filters:
             runs["run_id"][runs[name].str.contains(text, case=False, regex=False, na=False)]
             for name in _NAMES
         ]
-        return pd.concat([self._corpus.search(text)[["run_id", "step"]], pd.concat(named).to_frame()])
+        return pd.concat([searched(self._corpus, text, ["run_id", "step"]), pd.concat(named).to_frame()])
 
 
 def _value_for(column: pd.Series, typed: str) -> Any:

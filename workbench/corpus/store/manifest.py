@@ -15,7 +15,8 @@ MANIFEST = "manifest.json"
 FORMAT = "workbench-store"
 VERSION = 1
 TABLES = ("runs", "labels", "problems", "index", "image_index")
-FOLDERS = (*TABLES, "steps", "images", "results", "ingest", PENDING)
+FOLDERS = (*TABLES, "steps", "images", "results", PENDING, "ingest")
+"""In the order in which they are tidied. What is left in ``ingest`` shows that this was cut short."""
 OWN_FILE = re.compile(r"[0-9a-f]{32}(\.\w+)*")
 """Only files named like this are ever deleted, so a user's own files in a store are safe."""
 _LOCK = ".lock"

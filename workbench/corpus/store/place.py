@@ -72,7 +72,7 @@ class Place:
 
     def read_table(self, path: str) -> pa.Table:
         with self.parquet(path) as file:
-            return file.read()
+            return whole_table(file)
 
     def names(self, folder: str = "") -> list[str]:
         """What lies directly in a folder; nothing if there is no such folder."""
@@ -135,6 +135,14 @@ class Place:
                 raise
             cause = str(error).rstrip(".") or type(error).__name__
             raise WorkbenchError(f"The store {self.shown} cannot be {verb}: {cause}.") from error
+
+
+def whole_table(file: pq.ParquetFile) -> pa.Table:
+    """Each column in one piece, since taking a row from one in several pieces first copies them all."""
+    table = file.read().replace_schema_metadata()
+    for number, column in enumerate(table.schema):
+        table = table.set_column(number, column, table.select([number]).combine_chunks()[0])
+    return table
 
 
 def new_name() -> str:

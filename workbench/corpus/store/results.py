@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from workbench.corpus.corpus import runs_table
 from workbench.corpus.store.checksums import checksums
 from workbench.corpus.store.opening import StoredSteps
+from workbench.corpus.store.place import whole_table
 from workbench.errors import WorkbenchError
 from workbench.intervals import task_codes
 
@@ -62,7 +63,7 @@ class Results:
                 covered = pd.Index(wanted).isin(
                     np.frombuffer(bytes.fromhex(about[b"covers"].decode()), "<u8")
                 )
-                return (file.read().replace_schema_metadata(), covered) if covered.any() else None
+                return (whole_table(file), covered) if covered.any() else None
         except WorkbenchError:
             return None
 

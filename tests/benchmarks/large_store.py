@@ -1,0 +1,82 @@
+"""A large store from logs to the explorer. Each stage has a process of its own, as it would for a user."""
+
+import json
+import shutil
+import sys
+import tempfile
+import time
+
+from tests.benchmarks import replicas
+from tests.benchmarks.processes import measured, row
+
+INGEST = """
+import json, sys, workbench as wb
+corpus = wb.ingest(sys.argv[1], sys.argv[2], diagnose=sys.argv[3] == "diagnose")
+print(int(corpus.runs["n_steps"].sum()))
+"""
+EXPLORE = "from tests.benchmarks.large_store import use_explorer; use_explorer()"
+
+
+def measure(folder, *, runs):
+    logs = replicas.write(folder / f"runs-{runs}", replicas.tau_copies(), count=runs // 200)
+    store = folder / f"store-{runs}"
+    shutil.rmtree(store, ignore_errors=True)
+    for work, stage in (("read", "read"), ("diagnose", "diagnose"), ("find nothing new in", "diagnose")):
+        done = measured(INGEST, logs, store, stage)
+        row(f"`ingest`: {work} {runs:,} runs, {done.said:,} steps: CPU s", done.cpu, _detail(done))
+    sizes = {"logs": logs, "store": store} | {name: store / name for name in ("steps", "runs", "results")}
+    print({name: f"{replicas.size_of(path) / 1e6:.0f} MB" for name, path in sizes.items()}, flush=True)
+    explore(store)
+
+
+def explore(store):
+    done = measured(EXPLORE, store)
+    for work, (cpu, wall) in done.said.items():
+        row(f"Explorer, {work}: CPU s", cpu, f"{wall:.2f} s on the clock")
+    print(_detail(done))
+
+
+def use_explorer():
+    """What the kernel does for the first screen, for each kind of filter, and to open a run."""
+    times = {}
+
+    def timed(name, work):
+        cpu, wall = time.process_time(), time.perf_counter()
+        result = work()
+        times[name] = (time.process_time() - cpu, time.perf_counter() - wall)
+        return result
+
+    def ask(name, **arguments):
+        return json.dumps(explorer._desk._answers[name](**arguments), default=str)
+
+    def filtered(kind, value):
+        explorer._desk._filters = [{"kind": kind, "value": value, "label": ""}]
+        ask("queue"), ask("runs", start=0, count=30), ask("map_selection")
+
+    def opened(run_id):
+        ask("run", run_id=run_id), ask("steps", run_id=run_id, start=0, count=40)
+
+    wb = timed("imports", _imported)
+    with tempfile.TemporaryDirectory() as labels:
+        explorer = timed("`explore(load(store))`", lambda: wb.explore(wb.load(sys.argv[1]), labels))
+        timed("first screen", lambda: (ask("overview"), ask("patterns"), ask("runs", start=0, count=30)))
+        timed("first run", lambda: opened(explorer.run_id))
+        timed("map", lambda: ask("map"))
+        timed("filter by pattern", lambda: filtered("pattern", explorer.patterns.table["pattern"].iloc[0]))
+        timed("filter by brush", lambda: filtered("brush", {"x": [0, 0.6], "y": [0, 0.6]}))
+        timed("filter by condition", lambda: filtered("text", "n_steps > 20"))
+        timed("search of all step text", lambda: filtered("text", "gift card"))
+        timed("another run", lambda: opened(explorer.suspects["run_id"].iloc[-1]))
+        explorer.close()
+    print(json.dumps(times))
+
+
+def _imported():
+    import workbench as wb
+
+    _ = wb.load, wb.explore
+    return wb
+
+
+def _detail(done):
+    return f"{done.wall:.0f} s on the clock, peak {done.peak_mb:,.0f} MB"

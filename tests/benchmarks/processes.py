@@ -1,0 +1,51 @@
+"""Measuring Python code in a process of its own, with every process that it starts."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import psutil
+
+
+class Measured(NamedTuple):
+    cpu: float
+    wall: float
+    peak_mb: float
+    said: Any
+    """The last line that it printed, read as JSON."""
+
+
+def measured(code, *arguments, python=sys.executable):
+    """Memory is the sum over the processes, sampled, or the highest that one of them reached."""
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    with tempfile.TemporaryFile("w+") as output:
+        start, peak = time.perf_counter(), 0
+        process = subprocess.Popen([python, "-c", code, *map(str, arguments)], stdout=output, env=environment)
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            peak = max(peak, _resident(process.pid))
+            time.sleep(0.3)
+        process.returncode, usage = os.waitstatus_to_exitcode(ended[1]), ended[2]
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, code)
+        output.seek(0)
+        said = json.loads(output.read().strip().rpartition("\n")[2] or "null")
+    peak = max(peak, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    return Measured(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, peak / 1e6, said)
+
+
+def _resident(pid):
+    total = 0
+    with suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        for process in [parent, *parent.children(recursive=True)]:
+            total += process.memory_info().rss
+    return total
+
+
+def row(work, figure, detail=""):
+    print(f"| {work} | {figure:.2f} | {detail} |", flush=True)
