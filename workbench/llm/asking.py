@@ -6,12 +6,12 @@ import pyarrow as pa
 
 from workbench.corpus import Corpus, Run, run_records
 from workbench.corpus.schema import TEXT
-from workbench.diagnosis.marks import Row
 from workbench.llm.calls import Caller
-from workbench.llm.jobs import OUTCOME, STEPS, Job
+from workbench.llm.jobs import OUTCOME, STEPS, Job, Row
 from workbench.llm.prompts import Question
 from workbench.llm.replies import Schema, cited, one_of, or_null, reasoned, record, whole
 from workbench.llm.rubrics import Item
+from workbench.llm.transcript import task_beside
 
 _INSTRUCTIONS = """\
 You answer questions about the log of an AI agent's run. Go by what the log shows, and take each question \
@@ -43,7 +43,7 @@ def _row(run: Run, items: list[Item], focus: list[int], caller: Caller) -> list[
             "Answer every question.",
             record(forms),
             {name: {"reason": "", "cited_steps": [], "answer": None} for name in forms},
-            {"task": run.task or ""},
+            {"task": task_beside(run)},
             transcript,
             focus,
         )

@@ -15,7 +15,7 @@ from workbench.llm.budget import USAGE, Budget
 from workbench.llm.cache import Cache, key_of
 from workbench.llm.endpoint import Endpoint, OutageError
 from workbench.llm.prompts import BYTES_PER_TOKEN, Prompt, Question, defused, prompt_of, tokens_in
-from workbench.llm.replies import Reply, Schema, TooLongError, UnansweredError, parsed, vetted
+from workbench.llm.replies import Reply, Schema, TooLongError, UnansweredError, narrowed, parsed, vetted
 from workbench.llm.transcript import Transcript
 
 _OUTAGES_IN_A_ROW = 20
@@ -116,7 +116,7 @@ class Caller:
         parameters = {
             "max_tokens": setup.max_output,
             "temperature": question.temperature,
-            "response_format": _response_format(question.schema),
+            "response_format": _response_format(narrowed(question.schema, prompt.steps or ())),
         }
         # max_tokens is no part of it: an answer that was whole stays good when the limit is raised.
         asked = [prompt.messages, question.schema, question.temperature, question.sample]

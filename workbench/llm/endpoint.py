@@ -15,7 +15,10 @@ _OPENAI = "https://api.openai.com/v1"
 _PLAIN_HEADERS = ("accept", "content-type", "user-agent")
 # Local servers take a made-up word as a key. Hiding "none" or "ollama" would garble the logs.
 _SHORTEST_KEY = 8
-_OVERFLOW = re.compile(r"context.{0,12}(length|size|window)|too long|too many tokens|maximum.{0,20}tokens")
+_OVERFLOW = re.compile(
+    r"context.{0,12}(length|size|window)|(prompt|input|messages?).{0,20}too long|too many (input )?tokens"
+    r"|input token count"
+)
 _FILTERED = re.compile(r"content.{0,12}(filter|policy)|moderation|flagged")
 _NO_MODEL = re.compile(
     r"(invalid|unknown|no such).model|model\b.{0,80}(not.found|not exist)|not a valid model|model_not_found"

@@ -59,7 +59,7 @@ class Runner:
 
     def plan(self, job: Job) -> pd.DataFrame:
         """What the job would send."""
-        rows = []
+        rows: list[Row] = []
         with self._bar(job, "Counting") as bar:
             for name, work in job.units:
                 caller = Caller(self._setup, None)

@@ -108,14 +108,14 @@ class Judge:
         if (max_output := usual if max_output is None else _whole("max_output", max_output, 1)) >= context:
             raise WorkbenchError(f"max_output leaves no room in a context of {context:,}. Raise context=.")
         retries, options = _whole("retries", retries, 0), _checked_options(options)
-        self._setup = Setup(
+        self._setup: Setup = Setup(
             Endpoint(model.strip(), base_url, api_key, timeout=timeout, retries=retries, options=options),
             Cache(cache),
             Budget(None if budget is None else _whole("budget", budget, 0)),
             context,
             max_output,
         )
-        self._runner = Runner(
+        self._runner: Runner = Runner(
             self._setup, concurrency=_whole("concurrency", concurrency, 1), progress=progress
         )
 

@@ -26,6 +26,7 @@ from workbench.llm.examples import Examples
 from workbench.llm.jobs import OUTCOME, STEPS, Job, Row
 from workbench.llm.methods import METHODS, Hearing
 from workbench.llm.replies import UnansweredError
+from workbench.llm.transcript import task_beside
 from workbench.llm.voting import elected
 
 VERDICTS = {
@@ -88,7 +89,7 @@ class Localizing:
         findings = sorted((f for f in findings if f.severity > 0), key=lambda finding: -finding.severity)
         sections = {
             "examples": self.examples.text_for(run, caller) if self.examples else "",
-            "task": run.task or "",
+            "task": task_beside(run),
             "answer key": _answer_key(run) if self.use_reference else "",
             "findings": _log(findings),
         }

@@ -20,7 +20,7 @@ from workbench.llm.replies import (
     whole,
     words,
 )
-from workbench.llm.transcript import Transcript
+from workbench.llm.transcript import Transcript, span
 
 _AIM = """\
 You examine the log of an AI agent's run to find its critical step: the earliest mistake that was never \
@@ -37,7 +37,7 @@ _EXAMPLES = (
     "The examples are other runs, with the step that was labelled critical. They show what kinds of mistake "
     "to look for. Their step numbers mean nothing in this run."
 )
-_NO_STEP = {"reason": "", "cited_steps": [], "step": None, "category": None}
+_NO_STEP: Reply = {"reason": "", "cited_steps": [], "step": None, "category": None}
 
 
 class Verdict(NamedTuple):
@@ -126,9 +126,9 @@ def all_at_once(hearing: Hearing) -> Verdict:
 def step_by_step(hearing: Hearing) -> Verdict:
     for turn in hearing.turns:
         closing = (
-            f"It is shown up to its newest turn, {_span(turn)}. If that turn holds a mistake that is likely "
-            "to make the run fail, name the step. If it is sound, or only less than perfect, give null as "
-            "the category and the step."
+            f"It is shown up to its newest turn, {span(turn[0], turn[-1])}. If that turn holds a mistake "
+            "that is likely to make the run fail, name the step. If it is sound, or only less than perfect, "
+            "give null as the category and the step."
         )
         schema = hearing.verdict_form(turn[0], turn[-1], optional=True)
         reply = hearing.ask(closing, schema, at=turn, last=turn[-1])
@@ -143,14 +143,14 @@ def binary_search(hearing: Hearing) -> Verdict:
         first, second = turns[: len(turns) // 2], turns[len(turns) // 2 :]
         ends = [[half[0][0], half[-1][-1]] for half in (first, second)]
         closing = (
-            f"Is the critical step more likely to be in the first stretch, {_span(ends[0])}, "
-            f"or in the second, {_span(ends[1])}?"
+            f"Is the critical step more likely to be in the first stretch, {span(*ends[0])}, "
+            f"or in the second, {span(*ends[1])}?"
         )
         schema = record({"reason": words(300), "stretch": one_of(["first", "second"])})
         reply = hearing.ask(closing, schema, at=[*ends[0], *ends[1]], dry={"stretch": "second"})
         turns = first if reply["stretch"] == "first" else second
     (turn,) = turns
-    closing = f"A search has led to {_span(turn)}. Say what went wrong there.{_or_none(hearing)}"
+    closing = f"A search has led to {span(turn[0], turn[-1])}. Say what went wrong there.{_or_none(hearing)}"
     schema = hearing.verdict_form(turn[0], turn[-1], optional=not hearing.failed)
     return _verdict(hearing.ask(closing, schema, at=turn))
 
@@ -162,10 +162,6 @@ METHODS: dict[str, Callable[[Hearing], Verdict]] = {
 
 def _or_none(hearing: Hearing) -> str:
     return "" if hearing.failed else " If no mistake was left unrepaired, give null as category and step."
-
-
-def _span(steps: Sequence[int]) -> str:
-    return f"step {steps[0]}" if steps[0] == steps[-1] else f"steps {steps[0]} to {steps[-1]}"
 
 
 def _verdict(reply: Reply) -> Verdict:

@@ -16,6 +16,7 @@ Reply = dict[str, Any]
 _WRAPPED = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?(.*)```\s*|(.*))", re.DOTALL)
 # These keep a model brief. A reply that oversteps them is still an answer.
 _BREVITY = ("maxLength", "maxItems", "additionalProperties")
+_STEP_FIELDS = ("step", "cited_steps")
 
 
 class UnansweredError(Exception):
@@ -82,6 +83,23 @@ def outline(schema: Schema) -> str:
     return {"string": '"<text>"', "boolean": "true or false", "object": "{...}"}.get(schema["type"], "null")
 
 
+def narrowed(schema: Schema, shown: Collection[int], name: str = "") -> Schema:
+    """The schema, allowing only the steps ``shown``, so that an endpoint that enforces it names no other."""
+    match schema:
+        case {"properties": fields}:
+            return schema | {"properties": {key: narrowed(each, shown, key) for key, each in fields.items()}}
+        case {"items": item}:
+            return schema | {"items": narrowed(item, shown, name)}
+        case {"anyOf": choices}:
+            return {"anyOf": [narrowed(choice, shown, name) for choice in choices]}
+        case {"minimum": low, "maximum": high} if name in _STEP_FIELDS:
+            steps = {step for step in shown if low <= step <= high}
+            firsts, lasts = (sorted(step for step in steps if step + side not in steps) for side in (-1, 1))
+            stretches = list(map(whole, firsts, lasts)) or [schema]
+            return stretches[0] if len(stretches) == 1 else {"anyOf": stretches}
+    return schema
+
+
 def parsed(content: str) -> str:
     """The reply's JSON, in one spelling and without the lone surrogates that tables refuse."""
     block, bare = _WRAPPED.fullmatch(content).groups()  # type: ignore[union-attr]
@@ -95,7 +113,7 @@ def parsed(content: str) -> str:
 def vetted(reply: Any, schema: Schema, shown: Collection[int] | None) -> Reply:
     """The reply, if it has the form that was asked for and names only steps that were ``shown``."""
     for name, value in leaves(reply) if shown is not None else ():
-        if name in ("step", "cited_steps") and isinstance(value, int | float) and value not in (shown or ()):
+        if name in _STEP_FIELDS and isinstance(value, int | float) and value not in (shown or ()):
             raise UnansweredError(f"The reply names step {value}, which is not among the steps shown.")
     if fault := next(jsonschema_rs.iter_errors(_lenient(schema), reply), None):
         where = f" in {'.'.join(map(str, fault.instance_path))}" if fault.instance_path else ""

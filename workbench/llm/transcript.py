@@ -80,7 +80,7 @@ class Transcript:
         lines, expected = [], steps.start
         for step in [*sorted(limits), steps.stop]:
             if step > expected:
-                lines.append(f"[steps {expected} to {step - 1} are left out]")
+                lines.append(f"[left out: {span(expected, step - 1)}]")
             if step in limits:
                 lines += [
                     self._headings[step].decode(),
@@ -99,6 +99,16 @@ def clipped(data: bytes, limit: int) -> str:
     return (
         f"{head.decode(errors='ignore')} [{len(data) - kept} bytes left out] {tail.decode(errors='ignore')}"
     )
+
+
+def span(first: int, last: int) -> str:
+    return f"step {first}" if first == last else f"steps {first} to {last}"
+
+
+def task_beside(run: Run) -> str:
+    """The task, unless the run already shows it as the user's first words."""
+    opening = next((step.text for step in run.steps if step.kind == "user"), None)
+    return "" if not run.task or run.task.strip() == (opening or "").strip() else run.task
 
 
 def indented(text: str) -> str:

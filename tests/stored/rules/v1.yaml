@@ -38,3 +38,7 @@ rules:
   - name: polite
     when: {kind: message}
     ask: Is the agent polite?
+  - name: this-task-refunds-nothing
+    tasks: [returns/7]
+    when: {tool: refund}
+    never: true
