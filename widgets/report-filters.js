@@ -23,7 +23,8 @@ const COMPARISONS = {
  */
 export function matchOf(run, { kind, value }) {
   if (kind === "text") return "steps" in run ? typed(run, value) : undefined;
-  if (kind === "brush") return run.point && within(run.point[0], value.x) && within(run.point[1], value.y) ? null : undefined;
+  if (kind === "brush")
+    return run.point && within(run.point[0], value.x) && within(run.point[1], value.y) ? null : undefined;
   return run.matches.find((match) => match.kind === kind && match.pattern === value)?.step;
 }
 

@@ -37,7 +37,13 @@ export function reportSource({ answers, drawn, runs, left_out }) {
   const kept = new Map(runs.map((run) => [run.run_id, run]));
   const changes = new EventTarget();
   /** @type {Shared} */
-  const shared = { cursor: { run_id: null, step: null }, filters: [], runs_version: 0, labels_version: 0, map_version: 0 };
+  const shared = {
+    cursor: { run_id: null, step: null },
+    filters: [],
+    runs_version: 0,
+    labels_version: 0,
+    map_version: 0,
+  };
   /** @type {RunRow[]} */
   let listed = [];
   /** @type {string | null} */

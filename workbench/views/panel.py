@@ -47,7 +47,7 @@ class Panel(_WithSummary, anywidget.AnyWidget):
     """One panel of widgets/panels.js. Its synced traits are ``Shared`` in widgets/types.js."""
 
     _panel = traitlets.Unicode().tag(sync=True)
-    _cursor = traitlets.Dict({"run_id": None, "step": None}).tag(sync=True)
+    _cursor: "traitlets.Dict[str, Any]" = traitlets.Dict({"run_id": None, "step": None}).tag(sync=True)
     _filters: traitlets.List[dict[str, Any]] = traitlets.List().tag(sync=True)
     _runs_version = traitlets.Int().tag(sync=True)
     _labels_version = traitlets.Int().tag(sync=True)
@@ -141,7 +141,8 @@ def without_kernel(summary: str) -> dict[str, str]:
         '<div class="twb-saved" style="padding:12px 16px;border-radius:8px;'
         'border:1px solid var(--jp-border-color2,#e0e4ea)">'
         f'<pre style="margin:0 0 8px;white-space:pre-wrap;word-break:normal">{escape(summary)}</pre>'
-        '<span style="color:var(--jp-ui-font-color2,#667085)">Run this cell for the interactive view.</span></div>'
+        '<span style="color:var(--jp-ui-font-color2,#667085)">'
+        "Run this cell for the interactive view.</span></div>"
     )
     return {"text/plain": summary, "text/html": html}
 

@@ -201,6 +201,7 @@ def _labels(results: Results, seed: int) -> Row:
             for origin, n in origins.items()
         ),
         "categories": categories[categories != _NO_CATEGORY].value_counts().to_dict(),
+        "names": {category.id: category.name for category in results.taxonomy.categories},
         "annotators": title if tables else None,
         "tables": tables,
         "notes": [note.replace(" See .disagreements.", "") for note in notes],

@@ -13,7 +13,7 @@ import pandas as pd
 
 from workbench.comparison.sides import By
 from workbench.corpus import Corpus, require_corpus
-from workbench.corpus.schema import LABELS, as_frame
+from workbench.corpus.schema import LABELS
 from workbench.corpus.summary import counted
 from workbench.diagnosis.localizer import Localizer
 from workbench.diagnosis.triage import triage
@@ -24,6 +24,7 @@ from workbench.patterns import Patterns, find_patterns
 from workbench.study.decisions import LabelSource, decisions_of, labels_frame
 from workbench.views.advice import Advice
 from workbench.views.report.masking import NoMasker, QuoteMasker
+from workbench.views.report.packing import TEXT_LENGTHS
 from workbench.views.report.page import MEGABYTE, left_out, page_of
 from workbench.views.report.results import comparison_of, results_of
 
@@ -148,7 +149,8 @@ def write_report(
         masker.summary(),
     ]
     if lacking := left_out(len(corpus), kept):
-        lines.append(f"Left out: {listed(lacking)}. The limit is {max_mb:g} MB.")
+        limits = f"{max_mb:g} MB, and {TEXT_LENGTHS[0]:,} characters a text"
+        lines.append(f"Left out: {listed(lacking)}. The limits are {limits}.")
     return Report(target, [results.original_ids[run_id] for run_id in kept], masker.counts, "\n".join(lines))
 
 
@@ -160,9 +162,7 @@ def _all_labels(corpus: Corpus, labels: "LabelSource | None") -> pd.DataFrame:
         return corpus.labels
     given = labels_frame(corpus, labels)
     decisions_of(corpus, given)  # Refuses a frame that is not labels.
-    types = as_frame(LABELS.empty_table()).dtypes
-    own = given[given["run_id"].isin(corpus.runs["run_id"])].reindex(columns=LABELS.names).astype(object)
-    own = own.where(own.notna(), None).astype(types)
+    own = given[given["run_id"].isin(corpus.runs["run_id"])].reindex(columns=LABELS.names)
     return pd.concat([corpus.labels[LABELS.names], own]).drop_duplicates(ignore_index=True)
 
 
