@@ -41,3 +41,9 @@ def first_lines(case, count, folder):
     path = folder / "young.jsonl"
     path.write_text("".join((FIXTURES / case).read_text().splitlines(keepends=True)[:count]))
     return path
+
+
+def saved_lines(folder, *records, name="log.jsonl"):
+    path = folder / name
+    path.write_text("\n".join(map(json.dumps, records)))
+    return path

@@ -1,6 +1,9 @@
 """tau-bench, tau2 and Who&When."""
 
+import shutil
 from pathlib import Path
+
+import pytest
 
 import workbench as wb
 from workbench.corpus import run_records
@@ -90,3 +93,20 @@ def test_tau2_folder_of_voice_runs_reads_the_same_from_any_of_its_files():
         (run,) = run_records(wb.load(FIXTURES / "tau2/voice" / part))
         assert [step.text or step.result for step in run.steps] == ["Pay my bill.", "paid", "Paid."]
         assert (run.task_id, run.success) == ("phones/1", None)
+
+
+@pytest.mark.parametrize("name", ["small-model-retail.JSON", "small-model-retail (1).json"])
+def test_tau_bench_finds_the_model_however_the_name_ends(tmp_path, name):
+    shutil.copy(FIXTURES / "tau-bench/labelled/runs/small-model-retail.json", tmp_path / name)
+    assert set(wb.load(tmp_path).runs["model"]) == {"small-model"}
+
+
+def test_tau2_words_a_task_in_one_order_and_keeps_a_review_with_the_answer_key():
+    instructions = {"task_instructions": "Be brief.", "known_info": "You are Ada.", "reason_for_call": "Pay."}
+    simulation = {"task_id": "0", "messages": [], "review": {"agent_error": True}}
+    task = {"id": "0", "user_scenario": {"instructions": instructions}}
+    (run,) = run_records(wb.load([{"info": {}, "tasks": [task], "simulations": [simulation]}]))
+    assert (run.task, run.reference) == (
+        "Pay.\n\nYou are Ada.\n\nBe brief.",
+        {"review": {"agent_error": True}},
+    )

@@ -83,3 +83,37 @@ def test_a_file_may_mix_vocabularies():
 def test_records_that_are_no_messages_are_counted():
     corpus = wb.load([{"role": "user", "content": "Go."}, {"type": "heartbeat"}])
     assert "records of type 'heartbeat' among the messages (1)" in corpus.problems["message"].item()
+
+
+def test_a_streamed_reply_is_joined_from_its_chunks():
+    deltas = [
+        {"content": "Look"},
+        {
+            "content": "ing.",
+            "tool_calls": [{"index": 0, "id": "c", "function": {"name": "find", "arguments": '{"to"'}}],
+        },
+        {"tool_calls": [{"index": 0, "function": {"arguments": ': "Hoy"}'}}]},
+    ]
+    chunks = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+    chunks.append({"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 4}})
+    stream = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]"
+    exchange = {"request": {"messages": [{"role": "user", "content": "When?"}]}, "response": stream}
+    (run,) = run_records(wb.load([exchange]))
+    assert [step.text or (step.call_id, step.args) for step in run.steps] == [
+        "When?",
+        "Looking.",
+        ("c", '{"to": "Hoy"}'),
+    ]
+    assert (run.input_tokens, run.output_tokens) == (9, 4)
+
+
+def test_a_messages_own_fields_are_kept_and_further_choices_counted():
+    messages = [
+        {"role": "assistant", "tool_calls": [{"function": {"name": "find"}}], "node": "planner"},
+        {"role": "tool", "content": "No ferry.", "status": "error"},
+    ]
+    choices = [{"message": {"role": "assistant", "content": text}} for text in ("None.", "Swim.")]
+    corpus = wb.load([{"request": {"messages": messages}, "response": {"choices": choices}}])
+    call, _ = run_records(corpus)[0].steps
+    assert (call.meta, call.is_error) == ({"node": "planner", "status": "error"}, True)
+    assert corpus.problems["message"].item() == "Left out: choices after a response's first (1)."

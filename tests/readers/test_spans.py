@@ -1,3 +1,4 @@
+import json
 import random
 
 import pytest
@@ -254,3 +255,23 @@ def test_the_user_of_a_sub_agent_is_its_caller_unless_that_only_wraps_it(read):
         model_span(5, [user("Look it up")], [reply("08:00")], parent=4),
     )
     assert [step.actor for step in run.steps if step.kind == "user"] == ["user", "guide"]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        [{"toolCallId": "c", "toolName": "find", "input": '{"to": "Hoy"}'}],
+        reply(json.dumps([{"id": "c", "function": {"name": "find", "arguments": ARGS}}])),
+    ],
+)
+def test_calls_that_are_recorded_as_a_replys_whole_text(read, written):
+    run = read(model_span(1, [user("When?")], written), tool_span(2, "find", ARGS, '[{"text": "08:00"}]'))
+    assert said(run) == ["When?", ("find", ARGS, "08:00")]
+
+
+def test_a_call_under_its_items_id_and_a_summary_as_json_text(read):
+    thought = {"type": "reasoning", "content": '[{"type": "summary_text", "text": "Look."}]'}
+    asked = {"role": "assistant", "parts": [thought, {"type": "tool_call", "id": "fc_1", "name": "find"}]}
+    later = model_span(2, [user("When?"), asked, answers("call_1", "08:00")], reply("At 8."))
+    run = read(model_span(1, [user("When?")], asked), later)
+    assert said(run) == ["When?", "Look.", ("find", None, "08:00"), "At 8."]

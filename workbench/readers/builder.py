@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from workbench.corpus import Label, Run, Step
-from workbench.readers.values import arguments_text, as_count, as_number, as_text, as_time
+from workbench.errors import WorkbenchError
+from workbench.readers.values import arguments_text, as_count, as_number, as_text, as_time, written_time
 
 _USAGE = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
 
@@ -74,10 +75,20 @@ class RunBuilder:
         """Start a message. Its steps share a turn, a time (as the log writes it) and a model."""
         self._turn += 1
         self._turn_start = len(self.steps)
-        self._time = as_time(time) if time else None
+        self._time = self.time(time) if time else None
         self._model = model or None
         if index is not None:
             self.index = index
+
+    def time(self, written: Any) -> float | None:
+        """A timestamp as seconds since the epoch. Text that is ambiguous or no time is counted."""
+        seconds = as_time(written)
+        if seconds is None and isinstance(written, str) and written.strip("0. "):
+            try:
+                return written_time(written)
+            except WorkbenchError:
+                self.unknown("timestamps that are ambiguous or no date; write them as 2026-01-31 14:05:00")
+        return seconds
 
     def add(self, kind: str, actor: str | None, text: str | None = None, **fields: Any) -> Step:
         """Add a step of any kind, even an empty one."""
@@ -154,7 +165,7 @@ class RunBuilder:
         text = as_text(content) or ""
         self._waiting.pop(call.step, None)
         call.result = f"{call.result}\n{text}" if call.result else text
-        ended = as_time(time) if time else None
+        ended = self.time(time) if time else None
         if ended and call.started_at and ended >= call.started_at:
             call.duration_s = ended - call.started_at
         if is_error is not None:

@@ -14,7 +14,7 @@ from workbench.readers.formats._responses import add_item
 from workbench.readers.log_file import LogFile
 from workbench.readers.messages import add_usage, content_of, tool_schemas
 from workbench.readers.run_fields import apply_run_fields
-from workbench.readers.values import as_dict, as_text, as_time, decoded, dicts, dig, first_of, without
+from workbench.readers.values import as_dict, as_text, decoded, dicts, dig, first_of, without
 
 AddMessage = Callable[[RunBuilder, dict[str, Any]], object]
 """Adds a message, calling ``run.turn()`` where one starts. ``run.index`` is already set."""
@@ -248,6 +248,8 @@ def _add_response(run: RunBuilder, response: dict[str, Any], start: int) -> None
         run.run.meta = (run.run.meta or {}) | without({"last_usage": response.get("usage")})
     else:
         add_usage(run, response.get("usage"), step=step)
+    for _ in dicts(response.get("choices"))[1:]:
+        run.unknown("choices after a response's first")
     if (answer := response.get("expected_answer")) is not None:
         run.run.reference = {"answer": as_text(answer)} | (run.run.reference or {})
     model = as_text(response.get("model")) or None
@@ -258,4 +260,4 @@ def _add_response(run: RunBuilder, response: dict[str, Any], start: int) -> None
     )
     if step is not None:
         step.model = model or step.model
-        step.started_at = step.started_at or as_time(first_of(response, "created", "created_at"))
+        step.started_at = step.started_at or run.time(first_of(response, "created", "created_at"))

@@ -7,7 +7,7 @@ from workbench.corpus.table_files import cell_count, cell_flag, cell_number, cel
 from workbench.errors import WorkbenchError
 from workbench.readers.builder import RunBuilder
 from workbench.readers.columns import RUN_NAMES
-from workbench.readers.values import as_dict, as_number, as_text, as_time, decoded, without
+from workbench.readers.values import as_dict, as_number, as_text, decoded, without
 
 _NAMES = RUN_NAMES | {
     "run_id": (*RUN_NAMES["run_id"], "id"),
@@ -20,7 +20,6 @@ _NAMES = RUN_NAMES | {
 }
 _CONVERT: dict[str, Callable[[Any], Any]] = {
     "success": cell_flag,
-    "started_at": as_time,
     **dict.fromkeys(("score", "duration_s", "cost_usd"), cell_number),
     **dict.fromkeys(("trial", "input_tokens", "cached_tokens", "output_tokens"), cell_count),
 }
@@ -56,6 +55,8 @@ def apply_run_fields(builder: RunBuilder, record: dict[str, Any]) -> None:
 def _converted(builder: RunBuilder, field: str, name: str, value: Any) -> Any:
     if isinstance(value, dict | list):
         return None
+    if field == "started_at":
+        return builder.time(value)
     try:
         return _CONVERT[field](value) if field in _CONVERT else cell_text(value)
     except WorkbenchError as error:

@@ -1,10 +1,7 @@
 """A run from rows that each hold a step, as in a user's own table."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
-
-import pandas as pd
 
 from workbench.corpus import Step
 from workbench.corpus.table_files import cell_count, cell_flag, cell_number, cell_text, is_empty, plain_name
@@ -13,7 +10,7 @@ from workbench.readers.builder import RunBuilder
 from workbench.readers.columns import STEP_NAMES
 from workbench.readers.log_file import LogFile
 from workbench.readers.messages import add_message, content_of
-from workbench.readers.values import as_dict, as_text, as_time, decoded
+from workbench.readers.values import as_dict, as_text, as_time, decoded, written_time
 
 Row = dict[str, Any]
 _EARLIEST = 1e8  # 1973
@@ -38,17 +35,7 @@ def _cell_time(value: Any) -> float | None:
     if not isinstance(value, str) or not any(mark in value for mark in "/-: "):
         # Such as a spreadsheet's day number, or a clock that starts with the run.
         raise WorkbenchError("they are numbers too small for a date. Write them as 2026-01-31 14:05:00.")
-    with warnings.catch_warnings(action="ignore"):
-        days = [pd.to_datetime(value, dayfirst=first, utc=True, errors="coerce") for first in (False, True)]
-    if pd.isna(days[0]) or not any(part.isdigit() and len(part) == 4 for part in _words(value)):
-        raise WorkbenchError(f"{value!r} is not a date and time. Write it as 2026-01-31 14:05:00.")
-    if days[0] != days[1] and not value[:4].isdigit():
-        raise WorkbenchError(f"{value!r} could start with the day or the month. Write it as 2026-01-31.")
-    return days[0].timestamp()
-
-
-def _words(text: str) -> list[str]:
-    return "".join(letter if letter.isalnum() else " " for letter in text).split()
+    return written_time(value)
 
 
 _CONVERT: dict[str, Callable[[Any], Any]] = {

@@ -2,8 +2,12 @@
 
 import json
 import math
+import re
+import warnings
 from datetime import UTC, datetime
 from typing import Any
+
+import pandas as pd
 
 from workbench.corpus.table_files import cell_flag
 from workbench.corpus.tables import to_json
@@ -98,6 +102,17 @@ def as_time(value: Any) -> float | None:
     while seconds >= _LAST_SECOND:
         seconds /= 1000
     return seconds
+
+
+def written_time(text: str) -> float:
+    """A time that is not in ISO form. Raises WorkbenchError if it is ambiguous or no time."""
+    with warnings.catch_warnings(action="ignore"):
+        days = [pd.to_datetime(text, dayfirst=first, utc=True, errors="coerce") for first in (False, True)]
+    if pd.isna(days[0]) or not re.search(r"\b\d{4}\b", text):
+        raise WorkbenchError(f"{text!r} is not a date and time. Write it as 2026-01-31 14:05:00.")
+    if days[0] != days[1] and not text[:4].isdigit():
+        raise WorkbenchError(f"{text!r} could start with the day or the month. Write it as 2026-01-31.")
+    return days[0].timestamp()
 
 
 def decoded(value: Any) -> Any:

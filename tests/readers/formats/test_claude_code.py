@@ -10,6 +10,7 @@ from tests.readers.coding_logs import (
     problems_in,
     run_in,
     runs_in,
+    saved_lines,
     texts,
     tokens,
 )
@@ -85,3 +86,13 @@ def test_history_copied_into_a_resumed_session_counts_once(tmp_path):
 
 def test_the_id_holds_while_the_log_grows(tmp_path):
     assert run_in(first_lines(SESSION, 4, tmp_path)).run_id == run_in(SESSION).run_id == "session-1"
+
+
+def test_printed_sessions_in_one_file_take_their_usage_from_their_ending(tmp_path):
+    message = {"content": "Done.", "usage": {"input_tokens": 5, "output_tokens": 1}}
+    reply = {"type": "assistant", "message": message, "parent_tool_use_id": None}
+    used = {"inputTokens": 5, "cacheReadInputTokens": 90, "cacheCreationInputTokens": 5, "outputTokens": 40}
+    ending = {"type": "result", "subtype": "success", "is_error": True, "modelUsage": {"a": used, "b": used}}
+    lines = [{**reply, "session_id": "one"}, {**ending, "session_id": "one"}, {**reply, "session_id": "two"}]
+    found = [(run.run_id, *tokens(run), run.stop_reason) for run in runs_in(saved_lines(tmp_path, *lines))]
+    assert found == [("one", 200, 80, "api_error"), ("two", 5, 1, None)]

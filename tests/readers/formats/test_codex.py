@@ -7,6 +7,7 @@ from tests.readers.coding_logs import (
     problems_in,
     run_in,
     runs_in,
+    saved_lines,
     texts,
     tokens,
 )
@@ -64,3 +65,48 @@ def test_an_archived_copy_loads_once(tmp_path):
 
 def test_the_id_holds_while_the_log_grows(tmp_path):
     assert run_in(first_lines(SESSION, 1, tmp_path)).run_id == run_in(SESSION).run_id
+
+
+def test_exec_output_has_each_item_once_and_a_resumed_threads_last_total():
+    run = runs_in("codex/exec.jsonl")[0]
+    assert calls(run) == [
+        ("shell", {"command": "pytest"}, "1 failed", True),
+        ("apply_patch", {"changes": [{"path": "cal.py", "kind": "update"}]}, "", False),
+        ("web_search", {"query": "leap rule"}, "", None),
+        ("lookup", {"page": "leap"}, "Every fourth.", False),
+    ]
+    assert (texts(run, "thought"), texts(run, "message")) == (["Test first."], ["Fixed."])
+    assert (run.run_id, *tokens(run), run.stop_reason) == ("first", 250, 30, "task_complete")
+
+
+def test_an_exec_turn_that_failed_keeps_its_open_call_and_says_why_once():
+    run = runs_in("codex/exec.jsonl")[1]
+    assert calls(run) == [("shell", {"command": "make"}, None, None)]
+    assert (texts(run, "system"), run.stop_reason) == (["Out of quota."], "error")
+    assert problems_in("codex/exec.jsonl") == "Left out: items of type 'hologram' (1)."
+
+
+def test_mail_between_agents_and_a_tool_that_reports_its_own_failure(tmp_path):
+    order = [
+        {"type": "input_text", "text": "Count tests."},
+        {"type": "encrypted_content", "encrypted_content": "x"},
+    ]
+    lines = [
+        ("session_meta", {"id": "t"}),
+        (
+            "response_item",
+            {"type": "agent_message", "author": "/root", "recipient": "/root/a", "content": order},
+        ),
+        ("inter_agent_communication", {"author": "/root/a/b", "recipient": "/root/a", "content": "Two."}),
+        ("response_item", {"type": "function_call", "name": "lookup", "arguments": "{}", "call_id": "c"}),
+        ("event_msg", {"type": "mcp_tool_call_end", "call_id": "c", "result": {"Ok": {"isError": True}}}),
+    ]
+    run = run_in(saved_lines(tmp_path, *({"type": kind, "payload": payload} for kind, payload in lines)))
+    assert (texts(run, "user"), texts(run, "system")) == (["Count tests.\n[encrypted]"], ["Two."])
+    assert (run.steps[1].meta, run.steps[2].is_error) == ({"from": "/root/a/b"}, True)
+
+
+def test_an_old_header_with_a_working_directory(tmp_path):
+    header = {"id": "old", "timestamp": "2025-06-01T09:00:00Z", "instructions": None, "cwd": "/src"}
+    run = run_in(saved_lines(tmp_path, header, {"type": "message", "role": "user", "content": "Hello."}))
+    assert (run.format, run.run_id, run.task) == ("codex", "old", "Hello.")

@@ -1,4 +1,15 @@
-from tests.readers.coding_logs import calls, first_lines, run_in, texts, tokens
+import shutil
+
+from tests.readers.coding_logs import (
+    FIXTURES,
+    calls,
+    first_lines,
+    run_in,
+    runs_in,
+    saved_lines,
+    texts,
+    tokens,
+)
 
 LOG = "gemini-cli/session-log.jsonl"
 
@@ -28,3 +39,24 @@ def test_a_sub_agent_nests_under_its_call():
 
 def test_the_id_holds_while_the_log_grows(tmp_path):
     assert run_in(first_lines(LOG, 3, tmp_path)).run_id == run_in(LOG).run_id == "logged"
+
+
+def test_printed_output_joins_the_pieces_of_a_reply_and_keeps_its_calls():
+    run = run_in("gemini-cli/stream-json.jsonl")
+    assert texts(run, "message") == ["Reading first.", "It is gone."]
+    assert calls(run) == [("read_file", {"path": "cal.py"}, "File not found.", True)]
+    assert [step.turn for step in run.steps] == [0, 1, 1, 2]
+    assert (run.run_id, run.model, *tokens(run)) == ("printed", "owl-2", 100, 30)
+
+
+def test_the_list_of_prompts_beside_the_sessions_is_no_run(tmp_path):
+    shutil.copy(FIXTURES / LOG, tmp_path)
+    prompt = {
+        "sessionId": "logged",
+        "messageId": 0,
+        "type": "user",
+        "message": "Fix leap years.",
+        "timestamp": "",
+    }
+    saved_lines(tmp_path, [prompt], name="logs.json")
+    assert [run.run_id for run in runs_in(tmp_path)] == ["logged"]

@@ -79,3 +79,9 @@ def test_an_export_of_the_traces_table_has_only_question_and_answer(tmp_path):
     path = saved(tmp_path, [row])
     assert said(only_run(path)) == [QUESTION, ANSWER]
     assert "without observations" in problems_in(path)
+
+
+def test_a_persons_correction_is_the_answer_key(tmp_path):
+    download = json.loads(DOWNLOAD.read_text())
+    download["trace"]["corrections"] = [{"name": "output", "longStringValue": "At 08:15."}]
+    assert only_run(saved(tmp_path, download)).reference["answer"] == "At 08:15."

@@ -1,6 +1,17 @@
 import json
 
-from tests.readers.coding_logs import FIXTURES, calls, problems_in, run_in, runs_in, texts, tokens
+import pandas as pd
+
+from tests.readers.coding_logs import (
+    FIXTURES,
+    calls,
+    problems_in,
+    run_in,
+    runs_in,
+    saved_lines,
+    texts,
+    tokens,
+)
 
 
 def test_v0_counts_calls_and_usage_once_and_skips_filler():
@@ -52,3 +63,41 @@ def test_v1_orders_events_by_number_and_keeps_unknown_kinds():
     assert (run.steps[3].text, run.steps[3].parent, run.steps[3].actor) == ("Read cal.py.", 2, "agent")
     assert (run.input_tokens, run.steps[1].input_tokens) == (280, 80)
     assert run.steps[-1].meta == {"event": "WeatherEvent"}
+
+
+def test_a_tuning_row_with_the_evaluations_fields_is_read_as_its_chat(tmp_path):
+    messages = [{"role": "user", "content": "Fix it."}, {"role": "assistant", "content": "Done."}]
+    row = {"instance_id": "cal-1", "resolved": True, "test_result": {}, "messages": messages}
+    run = run_in(saved_lines(tmp_path, row))
+    assert (run.task_id, run.success, run.n_steps) == ("cal-1", True, 2)
+
+
+def test_evaluation_output_as_a_table_of_json_text(tmp_path):
+    case = "openhands/evaluation/output.jsonl"
+    records = map(json.loads, (FIXTURES / case).read_text().splitlines())
+    rows = [
+        {k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in row.items()} for row in records
+    ]
+    pd.DataFrame(rows).to_csv(tmp_path / "output.csv", index=False)
+    from_table, from_lines = (
+        [(run.run_id, run.model, run.steps, tokens(run)) for run in runs_in(source)]
+        for source in (tmp_path, case)
+    )
+    assert from_table == from_lines
+
+
+def test_a_hosted_agents_call_counts_once_however_often_it_is_written(tmp_path):
+    event = {"kind": "ACPToolCallEvent", "id": "e", "source": "agent", "timestamp": "2026-03-02T09:00:00"}
+    event |= {"tool_call_id": "c", "title": "Run the tests", "tool_kind": "execute"}
+    states = [
+        {"status": "pending", "raw_input": {"command": "pytest"}},
+        {"status": "failed", "raw_output": "1 failed"},
+    ]
+    run = run_in(saved_lines(tmp_path, *(event | state for state in states)))
+    assert calls(run) == [("execute", {"command": "pytest"}, "1 failed", True)]
+
+
+def test_a_pictures_address_stays_in_its_message(tmp_path):
+    args = {"content": "See this.", "image_urls": ["https://example.com/a.png"]}
+    run = run_in(saved_lines(tmp_path, [{"id": 0, "source": "user", "action": "message", "args": args}]))
+    assert texts(run, "user") == ["See this.\n[image: https://example.com/a.png]"]

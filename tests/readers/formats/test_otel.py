@@ -211,3 +211,50 @@ def test_unknown_attributes_are_kept_and_other_records_counted(tmp_path):
     )
     assert only_run(path).steps[0].meta["team.region"] == "north"
     assert "records that hold no spans (1)" in problems_in(path)
+
+
+def test_a_trace_over_several_files_of_a_folder_is_one_run():
+    found = {
+        run.run_id[:2]: (run.source, [call.tool for call in calls(run)]) for run in runs_in(OTEL / "rotated")
+    }
+    assert found == {
+        "11": ("spans-1.jsonl", ["weather"]),
+        "ab": ("spans-2.jsonl", ["timetable", "book"]),
+        "cd": ("spans-3.jsonl", ["cancel"]),
+    }
+    assert len(calls(only_run(OTEL / "rotated/spans-2.jsonl"))) == 1
+
+
+def test_a_call_that_is_both_listed_and_among_the_contents(tmp_path):
+    message = {"role": "assistant", "contents.0.message_content.type": "tool_use"}
+    for place in ("contents.0", "tool_calls.0"):
+        message |= {f"{place}.tool_call.id": "c", f"{place}.tool_call.function.name": "timetable"}
+    attributes = {f"llm.output_messages.0.message.{key}": value for key, value in message.items()}
+    assert said(only_run(saved(tmp_path, [span(1, None, attributes)]))) == [("timetable", None, None)]
+
+
+@pytest.mark.parametrize(("second", "tokens"), [(1, 100), (2, 200)])
+def test_overlapping_spans_of_one_response_are_one_call(tmp_path, second, tokens):
+    facts = {"gen_ai.operation.name": "chat", "gen_ai.response.id": "r", "gen_ai.usage.input_tokens": 100}
+    spans = [span(1, None, facts), span(second, None, facts, span_id=9)]
+    assert only_run(saved(tmp_path, spans)).input_tokens == tokens
+
+
+def test_openllmetrys_wrappers_around_a_langchain_tool(tmp_path):
+    given = {"input_str": "{'to': 'Hoy'}", "tags": [], "kwargs": {}}
+    returned = {"output": {"type": "tool", "content": "08:00", "tool_call_id": "c"}, "kwargs": {}}
+    assert said(only_run(saved(tmp_path, [tool_span(1, "timetable", given, json.dumps(returned))]))) == [
+        TIMETABLE
+    ]
+
+
+def test_spans_of_the_langfuse_sdk(tmp_path):
+    facts = {
+        "type": "generation",
+        "model.name": "tern-1",
+        "usage_details": '{"input": 60, "input_cache_read": 40, "output": 10, "total": 110}',
+        "cost_details": '{"total": 0.5}',
+    }
+    attributes = {f"langfuse.observation.{key}": value for key, value in facts.items()}
+    run = only_run(saved(tmp_path, [span(1, None, attributes)]))
+    assert (run.model, *usage(run)) == ("tern-1", 100, 40, 10, 0.5)

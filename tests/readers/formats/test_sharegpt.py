@@ -1,6 +1,8 @@
 import json
 
-from tests.readers.coding_logs import calls, problems_in, run_in, runs_in, texts
+import pytest
+
+from tests.readers.coding_logs import calls, problems_in, run_in, runs_in, saved_lines, texts
 
 
 def test_function_call_turns_pair_by_position():
@@ -46,3 +48,37 @@ def test_a_reply_that_looks_like_an_action_does_not_cost_other_records_their_cal
     ]
     (tmp_path / "chats.json").write_text(json.dumps([{"messages": [reply]} for reply in replies]))
     assert calls(runs_in(tmp_path)[1]) == [("book", {}, None, None)]
+
+
+def test_calls_and_reasoning_beside_a_turns_text(tmp_path):
+    asked = [{"function": {"name": "find", "arguments": '{"to": "Hoy"}'}}]
+    reply = {"from": "gpt", "value": "", "tool_calls": asked, "reasoning_content": "Look it up."}
+    run = run_in(saved_lines(tmp_path, {"conversations": [reply, {"from": "tool", "value": "08:00"}]}))
+    assert (texts(run, "thought"), calls(run)) == (["Look it up."], [("find", {"to": "Hoy"}, "08:00", None)])
+
+
+def test_parallel_calls_as_a_turn_each_get_their_results_in_order(tmp_path):
+    asked = [{"role": "tool_call", "content": json.dumps({"name": n, "arguments": {}})} for n in "ab"]
+    answers = [{"role": "tool_response", "content": text} for text in "AB"]
+    run = run_in(saved_lines(tmp_path, {"messages": asked + answers}))
+    assert calls(run) == [("a", {}, "A", None), ("b", {}, "B", None)]
+
+
+@pytest.mark.parametrize("around", ["{}", "<tool_call>\n{}\n</tool_call>"])
+def test_function_tags_with_parameters(tmp_path, around):
+    call = around.format("<function=bash>\n<parameter=command>\nls\n</parameter>\n</function>")
+    turns = [
+        {"role": "assistant", "content": f"Looking.\n{call}"},
+        {"role": "user", "content": "OBSERVATION: a"},
+    ]
+    run = run_in(saved_lines(tmp_path, {"messages": turns}))
+    assert (texts(run, "message"), calls(run)) == (
+        ["Looking."],
+        [("bash", {"command": "ls"}, "OBSERVATION: a", None)],
+    )
+
+
+def test_a_reply_that_only_speaks_of_function_tags_is_a_plain_chat(tmp_path):
+    said = "Write <function=name> and then the arguments."
+    run = run_in(saved_lines(tmp_path, {"messages": [{"role": "assistant", "content": said}]}))
+    assert (run.format, texts(run, "message")) == ("openai-chat", [said])

@@ -1,6 +1,6 @@
 import json
 
-from tests.readers.coding_logs import FIXTURES, calls, run_in, runs_in, texts, tokens
+from tests.readers.coding_logs import FIXTURES, calls, run_in, runs_in, saved_lines, texts, tokens
 
 
 def test_old_runs_leave_out_the_demonstration_and_use_the_instance_cost():
@@ -39,3 +39,9 @@ def test_the_id_holds_while_the_file_grows(tmp_path):
     record = json.loads((FIXTURES / "swe-agent/calls.traj").read_text())
     (tmp_path / "young.traj").write_text(json.dumps({**record, "trajectory": record["trajectory"][:1]}))
     assert run_in(tmp_path).run_id == run_in("swe-agent/calls.traj").run_id
+
+
+def test_a_run_that_failed_before_its_first_step_is_still_a_run(tmp_path):
+    record = {"environment": "main", "trajectory": [], "history": [], "info": {"exit_status": "exit_api"}}
+    run = run_in(saved_lines(tmp_path, record, name="cal-1.traj"))
+    assert (run.task_id, run.stop_reason, run.n_steps) == ("cal-1", "exit_api", 0)

@@ -8,12 +8,9 @@ from workbench.corpus import Step
 from workbench.readers.builder import RunBuilder
 from workbench.readers.formats._anthropic import add_reply, add_results, blocks_of
 from workbench.readers.formats._coding import mark_rewound
-from workbench.readers.formats._sessions import SubAgents
+from workbench.readers.formats._sessions import Line, SubAgents
 from workbench.readers.messages import add_usage, content_of
-from workbench.readers.values import as_dict, as_text, as_time, dig, first_of
-
-Line = tuple[int, dict[str, Any]]
-"""A record, with its place in its file."""
+from workbench.readers.values import as_count, as_dict, as_text, as_time, dicts, dig, first_of
 
 BOOKKEEPING = frozenset(
     {"progress", "file-history-snapshot", "queue-operation", "permission-mode", "mode", "atis-latch"}
@@ -22,6 +19,7 @@ BOOKKEEPING = frozenset(
 )
 _QUIET_NOTICES = ("turn_duration", "stop_hook_summary", "init", "hook_started", "hook_response")
 _CONTEXT_ATTACHMENTS = ("file", "edited_text_file", "nested_memory", "hook_additional_context")
+_MODEL_USAGE = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
 _INJECTED = re.compile(
     r"\s*(?:<(?:(?:local-)?command-[a-z]+|system-reminder|task-notification|bash-(?:input|stdout|stderr)"
     r"|ide_[a-z_]+|user-prompt-submit-hook|teammate-message)\b|\[Request interrupted by user"
@@ -69,18 +67,31 @@ class Thread:
         elif kind == "attachment":
             self._add_attachment(line, as_dict(line.get("attachment")))
         elif kind == "result":
-            run = self._run.run
-            run.stop_reason, run.cost_usd = line.get("subtype"), line.get("total_cost_usd")
-            run.duration_s = (line.get("duration_ms") or 0) / 1000 or None
+            self._add_ending(line)
         else:
             self._run.unknown(f"lines of type {kind!r}")
+
+    def _add_ending(self, line: dict[str, Any]) -> None:
+        """Printed replies hold placeholder counts. The ending has the true ones, sub-agents' included."""
+        run = self._run.run
+        refused = line.get("is_error") and line.get("subtype") == "success"
+        run.stop_reason, run.cost_usd = (
+            "api_error" if refused else line.get("subtype"),
+            line.get("total_cost_usd"),
+        )
+        run.duration_s = (run.duration_s or 0) + (line.get("duration_ms") or 0) / 1000 or None
+        if models := dicts(list(as_dict(line.get("modelUsage")).values())):
+            fresh, written, run.cached_tokens, run.output_tokens = (
+                sum(as_count(model.get(name)) or 0 for model in models) for name in _MODEL_USAGE
+            )
+            run.input_tokens = fresh + written + run.cached_tokens
 
     def _add_assistant(self, line: dict[str, Any], message: dict[str, Any]) -> None:
         run, model = self._run, as_text(message.get("model"))
         if model == "<synthetic>":
             self._add_synthetic(line, content_of(run, message.get("content"))[0])
             return
-        reply, time = as_text(message.get("id")) or run.index, as_time(line.get("timestamp"))
+        reply, time = as_text(message.get("id")) or run.index, run.time(line.get("timestamp"))
         if reply != self._reply:
             self._reply = reply
             run.turn(time=time, model=model)

@@ -13,17 +13,21 @@ from workbench.readers.formats._responses import (
     is_from_model,
     is_output,
 )
-from workbench.readers.formats._sessions import SubAgents
+from workbench.readers.formats._sessions import Line, SubAgents
 from workbench.readers.messages import content_of
-from workbench.readers.values import as_count, as_dict, as_text, as_time, decoded, dig, first_of
-
-Line = tuple[int, dict[str, Any]]
-"""A record, with its place in its file."""
+from workbench.readers.values import as_count, as_dict, as_text, decoded, dicts, dig, first_of
 
 # These repeat a response item, or hold settings.
-_QUIET_LINES = ("session_meta", "world_state", "token_usage_record", "state", "ghost_snapshot")
+_QUIET_LINES = (
+    "session_meta",
+    "world_state",
+    "token_usage_record",
+    "state",
+    "ghost_snapshot",
+    "inter_agent_communication_metadata",
+)
 _QUIET_EVENTS = re.compile(
-    r"agent_reasoning|task_started|turn_started|item_|thread_|context_|.*_(begin|end)$"
+    r"agent_reasoning|task_started|turn_started|item_|thread_|context_|sub_agent_activity|.*_(begin|end)$"
 )
 _INJECTED = re.compile(r"\s*(?:# AGENTS\.md instructions|<([a-z][\w -]*)[^>]*>.*</\1>\s*$)", re.DOTALL)
 _IMAGE_TAG = re.compile(r"</?image\b[^>]*>")
@@ -58,13 +62,15 @@ class Thread:
     def add(self, agents: SubAgents) -> None:
         run = self._run
         for run.index, line in self._lines:
-            kind, time = line.get("type") or line.get("record_type"), as_time(line.get("timestamp"))
+            kind, time = line.get("type") or line.get("record_type"), run.time(line.get("timestamp"))
             payload = as_dict(line.get("payload"))
             agents.add_started_by(time)
             if kind == "response_item" or ("payload" not in line and kind not in _QUIET_LINES):
                 self._add_item(payload or line, time)
             elif kind == "event_msg":
                 self._add_event(payload, time)
+            elif kind == "inter_agent_communication":
+                self._add_mail(payload, time)
             elif kind == "turn_context":
                 self._model = as_text(payload.get("model")) or self._model
             elif kind == "compacted":
@@ -87,6 +93,8 @@ class Thread:
             self._unbilled, self._billed, self._inherits = self._unbilled or step, False, False
         elif "role" in item:
             self._add_prompt(item, time)
+        elif item.get("type") == "agent_message":
+            self._add_mail(item, time)
         elif item.get("type") not in _QUIET_LINES:
             run.unknown(f"items of type {item.get('type')!r}")
 
@@ -105,6 +113,17 @@ class Thread:
         if step := run.user(said, images=images, actor=self._caller):
             self._prompts.append(step.step)
             run.run.stop_reason, self._unbilled = None, None
+
+    def _add_mail(self, mail: dict[str, Any], time: float | None) -> None:
+        """What another agent sent. Agents are named by paths, and one that is higher up gives the orders."""
+        run, content, author = self._run, mail.get("content"), as_text(mail.get("author"))
+        parts = ["[encrypted]" if "encrypted_content" in part else part for part in dicts(content)]
+        text = content_of(run, parts or content)[0] or "[encrypted]"
+        run.turn(time=time)
+        if str(mail.get("recipient")).startswith(f"{author}/"):
+            run.user(text, actor=self._caller)
+        else:
+            run.system(text, meta={"from": author})
 
     def _add_event(self, event: dict[str, Any], time: float | None) -> None:
         run, kind = self._run, str(event.get("type"))
@@ -126,7 +145,8 @@ class Thread:
             del self._prompts[kept:]
         elif kind.endswith("_end") and (call := run.call_with(event.get("call_id"))):
             # A command that outlives its call reports its exit code only here.
-            if event.get("success") is False or event.get("exit_code") or dig(event, "result", "Err"):
+            refused = dig(event, "result", "Err") or dig(event, "result", "Ok", "isError")
+            if event.get("success") is False or event.get("exit_code") or refused:
                 call.is_error = True
         elif not _QUIET_EVENTS.match(kind):
             run.unknown(f"events of type {kind!r}")

@@ -1,6 +1,5 @@
 """What the readers of coding agents share."""
 
-import hashlib
 import re
 from typing import Any
 
@@ -12,12 +11,6 @@ _TASK_IN_PROMPT = re.compile(
     r"|\nISSUE:\n(.+?)\nINSTRUCTIONS:",
     re.DOTALL,
 )
-
-
-def lasting_id(name: str, *marks: Any) -> str:
-    """An id that holds while a log grows, made from marks that only this run's opening has."""
-    digest = hashlib.sha256("\0".join(map(str, marks)).encode("utf-8", "surrogatepass")).hexdigest()
-    return f"{name}-{digest[:8]}"
 
 
 def task_in(prompt: str | None) -> str | None:

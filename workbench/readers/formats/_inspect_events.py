@@ -11,7 +11,6 @@ from workbench.readers.values import (
     as_list,
     as_number,
     as_text,
-    as_time,
     dicts,
     dig,
     without,
@@ -69,8 +68,8 @@ class Events:
                 f"event-{len(self._by_id)}",
                 parent if parent in self._by_id and parent else around.id if around else None,
                 index=outer.index if outer else index,
-                start=as_time(event.get("timestamp")),
-                end=as_time(event.get("completed")),
+                start=self._run.time(event.get("timestamp")),
+                end=self._run.time(event.get("completed")),
             )
             if kind == "span_end" or (kind == "step" and event.get("action") == "end"):
                 ended = steps.pop() if kind == "step" and steps else self._by_id.get(as_text(event.get("id")))

@@ -5,7 +5,7 @@ from typing import Any
 from workbench.corpus import Step
 from workbench.readers.builder import RunBuilder
 from workbench.readers.formats._coding import note
-from workbench.readers.messages import add_usage, tool_schemas
+from workbench.readers.messages import add_usage, content_of, tool_schemas
 from workbench.readers.values import as_count, as_dict, as_list, as_text, dicts, dig, first_of, without
 
 _FILLER = ("null", "agent_state_changed", "change_agent_state", "recall", "condensation_request")
@@ -59,11 +59,10 @@ class V0Events:
             self._add_call(event, kind, args)
             return
         run.turn(time=event.get("timestamp"))
-        text = as_text(first_of(args, "content", "summary")) or ""
-        images = [
-            url for url in as_list(args.get("image_urls")) if str(url).startswith("data:image/")
-        ] or None
-        if kind != "message" or text.startswith(HARNESS_PROMPTS):
+        text, images = as_text(first_of(args, "content", "summary")), None
+        if pictures := [{"type": "image", "url": url} for url in as_list(args.get("image_urls"))]:
+            text, images = content_of(run, [text, *pictures])
+        if kind != "message" or (text or "").startswith(HARNESS_PROMPTS):
             run.system(text)
         elif event.get("source") == "user":
             run.user(text, images=images, actor=self._delegators[-1][1] if self._delegators else "user")

@@ -7,7 +7,7 @@ from workbench.readers.builder import RunBuilder
 from workbench.readers.formats._coding import note
 from workbench.readers.formats._openhands_v0 import HARNESS_PROMPTS
 from workbench.readers.messages import content_of, tool_schemas
-from workbench.readers.values import as_count, as_dict, as_text, dicts, dig, first_of, without
+from workbench.readers.values import arguments_text, as_count, as_dict, as_text, dicts, dig, first_of, without
 
 _RESULTS = ("ObservationEvent", "AgentErrorEvent", "UserRejectObservation")
 _FILLER = ("ConversationStateUpdateEvent", "CondensationRequest", "LLMCompletionLogEvent", "TokenEvent")
@@ -30,6 +30,8 @@ class V1Events:
             self._add_result(event)
         elif kind == "ActionEvent" or (kind == "MessageEvent" and event.get("source") == "agent"):
             self._add_reply(event)
+        elif kind == "ACPToolCallEvent":
+            self._add_hosted_call(event)
         elif kind not in _FILLER:
             run.turn(time=event.get("timestamp"))
             self._add_other(event, kind)
@@ -73,6 +75,20 @@ class V1Events:
         if start < len(run.steps):
             self.replies.setdefault(str(response), run.steps[start])
             note(run.steps[-1], critic_score=dig(event, "critic_result", "score"))
+
+    def _add_hosted_call(self, event: dict[str, Any]) -> None:
+        """A call by an agent that OpenHands only hosts. It is written again whenever its state changes."""
+        run, call_id = self._run, event.get("tool_call_id")
+        if (call := run.call_with(call_id)) is None:
+            run.turn(time=event.get("timestamp"))
+            call = run.call(first_of(event, "tool_kind", "title"), None, call_id)
+        call.args = arguments_text(event.get("raw_input")) or call.args
+        note(call, title=event.get("title"))
+        if event.get("status") in ("completed", "failed"):
+            call.result = None
+            failed = bool(event.get("is_error")) or event["status"] == "failed"
+            text, images = content_of(run, first_of(event, "raw_output", "content"))
+            run.answer(call, text, is_error=failed, images=images, time=event.get("timestamp"))
 
     def _add_result(self, event: dict[str, Any]) -> None:
         run, seen = self._run, as_dict(event.get("observation"))

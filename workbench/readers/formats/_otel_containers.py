@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from workbench.readers.spans import Span
-from workbench.readers.values import as_dict, as_number, as_text, as_time, decoded, dicts, dig, first_of
+from workbench.readers.values import as_dict, decoded, dicts, dig, first_of
 
 _GROUPS = (
     "resourceSpans",
@@ -24,22 +23,18 @@ _GROUPS = (
     "trace",
     "result",
 )
-_SPAN_ID = ("spanId", "spanID", "span_id", "context.span_id")
+SPAN_ID_KEYS = ("spanId", "spanID", "span_id", "context.span_id")
 _TRACE_ID = ("traceId", "traceID", "trace_id", "context.trace_id")
-_PARENT_ID = ("parentSpanId", "parentSpanID", "parent_span_id", "parent_id", "parentId")
-_NAME = ("name", "operationName", "span_name")
-_START = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp")
-_END = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
-_ATTRIBUTES = ("attributes", "span_attributes", "tags")
+NAME_KEYS = ("name", "operationName", "span_name")
+START_KEYS = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp")
+ATTRIBUTE_KEYS = ("attributes", "span_attributes", "tags")
 _PAYLOADS = (
     *(".value", ".messages", ".arguments", ".args", ".result", ".content", ".definitions", ".json_schema"),
     *("parameters", "metadata", "_instructions", "_arguments", "_response", "_request", "_args", "events"),
 )
 """The ends of keys whose value is data, and not more attributes."""
-_TRANSPORT_KIND = re.compile(r"internal|client|server|producer|consumer|unspecified|^\d$", re.IGNORECASE)
 _HEX = re.compile(r"(?:0x)?([0-9a-fA-F]+)")
 _BASE64 = {32: re.compile(r"[\w+/-]{22}==", re.ASCII), 16: re.compile(r"[\w+/-]{11}=", re.ASCII)}
-_DURATION = re.compile(r"P(?:([\d.]+)D)?T?(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?")
 
 Event = tuple[str, dict[str, Any]]
 """A name and its attributes."""
@@ -62,7 +57,7 @@ def raw_spans(value: Any, around: RawSpan | None = None) -> Iterator[RawSpan]:
         context = as_dict(first_of(record, "context", "spanContext", "_spanContext"))
         service = _service(record, around.record) or around.service
         trace_id = first_of(context | record, *_TRACE_ID) or around.trace_id
-        span_id = first_of(context | record, *_SPAN_ID)
+        span_id = first_of(context | record, *SPAN_ID_KEYS)
         if span_id is not None and _is_span(record):
             yield RawSpan(context | record, trace_id, around.parent_id, service)
         for key in _GROUPS:
@@ -77,7 +72,7 @@ def logged_events(record: Any) -> Iterator[tuple[tuple[str | None, str | None], 
         for log in (
             log for scope in dicts(resource.get("scopeLogs")) for log in dicts(scope.get("logRecords"))
         ):
-            values, body = _pairs(log.get("attributes")), _typed(log.get("body"))
+            values, body = pairs_in(log.get("attributes")), _typed(log.get("body"))
             name = str(log.get("eventName") or values.get("event.name") or "log")
             key = hex_id(log.get("traceId"), 32), hex_id(log.get("spanId"), 16)
             yield key, (name, values | (body if isinstance(body, dict) else {"body": body}))
@@ -85,14 +80,18 @@ def logged_events(record: Any) -> Iterator[tuple[tuple[str | None, str | None], 
 
 def _is_span(record: dict[str, Any]) -> bool:
     """Log lines carry span ids too."""
-    return any(key in record for key in _NAME) and any(key in record for key in (*_START[:4], *_ATTRIBUTES))
+    return any(key in record for key in NAME_KEYS) and any(
+        key in record for key in (*START_KEYS[:4], *ATTRIBUTE_KEYS)
+    )
 
 
 def _service(record: dict[str, Any], group: dict[str, Any]) -> Any:
     if "processID" in record:
         return dig(group, "processes", str(record["processID"]), "serviceName")
     resource = as_dict(record.get("resource"))
-    return record.get("service_name") or _attributes(resource.get("attributes", resource)).get("service.name")
+    return record.get("service_name") or flat_attributes(resource.get("attributes", resource)).get(
+        "service.name"
+    )
 
 
 def hex_id(value: Any, digits: int) -> str | None:
@@ -109,81 +108,10 @@ def hex_id(value: Any, digits: int) -> str | None:
     return value
 
 
-def span_of(raw: RawSpan) -> tuple[Span, dict[str, Any], list[Event]]:
-    """A span with its ids, times and status, then its flat attributes and its events."""
-    record = raw.record
-    columns = {key[11:]: value for key, value in record.items() if key.startswith("attributes.")}
-    attributes = _attributes(first_of(record, *_ATTRIBUTES)) | _attributes(columns)
-    if (kind := record.get("span_kind")) and not _TRANSPORT_KIND.search(str(kind)):
-        attributes.setdefault("openinference.span.kind", kind)
-    events = [_event(event) for event in dicts(decoded(first_of(record, "events", "span_events")))]
-    events += [_event(log) for log in dicts(record.get("logs")) if "fields" in log]
-    span = Span(
-        hex_id(first_of(record, *_SPAN_ID), 16) or "",
-        hex_id(_parent(record) or raw.parent_id, 16),
-        as_text(first_of(record, *_NAME)) or "",
-        start=_time(first_of(record, *_START)),
-        end=_time(first_of(record, *_END)),
-        error=_error(record, attributes, events),
-    )
-    if span.end is None and span.start is not None and (seconds := _seconds(record)) is not None:
-        span.end = span.start + seconds
-    return span, attributes, events
-
-
-def _parent(record: dict[str, Any]) -> Any:
-    references = sorted(dicts(record.get("references")), key=lambda link: link.get("refType") != "CHILD_OF")
-    parent = as_dict(first_of(record, "parent", "parentSpanContext") or dig(references, 0))
-    return first_of(record, *_PARENT_ID) or first_of(parent, *_SPAN_ID)
-
-
-def _time(value: Any) -> float | None:
-    if isinstance(value, list) and len(value) == 2:
-        # JavaScript's seconds and nanoseconds.
-        return as_time((as_number(value[0]) or 0) + (as_number(value[1]) or 0) / 1e9)
-    return as_time(value)
-
-
-def _seconds(record: dict[str, Any]) -> float | None:
-    duration = record.get("duration")
-    if match := _DURATION.fullmatch(str(duration)):
-        units = zip(match.groups(), (86_400, 3_600, 60, 1), strict=True)
-        return sum((as_number(amount) or 0) * unit for amount, unit in units)
-    microseconds = as_number(duration) if "operationName" in record else None
-    return None if microseconds is None else microseconds / 1e6
-
-
-def _error(record: dict[str, Any], attributes: dict[str, Any], events: list[Event]) -> str | None:
-    status = as_dict(record.get("status"))
-    codes = (
-        first_of(status, "code", "status_code"),
-        record.get("status_code"),
-        attributes.get("otel.status_code"),
-    )
-    code = str(
-        next((code for code in codes if code is not None), None if status else record.get("status"))
-    ).lower()
-    raised = next((values for name, values in reversed(events) if name == "exception"), None)
-    # An exception that was handled leaves the status OK.
-    failed = raised is not None and not (code == "1" or code.endswith("ok"))
-    if not (failed or code == "2" or code.endswith("error") or attributes.get("error") in (True, "true")):
-        return None
-    message = first_of(status | record, "message", "description", "status_message")
-    exception = ": ".join(
-        str(raised[key]) for key in ("exception.type", "exception.message") if raised and key in raised
-    )
-    return as_text(message or attributes.get("otel.status_description")) or exception
-
-
-def _event(event: dict[str, Any]) -> Event:
-    values = _pairs(first_of(event, "attributes", "Attributes", "fields"))
-    return str(first_of(event, "name", "Name") or values.pop("event", None) or "log"), values
-
-
-def _attributes(value: Any) -> dict[str, Any]:
+def flat_attributes(value: Any) -> dict[str, Any]:
     """Dotted keys, also where Phoenix has nested them."""
     flat: dict[str, Any] = {}
-    pending = list(_pairs(value).items())
+    pending = list(pairs_in(value).items())
     for key, item in pending:
         if isinstance(item, dict) and not key.endswith(_PAYLOADS):
             pending += [(f"{key}.{name}", inner) for name, inner in item.items()]
@@ -198,7 +126,7 @@ def _listed(key: str, item: Any) -> Any:
     return decoded(item) if key.endswith(("_messages", "llm.tools")) else item
 
 
-def _pairs(value: Any) -> dict[str, Any]:
+def pairs_in(value: Any) -> dict[str, Any]:
     value = decoded(value)
     if isinstance(value, list):
         return {str(pair.get("key")): _typed(pair.get("value")) for pair in dicts(value)}
@@ -213,7 +141,7 @@ def _typed(value: Any) -> Any:
         if kind == "arrayvalue":
             return [_typed(item) for item in dicts(dig(inner, "values"))]
         if kind == "kvlistvalue":
-            return _pairs(dig(inner, "values"))
+            return pairs_in(dig(inner, "values"))
         if kind == "intvalue" and isinstance(inner, str) and inner.removeprefix("-").isdecimal():
             return int(inner)
         return inner if kind.endswith("value") else value

@@ -1,4 +1,4 @@
-"""Finding the files of a session's sub-agents, and giving each its place in the run."""
+"""The sessions of coding agents: finding their lines and their sub-agents, and giving each its place."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,7 +12,10 @@ from workbench.errors import WorkbenchError
 from workbench.readers.builder import RunBuilder
 from workbench.readers.folder import uncompressed
 from workbench.readers.log_file import DAMAGED, MISSHAPEN, LogFile
-from workbench.readers.values import as_dict, decoded
+from workbench.readers.values import as_dict, as_text, decoded
+
+Line = tuple[int, dict[str, Any]]
+"""A record, with its place in its file."""
 
 
 @dataclass(slots=True)
@@ -75,6 +78,19 @@ def children_of(
     found = folder.look_up(f"{pattern} in {'' if folder.is_listed else file.directory}", index, session)
     nearest = sorted(found, key=lambda path: -len(commonpath([path, file.path])))
     return [file.at(path) for path in nearest if path != file.path]
+
+
+def printed_sessions(file: LogFile, id_key: str) -> dict[str, list[Line]]:
+    """What a program printed, by session: ``>>`` collects many, and a line without an id follows on."""
+    sessions: dict[str, list[Line]] = {}
+    session = ""
+    for index, line in enumerate(file.records):
+        if isinstance(line, dict):
+            session = as_text(line.get(id_key)) or session
+            sessions.setdefault(session, []).append((index, line))
+        else:
+            file.unknown("lines that are not objects")
+    return sessions
 
 
 def records_of(companion: LogFile) -> list[Any]:

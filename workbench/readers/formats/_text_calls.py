@@ -1,16 +1,17 @@
-"""Calls that a model writes as text: Hermes tags, ReAct lines, and AgentInstruct's environments."""
+"""Calls that a model writes as text: in tags, as ReAct lines, and in AgentInstruct's environments."""
 
-import ast
 import re
-import warnings
 from typing import Any
 
-from workbench.readers.values import as_dict, decoded, dicts, first_of
+from workbench.readers.spans.payloads import literal
+from workbench.readers.values import as_dict, dicts, first_of
 
 Call = tuple[Any, Any]
 """A tool and its arguments."""
 
 _TAGGED = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
+_FUNCTION = re.compile(r"<function=([\w.-]+)>(?=\s*[<{])(.*?)(?:</function>|\Z)", re.DOTALL)
+_PARAMETER = re.compile(r"<parameter=([\w.-]+)>\n?(.*?)\n?(?:</parameter>|\Z)", re.DOTALL)
 _REACT = re.compile(r"^Action: *(?P<tool>\S+) *\nAction Input:\s*(?P<input>.*)", re.DOTALL | re.MULTILINE)
 _BRACKETED = r"Action:\s*(?P<tool>\w+)\[(?P<input>.*)\]"
 _ENVIRONMENTS = {
@@ -32,32 +33,26 @@ def environment_of(record_id: Any) -> str | None:
     return name if name in _ENVIRONMENTS else None
 
 
-def literal(text: str) -> Any:
-    """JSON, or the same in Python's quoting. Other text stays as it is."""
-    value = decoded(text)
-    if not isinstance(value, str) or not text.lstrip().startswith(("{", "[")):
-        return value
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.literal_eval(text.strip())
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        return text
-
-
 def listed_calls(text: str) -> list[Call]:
     """One ``{name, arguments}`` or a list of them. A broken one still counts."""
     value = literal(text)
     if calls := dicts(value if isinstance(value, list) else [value]):
         bodies = (as_dict(call.get("function")) or call for call in calls)
         return [(body.get("name"), first_of(body, "arguments", "parameters")) for body in bodies]
-    name = re.search(r"""["']name["']: *["']([^"']+)|<function=([^>]+)""", text)
-    return [(name and (name[1] or name[2]), text.strip())]
+    name = re.search(r"""["']name["']: *["']([^"']+)""", text)
+    return _function_calls(text) or [(name and name[1], text.strip())]
+
+
+def _function_calls(text: str) -> list[Call]:
+    return [(name, dict(_PARAMETER.findall(body)) or body.strip()) for name, body in _FUNCTION.findall(text)]
 
 
 def calls_in(text: str, environment: str | None, *, observed: bool) -> tuple[str, list[Call]]:
     """The rest of a reply, and its calls. ``observed`` says that an observation follows it."""
     if "<tool_call>" in text:
         return _TAGGED.sub("", text), [call for body in _TAGGED.findall(text) for call in listed_calls(body)]
+    if calls := _function_calls(text):
+        return _FUNCTION.sub("", text), calls
     if found := _REACT.search(text):
         return text[: found.start()], [(found["tool"], literal(found["input"].strip()))]
     pattern = _ENVIRONMENTS.get(environment or "") or (_ANY_ACTION if observed else None)

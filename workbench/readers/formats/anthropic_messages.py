@@ -7,9 +7,10 @@ from typing import Any
 from workbench.readers.builder import RunBuilder
 from workbench.readers.chats import messages_in, read_chats
 from workbench.readers.formats._anthropic import add_reply, add_results
+from workbench.readers.formats._streams import events_in, has_stream
 from workbench.readers.log_file import LogFile
 from workbench.readers.messages import add_message, add_usage, content_of
-from workbench.readers.values import as_dict, as_text, decoded, dicts, dig, first_of, without
+from workbench.readers.values import as_dict, as_text, dicts, first_of, without
 
 NAME = "anthropic"
 PRIORITY = 20
@@ -18,8 +19,7 @@ _STREAMED_FIELDS = {"text": "text", "thinking": "thinking", "partial_json": "inp
 
 
 def detect(file: LogFile) -> bool:
-    streamed = any(_is_stream(record.get("response")) for record in file.head)
-    return streamed or any(map(_is_anthropic, messages_in(file)))
+    return has_stream(file, "event: message_start") or any(map(_is_anthropic, messages_in(file)))
 
 
 def read(file: LogFile) -> Iterator[RunBuilder]:
@@ -31,11 +31,6 @@ def _is_anthropic(message: dict[str, Any]) -> bool:
         return True
     kinds = (str(block.get("type")) for block in dicts(message.get("content")))
     return any(kind.endswith(("tool_use", "tool_result", "thinking")) for kind in kinds)
-
-
-def _is_stream(response: Any) -> bool:
-    body = dig(response, "body") or response
-    return isinstance(body, str) and body.lstrip().startswith("event: message_start")
 
 
 def _add(run: RunBuilder, message: dict[str, Any]) -> None:
@@ -64,8 +59,7 @@ def _join_stream(text: str) -> dict[str, Any] | None:
     response: dict[str, Any] = {}
     blocks: dict[Any, dict[str, Any]] = {}
     pieces: dict[tuple[Any, str], list[str]] = defaultdict(list)
-    for line in text.split("\n"):
-        event = as_dict(decoded(line.removeprefix("data:")))
+    for event in events_in(text):
         kind, delta = event.get("type"), as_dict(event.get("delta"))
         if kind == "message_start":
             response = as_dict(event.get("message"))

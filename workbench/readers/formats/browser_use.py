@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.readers.builder import RunBuilder
 from workbench.readers.log_file import LogFile
-from workbench.readers.values import as_dict, as_flag, as_text, as_time, dicts, dig, without
+from workbench.readers.values import as_dict, as_flag, as_text, dicts, dig, without
 
 NAME = "browser-use"
 PRIORITY = 50
@@ -41,7 +41,7 @@ def _run(file: LogFile, record: dict[str, Any]) -> RunBuilder:
 
 def _add_item(file: LogFile, run: RunBuilder, index: int, item: dict[str, Any]) -> None:
     output, state, metadata = (as_dict(item.get(key)) for key in ("model_output", "state", "metadata"))
-    start, end = as_time(metadata.get("step_start_time")), as_time(metadata.get("step_end_time"))
+    start, end = run.time(metadata.get("step_start_time")), run.time(metadata.get("step_end_time"))
     run.turn(index, time=start)
     first = len(run.steps)
     reasoning = as_dict(output.get("current_state")) | output

@@ -1,12 +1,20 @@
-"""Codex CLI rollouts, with the rollouts of their sub-agents."""
+"""Codex CLI rollouts, with the rollouts of their sub-agents, and the output of ``codex exec --json``."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from workbench.readers.builder import RunBuilder
-from workbench.readers.formats._codex_thread import Line, Thread
-from workbench.readers.formats._sessions import SubAgent, SubAgents, children_of, records_of
+from workbench.readers.formats._codex_exec import add_exec_events, is_exec_event
+from workbench.readers.formats._codex_thread import Thread
+from workbench.readers.formats._sessions import (
+    Line,
+    SubAgent,
+    SubAgents,
+    children_of,
+    printed_sessions,
+    records_of,
+)
 from workbench.readers.log_file import LogFile
 from workbench.readers.values import as_count, as_dict, as_text, as_time, dig, first_of, without
 
@@ -16,21 +24,33 @@ PRIORITY = 80
 _TIMED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}(?=-7)")
 _ROLLOUT_ID = re.compile(r"-[0-9a-f]{12}_[0-9a-f-]{24}([0-9a-f]{12})\.jsonl$")
 _FORK_MARKS = ("forked_from_id", "history_base", "subagent_history_start_ordinal")
+_OLD_HEADER = {"id", "timestamp", "instructions", "git", "cwd", "model", "originator", "cli_version"}
 _REPLAY_PAUSE_S = 1.0
 
 
 def detect(file: LogFile) -> bool:
     if any(line.get("type") in ("session_meta", "response_item") and "payload" in line for line in file.head):
         return True
+    if any(map(is_exec_event, file.head)):
+        return True
     # The oldest have no envelope.
     first = file.first
     has_state = any(line.get("record_type") == "state" for line in file.head)
-    return {"id", "timestamp"} <= first.keys() and (
-        has_state or ("instructions" in first and first.keys() <= {"id", "timestamp", "instructions", "git"})
-    )
+    is_header = "instructions" in first and first.keys() <= _OLD_HEADER
+    return {"id", "timestamp"} <= first.keys() and (has_state or is_header)
 
 
 def read(file: LogFile) -> Iterator[RunBuilder]:
+    if not any(map(is_exec_event, file.head)):
+        yield from _rollout(file)
+        return
+    for thread, lines in printed_sessions(file, "thread_id").items():
+        run = RunBuilder(run_id=thread, agent=NAME)
+        add_exec_events(run, lines)
+        yield run
+
+
+def _rollout(file: LogFile) -> Iterator[RunBuilder]:
     header = _header_in(file.first)
     if file.path.endswith(".zst") and (plain := file.by_layout(file.name)) and plain.path != file.path:
         # Codex itself prefers the plain file, which may have grown since.
@@ -41,7 +61,8 @@ def read(file: LogFile) -> Iterator[RunBuilder]:
     # A reverted thread goes on in a second file under the same id, and only its name says which.
     reverted = _ROLLOUT_ID.search(file.name)
     run_id = f"{header.get('id')}-{reverted[1]}" if reverted else header.get("id")
-    run = RunBuilder(run_id=run_id, agent=NAME, started_at=as_time(header.get("timestamp")))
+    run = RunBuilder(run_id=run_id, agent=NAME)
+    run.run.started_at = run.time(header.get("timestamp"))
     run.run.meta = without(header, "id", "timestamp", "instructions", "base_instructions")
     if _parent_in(file.first):
         file.warn("This sub-agent's session was not loaded, so it is a run of its own.")

@@ -1,13 +1,15 @@
-"""Gemini CLI sessions: the older single object, and the newer log of changes."""
+"""Gemini CLI sessions: the older single object, the newer log of changes, and ``stream-json`` output."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from workbench.errors import WorkbenchError
 from workbench.readers.builder import RunBuilder
 from workbench.readers.formats._coding import mark_rewound, note
-from workbench.readers.formats._sessions import SubAgent, SubAgents, records_of
+from workbench.readers.formats._gemini_stream import add_stream_events, is_stream_start
+from workbench.readers.formats._sessions import SubAgent, SubAgents, printed_sessions, records_of
 from workbench.readers.log_file import LogFile
 from workbench.readers.messages import content_of
 from workbench.readers.values import as_count, as_dict, as_text, as_time, dicts, dig, first_of, without
@@ -29,20 +31,41 @@ class _Session:
 
 
 def detect(file: LogFile) -> bool:
-    return "sessionId" in file.first and "projectHash" in file.first
+    return _is_session(file) or is_stream_start(file.first) or _is_prompt_list(file)
 
 
 def read(file: LogFile) -> Iterator[RunBuilder]:
+    if _is_prompt_list(file):
+        raise WorkbenchError("It lists only what was typed into Gemini CLI. The sessions are in chats/.")
+    if _is_session(file):
+        yield _run_of(file)
+        return
+    for session, lines in printed_sessions(file, "session_id").items():
+        run = RunBuilder(run_id=session, agent=NAME)
+        add_stream_events(run, lines)
+        yield run
+
+
+def _is_session(file: LogFile) -> bool:
+    return {"sessionId", "projectHash"} <= file.first.keys()
+
+
+def _is_prompt_list(file: LogFile) -> bool:
+    return file.first.keys() == {"sessionId", "messageId", "type", "message", "timestamp"}
+
+
+def _run_of(file: LogFile) -> RunBuilder:
     session = _session_in(file)
     header = session.header
-    run = RunBuilder(run_id=header.get("sessionId"), agent=NAME, started_at=as_time(header.get("startTime")))
+    run = RunBuilder(run_id=header.get("sessionId"), agent=NAME)
+    run.run.started_at = run.time(header.get("startTime"))
     run.run.meta = without(header, "sessionId", "startTime")
     if header.get("kind") == "subagent":
         file.warn("This sub-agent's session was not loaded, so it is a run of its own.")
     # Resuming an older session copies it to a log of the same name.
     file.claim(file.by_layout(file.name.removesuffix("l")))
     _add_session(run, "user", session, file)
-    yield run
+    return run
 
 
 def _session_in(file: LogFile) -> _Session:
@@ -103,7 +126,7 @@ def _sub_agents(run: RunBuilder, session: _Session, file: LogFile) -> Iterator[S
     calls = [call for _, message in session.messages.values() for call in dicts(message.get("toolCalls"))]
     spawning = {str(call["agentId"]): call for call in calls if call.get("agentId")}
     for child in file.glob(f"{folder}/*.json*"):
-        if records_of(child) and detect(child):
+        if records_of(child) and _is_session(child):
             file.claim(child)
             call = spawning.get(str(child.first["sessionId"]), {})
             agent = RunBuilder(

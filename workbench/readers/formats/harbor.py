@@ -9,7 +9,7 @@ from workbench.readers.builder import RunBuilder
 from workbench.readers.formats import atif
 from workbench.readers.log_file import DAMAGED, MISSHAPEN, LogFile, cause_of
 from workbench.readers.registry import reader_for
-from workbench.readers.values import as_dict, as_flag, as_number, as_text, as_time, dicts, dig, without
+from workbench.readers.values import as_dict, as_flag, as_number, as_text, dicts, dig, without
 
 NAME = "harbor"
 PRIORITY = 85
@@ -170,7 +170,7 @@ class _Trial:
     def _add_times_and_usage(self, builder: RunBuilder) -> None:
         run, result = builder.run, self.result
         period = as_dict(result.get("agent_execution")) or result
-        start, end = as_time(period.get("started_at")), as_time(period.get("finished_at"))
+        start, end = builder.time(period.get("started_at")), builder.time(period.get("finished_at"))
         if start and end:
             run.started_at, run.duration_s = start, end - start
         parts = [as_dict(part.get("agent_result")) for part in (result, *dicts(result.get("step_results")))]

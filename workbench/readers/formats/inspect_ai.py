@@ -9,15 +9,13 @@ from workbench.errors import WorkbenchError
 from workbench.readers.builder import RunBuilder
 from workbench.readers.formats._inspect_events import Events, add_usage
 from workbench.readers.log_file import LogFile
-from workbench.readers.spans import Span, add_spans
-from workbench.readers.spans.assemble import first_line
+from workbench.readers.spans import Span, add_spans, first_line
 from workbench.readers.values import (
     as_dict,
     as_flag,
     as_list,
     as_number,
     as_text,
-    as_time,
     dicts,
     dig,
     without,
@@ -78,9 +76,9 @@ def _run(file: LogFile, header: dict[str, Any], sample: dict[str, Any]) -> RunBu
         trial=epoch,
         agent=as_text(spec.get("solver") or dig(solvers, -1)),
         model=spec.get("model"),
-        started_at=as_time(sample.get("started_at")),
         duration_s=as_number(sample.get("total_time")),
     )
+    run.run.started_at = run.time(sample.get("started_at"))
     events = Events(run, sample)
     run.run.task = _task(events.resolved(sample.get("input")))
     run.run.stop_reason = _stop_reason(sample)

@@ -9,15 +9,12 @@ from typing import Any
 from workbench.readers.builder import RunBuilder
 from workbench.readers.log_file import LogFile
 from workbench.readers.spans import Role, Span, add_spans
-from workbench.readers.spans.attributes import agent_in, describe, tool_in
+from workbench.readers.spans.attributes import agent_in, describe, read_langfuse_usage, tool_in
 from workbench.readers.spans.notices import offer_scores
 from workbench.readers.spans.payloads import prompt_in, reply_in, unwrapped, with_system
 from workbench.readers.values import (
-    as_count,
     as_dict,
-    as_number,
     as_text,
-    as_time,
     dicts,
     dig,
     first_of,
@@ -124,12 +121,16 @@ def _run(file: LogFile, trace_id: str, trace: _Trace) -> RunBuilder:
     )
     if scores := [without({key: score.get(key) for key in _SCORE_FIELDS}) for score in trace.scores.values()]:
         run.run.reference = {"grader": scores}
+    if corrected := first_of(as_dict(dig(trace.fields, "corrections", -1)), "longStringValue", "stringValue"):
+        run.run.reference = {**(run.run.reference or {}), "answer": as_text(corrected)}
     # A score of the whole trace overrides one of a single observation.
     in_order = sorted(scores, key=lambda score: "observationId" not in score)
     offer_scores(file, run, {str(score.get("name")): score.get("value") for score in in_order})
-    spans = [_span(name, record, index) for index, (name, record) in enumerate(trace.observations.items())]
+    spans = [
+        _span(run, name, record, index) for index, (name, record) in enumerate(trace.observations.items())
+    ]
     if not spans:
-        spans = [_span(trace_id, {**trace.fields, "startTime": trace.fields.get("timestamp")}, 0)]
+        spans = [_span(run, trace_id, {**trace.fields, "startTime": trace.fields.get("timestamp")}, 0)]
     if any(span.role == "model" and span.input_tokens for span in spans):
         for span in spans:
             if span.role == "agent":
@@ -142,11 +143,11 @@ def _metadata(record: dict[str, Any]) -> dict[str, Any]:
     return metadata if isinstance(metadata, dict) else without({"metadata": metadata})
 
 
-def _span(span_id: str, record: dict[str, Any], index: int) -> Span:
+def _span(run: RunBuilder, span_id: str, record: dict[str, Any], index: int) -> Span:
     metadata = _metadata(record)
     parent = as_text(record.get("parentObservationId"))
     span = Span(span_id, parent, as_text(record.get("name")) or "", index=index)
-    span.start, span.end = as_time(record.get("startTime")), as_time(record.get("endTime"))
+    span.start, span.end = run.time(record.get("startTime")), run.time(record.get("endTime"))
     describe(span, as_dict(unwrapped(metadata.get("attributes"))), [])
     span.meta |= {"type": record.get("type"), **without(metadata, *_NOT_KEPT)}
     span.role = _ROLES.get(
@@ -176,30 +177,12 @@ def _tools_among(messages: list[Any]) -> list[Any]:
 
 
 def _read_usage(span: Span, record: dict[str, Any]) -> None:
-    """Zero is what Langfuse writes for usage that was not recorded, and for a model without a price."""
-    details = {key: as_count(n) or 0 for key, n in as_dict(unwrapped(record.get("usageDetails"))).items()}
+    """Older exports have no details, only copies of their main figures."""
     usage = as_dict(unwrapped(record.get("usage")))
-    if details:
-        tokens, output, cached = _detailed_usage(details)
-    else:
-        tokens = as_count(usage.get("input") or first_of(record, "inputUsage", "promptTokens")) or 0
-        output = as_count(usage.get("output") or first_of(record, "outputUsage", "completionTokens")) or 0
-        cached = None
-    if tokens or output:
-        span.input_tokens, span.output_tokens = tokens, output
-        span.cached_tokens = span.cached_tokens if cached is None else cached
+    copied = {
+        "input": usage.get("input") or first_of(record, "inputUsage", "promptTokens"),
+        "output": usage.get("output") or first_of(record, "outputUsage", "completionTokens"),
+    }
     costs = as_dict(unwrapped(record.get("costDetails")))
-    total = costs.get("total") or sum(as_number(cost) or 0 for cost in costs.values())
-    span.cost_usd = as_number(total or first_of(record, "totalCost", "calculatedTotalCost")) or span.cost_usd
-
-
-def _detailed_usage(details: dict[str, int]) -> tuple[int, int, int | None]:
-    """Input, output and cached tokens. The keys add up to ``total``, unless that shows they overlap."""
-    total = first_of(details, "total", "total_tokens")
-    tokens = first_of(details, "input", "input_tokens", "prompt_tokens") or 0
-    output = first_of(details, "output", "output_tokens", "completion_tokens") or 0
-    if total != tokens + output:
-        tokens = sum(n for key, n in details.items() if re.search("input|prompt|cache", key))
-        output = sum(n for key, n in details.items() if re.search("output|completion|reasoning", key))
-    cached = [n for key, n in details.items() if re.search("cached|cache_read", key)]
-    return tokens, output, max(cached, default=None)
+    costs = costs if any(costs.values()) else {"total": first_of(record, "totalCost", "calculatedTotalCost")}
+    read_langfuse_usage(span, as_dict(unwrapped(record.get("usageDetails"))) or copied, costs)

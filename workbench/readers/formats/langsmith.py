@@ -16,7 +16,6 @@ from workbench.readers.values import (
     as_dict,
     as_number,
     as_text,
-    as_time,
     decoded,
     dicts,
     dig,
@@ -91,13 +90,6 @@ def _trace_id(record: dict[str, Any], merged: dict[str, dict[str, Any]]) -> str:
 
 def _run(file: LogFile, trace_id: str, records: list[dict[str, Any]]) -> RunBuilder:
     root = next((record for record in records if _id(record) == trace_id), records[0])
-    # Timestamps can tie, and the dotted order cannot.
-    in_order = sorted(enumerate(records), key=lambda item: str(item[1].get("dotted_order", "")))
-    spans = [_span(record, index) for index, record in in_order]
-    if any(span.role == "model" and span.input_tokens for span in spans):
-        for span in spans:
-            if span.role != "model":
-                span.input_tokens = span.cached_tokens = span.output_tokens = span.cost_usd = None
     metadata = _metadata(root)
     run = RunBuilder(
         run_id=trace_id,
@@ -108,6 +100,13 @@ def _run(file: LogFile, trace_id: str, records: list[dict[str, Any]]) -> RunBuil
     if feedback := as_dict(root.get("feedback_stats")):
         run.run.reference = {"grader": feedback}
         offer_scores(file, run, {name: dig(stats, "avg") for name, stats in feedback.items()})
+    # Timestamps can tie, and the dotted order cannot.
+    in_order = sorted(enumerate(records), key=lambda item: str(item[1].get("dotted_order", "")))
+    spans = [_span(run, record, index) for index, record in in_order]
+    if any(span.role == "model" and span.input_tokens for span in spans):
+        for span in spans:
+            if span.role != "model":
+                span.input_tokens = span.cached_tokens = span.output_tokens = span.cost_usd = None
     return add_spans(file, run, spans)
 
 
@@ -117,7 +116,7 @@ def _metadata(record: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in metadata.items() if not key.startswith(_SETTINGS)}
 
 
-def _span(record: dict[str, Any], index: int) -> Span:
+def _span(run: RunBuilder, record: dict[str, Any], index: int) -> Span:
     metadata = _metadata(record)
     segments = str(record.get("dotted_order", "")).split(".")
     span = Span(
@@ -126,8 +125,8 @@ def _span(record: dict[str, Any], index: int) -> Span:
         as_text(record.get("name")) or "",
         _ROLES.get(str(record.get("run_type")).lower(), "container"),
         index,
-        as_time(record.get("start_time")),
-        as_time(record.get("end_time")),
+        run.time(record.get("start_time")),
+        run.time(record.get("end_time")),
         as_text(record.get("error")) or ("" if record.get("status") == "error" else None),
         record.get("inputs"),
         record.get("outputs"),

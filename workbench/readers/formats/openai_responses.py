@@ -6,16 +6,16 @@ from typing import Any
 from workbench.readers.builder import RunBuilder
 from workbench.readers.chats import messages_in, read_chats
 from workbench.readers.formats._responses import add_item, is_call, is_output
+from workbench.readers.formats._streams import events_in, has_stream
 from workbench.readers.log_file import LogFile
-from workbench.readers.values import as_dict, decoded, dicts, dig
+from workbench.readers.values import as_dict, dicts
 
 NAME = "openai-responses"
 PRIORITY = 20
 
 
 def detect(file: LogFile) -> bool:
-    streamed = any(_is_stream(record.get("response")) for record in file.head)
-    return streamed or any(map(_is_responses, messages_in(file)))
+    return has_stream(file, "event: response.") or any(map(_is_responses, messages_in(file)))
 
 
 def read(file: LogFile) -> Iterator[RunBuilder]:
@@ -30,14 +30,9 @@ def _is_responses(item: dict[str, Any]) -> bool:
     return any(part.get("type") in ("input_text", "output_text") for part in dicts(item.get("content")))
 
 
-def _is_stream(response: Any) -> bool:
-    body = dig(response, "body") or response
-    return isinstance(body, str) and body.lstrip().startswith("event: response.")
-
-
 def _join_stream(text: str) -> dict[str, Any] | None:
     """The stream's last state of the response. If it was cut off, the items that were finished."""
-    events = dicts([decoded(line.removeprefix("data:")) for line in text.split("\n")])
+    events = events_in(text)
     response = next((as_dict(event["response"]) for event in reversed(events) if "response" in event), None)
     done = [event.get("item") for event in events if event.get("type") == "response.output_item.done"]
     return response and {**response, "output": response.get("output") or done}

@@ -6,12 +6,23 @@ from typing import Any
 
 from workbench.corpus import Step
 from workbench.readers.builder import RunBuilder
-from workbench.readers.formats._coding import first_prompt, lasting_id, task_in
+from workbench.readers.formats._coding import first_prompt, task_in
+from workbench.readers.formats._ids import lasting_id
 from workbench.readers.formats._openhands_v0 import V0Events
 from workbench.readers.formats._openhands_v1 import V1Events
 from workbench.readers.formats._sessions import SubAgent, SubAgents, records_of
 from workbench.readers.log_file import LogFile
-from workbench.readers.values import as_dict, as_flag, as_list, as_text, dicts, dig, first_of, without
+from workbench.readers.values import (
+    as_dict,
+    as_flag,
+    as_list,
+    as_text,
+    decoded,
+    dicts,
+    dig,
+    first_of,
+    without,
+)
 
 NAME = "openhands"
 PRIORITY = 60
@@ -24,6 +35,7 @@ _TOTALS = {
     "cached_tokens": "cache_read_tokens",
 }
 _V0_STORE_FILES = ("../metadata.json", "../agent_state.pkl", "../conversation_stats.pkl", "../init.json")
+_OBJECTS = ("history", "metadata", "instance", "test_result", "report", "metrics")
 _DELEGATING_TOOLS = ("delegate", "task")
 
 
@@ -64,7 +76,9 @@ def _is_event(record: Any) -> bool:
 def _events_in(history: Any) -> list[Any]:
     """The events of a history, which in 2024 came as pairs. Nothing if it holds something else."""
     events = [
-        event for entry in as_list(history) for event in (entry if isinstance(entry, list) else [entry])
+        event
+        for entry in as_list(decoded(history))
+        for event in (entry if isinstance(entry, list) else [entry])
     ]
     return events if any(map(_is_event, events[:2])) else []
 
@@ -74,7 +88,9 @@ def _is_state(record: dict[str, Any]) -> bool:
 
 
 def _is_evaluation(record: dict[str, Any]) -> bool:
-    return {"instance_id", "test_result"} <= record.keys() or bool(_events_in(record.get("history")))
+    # Tuning sets keep the evaluation's fields, with chat messages in place of the events.
+    has_fields = {"instance_id", "test_result"} <= record.keys() and "messages" not in record
+    return has_fields or bool(_events_in(record.get("history")))
 
 
 def _events_beside(file: LogFile, directory: str) -> list[Any]:
@@ -159,7 +175,10 @@ def _evaluated_runs(file: LogFile) -> Iterator[RunBuilder]:
 
     def evaluated(record: dict[str, Any]) -> RunBuilder:
         seen.add(str(record.get("instance_id")))
-        return _evaluated(record)
+        # A table holds the objects as JSON text.
+        return _evaluated(
+            {key: decoded(value) if key in _OBJECTS else value for key, value in record.items()}
+        )
 
     yield from file.each(evaluated)
     if file.name != "output.jsonl" or not file.folder.is_listed:
@@ -203,6 +222,8 @@ def _evaluated(record: dict[str, Any]) -> RunBuilder:
         meta=without({**facts, "submission": patch, "attempt": record.get("attempt")}),
     )
     _add_events(run, "user", events, dicts([record.get("metrics")]))
+    if not events and record.get("history"):
+        run.unknown("histories that hold no events")
     prompt = as_text(record.get("instruction")) or first_prompt(run)
     run.run.task = instance.get("problem_statement") or task_in(prompt) or prompt
     if error := record.get("error"):

@@ -7,7 +7,7 @@ from typing import Any
 
 from workbench.errors import WorkbenchError
 from workbench.readers.builder import Attachment, RunBuilder
-from workbench.readers.formats._content_id import content_id
+from workbench.readers.formats._ids import content_id
 from workbench.readers.log_file import LogFile
 from workbench.readers.values import as_count, as_dict, as_flag, as_number, as_text, first_of, without
 

@@ -1,6 +1,6 @@
 """OpenTelemetry traces, in the GenAI and OpenInference vocabularies. A trace is a run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from workbench.readers.builder import RunBuilder
@@ -10,12 +10,13 @@ from workbench.readers.formats._otel_containers import (
     hex_id,
     logged_events,
     raw_spans,
-    span_of,
 )
+from workbench.readers.formats._otel_span import ids_of, span_of
 from workbench.readers.log_file import LogFile
 from workbench.readers.spans import Span, add_spans
 from workbench.readers.spans.attributes import GRADES, describe
 from workbench.readers.spans.notices import offer_scores
+from workbench.readers.spans.split_files import Link, other_parts
 from workbench.readers.values import as_text, dicts, first_of, without
 
 NAME = "otel"
@@ -33,16 +34,34 @@ def read(file: LogFile) -> Iterator[RunBuilder]:
     # An exporter writes a trace in batches, among those of other traces.
     traces: dict[str | None, list[RawSpan]] = {}
     logged: dict[_SpanKey, list[Event]] = {}
-    for spans, logs in file.each(lambda record: (list(raw_spans(record)), list(logged_events(record)))):
-        for raw in spans:
-            traces.setdefault(hex_id(raw.trace_id, 32), []).append(raw)
-        for key, event in logs:
-            logged.setdefault(key, []).append(event)
-        if not spans and not logs:
-            file.unknown("records that hold no spans")
-    yield from file.each(lambda trace_id: _run(file, trace_id, traces.pop(trace_id), logged), list(traces))
+    sources: dict[str | None, str] = {}
+
+    def collect(part: LogFile) -> None:
+        for spans, logs in part.each(lambda record: (list(raw_spans(record)), list(logged_events(record)))):
+            for raw in spans:
+                traces.setdefault(trace_id := hex_id(raw.trace_id, 32), []).append(raw)
+                sources.setdefault(trace_id, part.source)
+            for key, event in logs:
+                logged.setdefault(key, []).append(event)
+            if not spans and not logs:
+                part.unknown("records that hold no spans")
+
+    collect(file)
+    for other in other_parts(file, _links(raw for raws in traces.values() for raw in raws), _links_in):
+        collect(other)
+    for run in file.each(lambda trace_id: _run(file, trace_id, traces.pop(trace_id), logged), list(traces)):
+        run.run.source = sources.get(run.run.run_id)
+        yield run
     if logged:
         file.unknown("log records of no span in the file", sum(map(len, logged.values())))
+
+
+def _links(raws: Iterable[RawSpan]) -> Iterator[Link]:
+    return ((hex_id(raw.trace_id, 32), *ids_of(raw)) for raw in raws)
+
+
+def _links_in(file: LogFile) -> Iterator[Link]:
+    return _links(raw_spans(file.records if detect(file) else []))
 
 
 def _run(
@@ -54,7 +73,7 @@ def _run(
     scores: dict[str, Any] = {}
     session = service = None
     for index, raw in enumerate(raws):
-        span, attributes, events = span_of(raw)
+        span, attributes, events = span_of(run, raw)
         span.index = index
         events += logged.pop((trace_id, span.id), [])
         if any("fields" not in log for log in dicts(raw.record.get("logs"))):

@@ -2,20 +2,29 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.readers.builder import RunBuilder
-from workbench.readers.formats._text_calls import calls_in, environment_of, listed_calls, literal
+from workbench.readers.formats._text_calls import calls_in, environment_of, listed_calls
 from workbench.readers.log_file import LogFile
 from workbench.readers.messages import tool_schemas
 from workbench.readers.run_fields import apply_run_fields
+from workbench.readers.spans.payloads import literal
 from workbench.readers.values import as_dict, as_text, decoded, dicts, first_of, without
 
 NAME = "sharegpt"
 PRIORITY = 22
 
-Turn = tuple[str, str]
-"""A role and its text."""
+
+class Turn(NamedTuple):
+    """One entry of a conversation, under our name for its role."""
+
+    role: str
+    text: str
+    thought: str | None
+    calls: str | None
+    """JSON text of the calls that the turn lists beside its text."""
+
 
 _LISTS = ("conversations", "conversation", "messages")
 _ROLES = {
@@ -24,12 +33,15 @@ _ROLES = {
     "function": "tool",
     "observation": "tool",
     "function_response": "tool",
+    "tool_response": "tool",
+    "tool_call": "function_call",
 }
 _PREFIX_ROW = re.compile(r"Step \d+:")
 _THOUGHT = re.compile(r"\s*<think>(.*?)</think>", re.DOTALL)
 _RESPONSE = re.compile(r"<tool_response>\s*(.*?)\s*(?:</tool_response>|\Z)", re.DOTALL)
 _TOOLS = re.compile(r"<tools>(.*?)</tools>", re.DOTALL)
 _ACKNOWLEDGEMENT = re.compile(r"ok(?:ay)?\b.{0,150}", re.IGNORECASE | re.DOTALL)
+_OBSERVED = ("Observation", "OBSERVATION", "EXECUTION RESULT")
 _AFTER_THE_EXAMPLE = "Now, I will start a new problem"
 
 
@@ -54,7 +66,7 @@ def _is_sharegpt(record: dict[str, Any]) -> bool:
     if any(not isinstance(turn.get("content"), str) for turn in turns):
         return False
     return bool(turns and environment_of(record.get("id"))) or any(
-        turn.get("role") == "function_call"
+        turn.get("role") in ("function_call", "tool_call")
         or (turn.get("role") == "assistant" and any(calls_in(turn["content"], None, observed=False)[1]))
         for turn in turns
     )
@@ -64,7 +76,9 @@ def _turns_in(record: dict[str, Any]) -> list[Turn]:
     turns = []
     for turn in decoded(first_of(record, *_LISTS)) or record["conversations"]:
         role = str(first_of(turn, "from", "role")).lower()
-        turns.append((_ROLES.get(role, role), as_text(first_of(turn, "value", "content")) or ""))
+        text, calls = first_of(turn, "value", "content"), turn.get("tool_calls") or turn.get("function_call")
+        thought = as_text(first_of(turn, "reasoning_content", "reasoning"))
+        turns.append(Turn(_ROLES.get(role, role), as_text(text) or "", thought, as_text(calls or None)))
     return turns
 
 
@@ -87,14 +101,14 @@ def _run_of(record: dict[str, Any]) -> RunBuilder:
     system = as_text(record.get("system")) or ""
     run.turn()
     run.system(system)
-    prompts = [system, *(text for role, text in turns if role == "system")]
+    prompts = [system, *(turn.text for turn in turns if turn.role == "system")]
     if tools := tool_schemas(record.get("tools")) or _tools_in(prompts):
         run.run.meta = {**(run.run.meta or {}), "tools": tools}
     start = _start_of_episode(turns) if environment else 0
-    for index, (role, text) in enumerate(turns):
+    for index, turn in enumerate(turns):
         run.index = index
-        following = turns[index + 1][1] if index + 1 < len(turns) else ""
-        _add_turn(run, role if index >= start else "system", text, environment, following)
+        following = turns[index + 1].text if index + 1 < len(turns) else ""
+        _add_turn(run, turn if index >= start else turn._replace(role="system"), environment, following)
     return run
 
 
@@ -112,7 +126,7 @@ def _tools_in(prompts: list[str]) -> list[dict[str, Any]]:
 def _start_of_episode(turns: list[Turn]) -> int:
     """Instructions, their acknowledgement and a worked example can come before the task."""
     start = 0
-    for index, (role, text) in enumerate(turns):
+    for index, (role, text, *_) in enumerate(turns):
         if role == "user" and text.startswith(_AFTER_THE_EXAMPLE):
             return index
         if (
@@ -125,28 +139,35 @@ def _start_of_episode(turns: list[Turn]) -> int:
     return start if start < len(turns) else 0
 
 
-def _add_turn(run: RunBuilder, role: str, text: str, environment: str | None, following: str) -> None:
+def _add_turn(run: RunBuilder, turn: Turn, environment: str | None, following: str) -> None:
+    role, text = turn.role, turn.text
     awaited = bool(run.steps) and run.steps[-1].kind == "tool" and run.steps[-1].result is None
-    from_environment = awaited and (environment or text.startswith("Observation"))
+    from_environment = awaited and (environment or text.startswith(_OBSERVED))
     if role == "tool" or (
         role == "user" and (from_environment or text.lstrip().startswith("<tool_response>"))
     ):
         _add_results(run, text)
         return
-    run.turn()
+    # Parallel calls can be a turn each, with their results after them all.
+    if not (awaited and role == "function_call"):
+        run.turn()
     if role == "system":
         run.system(text)
     elif role == "user":
         run.user(text)
     else:
-        _add_reply(run, role, text, environment, following.startswith("Observation"))
+        _add_reply(run, turn, environment, following.startswith(_OBSERVED))
 
 
-def _add_reply(run: RunBuilder, role: str, text: str, environment: str | None, observed: bool) -> None:
+def _add_reply(run: RunBuilder, turn: Turn, environment: str | None, observed: bool) -> None:
+    role, text = turn.role, turn.text
+    run.think(turn.thought)
     if thought := _THOUGHT.match(text):
         run.think(thought[1].strip())
         text = text[thought.end() :]
-    if role == "function_call" and "<tool_call>" not in text:
+    if turn.calls:
+        calls = listed_calls(turn.calls)
+    elif role == "function_call" and "<tool_call>" not in text:
         text, calls = "", listed_calls(text)
     else:
         text, calls = calls_in(text, environment, observed=observed)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from workbench.readers.builder import RunBuilder
-from workbench.readers.formats._coding import first_prompt, lasting_id, task_in
+from workbench.readers.formats._coding import first_prompt, task_in
+from workbench.readers.formats._ids import lasting_id
 from workbench.readers.log_file import LogFile
 from workbench.readers.messages import content_of
 from workbench.readers.values import as_dict, as_number, as_text, decoded, dicts, dig, without
@@ -33,6 +34,9 @@ def detect(file: LogFile) -> bool:
     if {"action", "observation", "response"} <= step.keys() and not record.keys().isdisjoint(
         ("info", "history")
     ):
+        return True
+    if {"trajectory", "history", "info", "environment"} <= record.keys():
+        # A run that failed before its first step still counts.
         return True
     opening = as_dict(dig(record, "history", 0))
     return "role" in opening and ("agent" in opening or file.name.endswith(".traj"))

@@ -5,17 +5,15 @@ from typing import Any
 
 from workbench.readers.builder import RunBuilder
 from workbench.readers.entries import counted
+from workbench.readers.formats._tau2_messages import add_conversation
 from workbench.readers.log_file import LogFile
-from workbench.readers.messages import add_usage, tool_schemas
+from workbench.readers.messages import tool_schemas
 from workbench.readers.values import (
     as_dict,
     as_number,
     as_text,
-    as_time,
-    decoded,
     dicts,
     dig,
-    first_of,
     without,
 )
 
@@ -28,6 +26,8 @@ _CHECKS = {
     "communicate_info": ("communicate_checks", "info"),
     "nl_assertions": ("nl_assertions", "nl_assertion"),
 }
+_INSTRUCTIONS = ("reason_for_call", "known_info", "unknown_info", "task_instructions")
+_REVIEWS = ("review", "user_only_review")
 _TIMES = ("start_time", "end_time", "duration", "timestamp")
 
 
@@ -118,10 +118,10 @@ def _run(simulation: dict[str, Any], info: dict[str, Any], task: dict[str, Any])
         score=None if ending == "infrastructure_error" else as_number(grader.get("reward")),
         stop_reason=ending,
         cost_usd=as_number(simulation.get("agent_cost")) or None,
-        started_at=as_time(simulation.get("start_time")),
         duration_s=as_number(simulation.get("duration")),
-        reference=_reference(as_dict(task.get("evaluation_criteria")), grader),
-        meta=without(simulation, *_IN_COLUMNS, *_TIMES, "agent_cost", "policy", "review", "user_only_review")
+        reference=_reference(as_dict(task.get("evaluation_criteria")), grader)
+        | without({name: simulation.get(name) for name in _REVIEWS}),
+        meta=without(simulation, *_IN_COLUMNS, *_TIMES, "agent_cost", "policy", *_REVIEWS)
         | without(
             {
                 "simulation_id": simulation.get("id"),
@@ -131,9 +131,8 @@ def _run(simulation: dict[str, Any], info: dict[str, Any], task: dict[str, Any])
             }
         ),
     )
-    messages = dicts(simulation.get("messages")) or _from_ticks(dicts(simulation.get("ticks")))
-    for run.index, message in enumerate(messages):
-        _add_message(run, message)
+    run.run.started_at = run.time(simulation.get("start_time"))
+    add_conversation(run, simulation)
     return run
 
 
@@ -149,8 +148,8 @@ def _definitions(tools: Any) -> Any:
 def _task_text(task: dict[str, Any]) -> str | None:
     instructions = dig(task, "user_scenario", "instructions")
     if isinstance(instructions, dict):
-        parts = without(instructions, "domain")
-        return "\n\n".join(str(text) for text in parts.values() if text)
+        names = [*_INSTRUCTIONS, *sorted(instructions.keys() - {*_INSTRUCTIONS, "domain"})]
+        return "\n\n".join(str(instructions[name]) for name in names if instructions.get(name))
     return as_text(instructions or task.get("ticket"))
 
 
@@ -169,58 +168,3 @@ def _reference(criteria: dict[str, Any], grader: dict[str, Any]) -> dict[str, An
             for action in dicts(criteria["actions"])
         ]
     return reference
-
-
-def _add_message(run: RunBuilder, message: dict[str, Any]) -> None:
-    role, time = message.get("role"), message.get("timestamp")
-    if role == "tool":
-        for answer in dicts(message.get("tool_messages")) or [message]:
-            content, flag = as_text(answer.get("content")), answer.get("error")
-            is_error = (content or "").startswith("Error") if flag is None else flag
-            run.result(content, answer.get("id"), is_error=is_error, time=answer.get("timestamp"))
-        return
-    run.turn(time=time)
-    content = message.get("content")
-    if role == "system":
-        run.system(content)
-    elif role == "user":
-        run.user(content)
-    else:
-        wrapped = as_dict(decoded(content))
-        is_wrapped = set(wrapped) in ({"message"}, {"response"})
-        run.say(next(iter(wrapped.values())) if is_wrapped else content)
-    for call in dicts(message.get("tool_calls")):
-        by_user = "user" in (role, call.get("requestor"))
-        run.call(
-            call.get("name"), call.get("arguments"), call.get("id"), actor="user" if by_user else run.actor
-        )
-    if role == "assistant":  # The simulated user's usage is not the agent's.
-        add_usage(run, message.get("usage"), cost=message.get("cost"))
-
-
-def _from_ticks(ticks: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Full-duplex speech as messages: a speaker's chunks are joined until that speaker pauses."""
-    messages: list[dict[str, Any]] = []
-    speaking: dict[str, dict[str, Any]] = {}
-    for tick in ticks:
-        for party, role in (("user", "user"), ("agent", "assistant")):
-            chunk = as_dict(tick.get(f"{party}_chunk"))
-            calls = tick.get(f"{party}_tool_calls") or chunk.get("tool_calls")
-            text, time = as_text(chunk.get("content")), first_of(tick, "timestamp") or chunk.get("timestamp")
-            if text and role in speaking:
-                speaking[role]["content"] += text
-            elif text:
-                speaking[role] = {
-                    **chunk,
-                    "role": role,
-                    "content": text,
-                    "tool_calls": None,
-                    "timestamp": time,
-                }
-                messages.append(speaking[role])
-            if calls or not text:
-                speaking.pop(role, None)
-            if calls:
-                messages.append({"role": role, "tool_calls": calls, "timestamp": time})
-            messages += [{**result, "role": "tool"} for result in dicts(tick.get(f"{party}_tool_results"))]
-    return messages

@@ -15,7 +15,7 @@ PRIORITY = 60
 _DOMAIN = re.compile(r"#\s*(\w+) agent policy", re.IGNORECASE)
 # The harness writes <strategy>-<model>-<temperature>_range_...; published files are <model>-<domain>.
 _MODEL = re.compile(
-    r"(?:tool-calling|act|react|few-shot)-(.+)-[\d.]+_range_.*|(.+)-(?:airline|retail)\.jsonl?"
+    r"(?:tool-calling|act|react|few-shot)-(.+)-[\d.]+_range_.*|(.+)-(?:airline|retail)(?: \(\d+\))?\.\w+"
 )
 _REACT_ACTION = re.compile(r"(?:Thought:)?(.*)Action:\s*(\{.*\})\s*", re.DOTALL)
 _REACT_RESULT = "API output: "

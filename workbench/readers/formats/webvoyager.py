@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.corpus import Step
 from workbench.readers.builder import RunBuilder
-from workbench.readers.formats._content_id import content_id
+from workbench.readers.formats._ids import content_id
 from workbench.readers.log_file import LogFile
 from workbench.readers.values import as_dict, as_text, dicts
 

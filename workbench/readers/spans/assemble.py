@@ -19,6 +19,7 @@ _FOLDED = "spans that say nothing of the agent, such as HTTP requests"
 
 def add_spans(file: LogFile, run: RunBuilder, spans: list[Span], *, task: Any = None) -> RunBuilder:
     """Add one trace's spans, in any order. ``task`` is the trace's own input, where it has one."""
+    tree.nest_twins(spans)
     linked = tree.link(spans)
     if linked.depth > file.options.max_depth:
         raise file.options.past("max_depth", "Its spans are nested deeper than")

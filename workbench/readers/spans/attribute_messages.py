@@ -94,13 +94,16 @@ def _with_lists(node: Any) -> Any:
 
 def _openinference(entry: dict[str, Any]) -> dict[str, Any]:
     message = dict(as_dict(entry.get("message")))
-    blocks = [as_dict(block.get("message_content")) or block for block in dicts(message.get("contents"))]
+    contents, listed = dicts(message.get("contents")), dicts(message.get("tool_calls"))
+    # A call among the contents only marks the place of one that is listed.
+    placed = [block for block in contents if "tool_call" in block]
+    blocks = [as_dict(block.get("message_content")) or block for block in contents if block not in placed]
     for block in blocks:
         if isinstance(block.get("image"), dict):
             block["image"] = dig(block, "image", "image", "url")
     if blocks:
         message["content"] = blocks
-    message["tool_calls"] = [call.get("tool_call") for call in dicts(message.get("tool_calls"))]
+    message["tool_calls"] = [call.get("tool_call") for call in listed or placed]
     if name := message.get("function_call_name"):
         message["function_call"] = {"name": name, "arguments": message.get("function_call_arguments_json")}
     if message.get("tool_call_id"):

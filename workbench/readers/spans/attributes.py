@@ -28,7 +28,13 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("agent", "invoke_agent"), "agent"),
 }
 _VERCEL_CALL = re.compile(r"ai\.(generate|stream)(text|object)")
-_MODEL = ("gen_ai.response.model", "llm.model_name", "gen_ai.request.model", "ai.model.id")
+_MODEL = (
+    "gen_ai.response.model",
+    "llm.model_name",
+    "gen_ai.request.model",
+    "ai.model.id",
+    "langfuse.observation.model.name",
+)
 _AGENT = ("gen_ai.agent.name", "agent.name", "agent_name")
 _TOOL = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
 _CALL_ID = ("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
@@ -80,6 +86,7 @@ _CACHE_READ = (
 _CACHE_WRITE = (
     "gen_ai.usage.cache_creation.input_tokens",
     "gen_ai.usage.cache_creation_input_tokens",
+    "gen_ai.usage.cache_write.input_tokens",
     "llm.token_count.prompt_details.cache_write",
 )
 _COST = ("llm.cost.total", "operation.cost", "gen_ai.usage.cost")
@@ -179,3 +186,22 @@ def _read_usage(span: Span, attributes: dict[str, Any]) -> None:
         span.input_tokens += cache
     parts = [cost for key in _COST_PARTS if (cost := as_number(attributes.get(key))) is not None]
     span.cost_usd = as_number(first_of(attributes, *_COST)) or (sum(parts) if parts else None)
+    if "langfuse.observation.type" in attributes:
+        details = (attributes.get(f"langfuse.observation.{name}_details") for name in ("usage", "cost"))
+        read_langfuse_usage(span, *(as_dict(decoded(given)) for given in details))
+
+
+def read_langfuse_usage(span: Span, usage: dict[str, Any], costs: dict[str, Any]) -> None:
+    """Langfuse's open maps. The keys add up to ``total``, unless that shows they overlap. Zero is unknown."""
+    counts = {key: as_count(n) or 0 for key, n in usage.items()}
+    tokens = first_of(counts, "input", "input_tokens", "prompt_tokens") or 0
+    output = first_of(counts, "output", "output_tokens", "completion_tokens") or 0
+    if first_of(counts, "total", "total_tokens") != tokens + output:
+        tokens = sum(n for key, n in counts.items() if re.search("input|prompt|cache", key))
+        output = sum(n for key, n in counts.items() if re.search("output|completion|reasoning", key))
+    if tokens or output:
+        span.input_tokens, span.output_tokens = tokens, output
+        cached = [n for key, n in counts.items() if re.search("cached|cache_read", key)]
+        span.cached_tokens = max(cached, default=span.cached_tokens)
+    cost = as_number(costs.get("total")) or sum(as_number(part) or 0 for part in costs.values())
+    span.cost_usd = cost or span.cost_usd

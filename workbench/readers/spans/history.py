@@ -107,7 +107,10 @@ class History:
         if call is None and (known := self._shown.get(("id", result.call_id))):
             return known[-1]
         if call is None:
-            open_to_it = [call for call in asked if not (call.call_id and result.call_id)]
+            # OpenLLMetry records a Responses call under the id of its item, which no result names.
+            open_to_it = [
+                c for c in asked if not (c.call_id and result.call_id) or c.call_id.startswith("fc_")
+            ]
             call = next((call for call in open_to_it if call.tool == result.tool), None)
             call = call or next(iter(open_to_it), None)
         if call:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from workbench.readers.builder import RunBuilder
 from workbench.readers.messages import content_of
-from workbench.readers.values import as_dict, as_text, decoded, dicts, dig, first_of
+from workbench.readers.values import as_dict, as_list, as_text, decoded, dicts, dig, first_of
 
 Kind = Literal["system", "user", "message", "thought", "call", "result"]
 
@@ -64,6 +64,8 @@ def _parts(run: RunBuilder, message: dict[str, Any]) -> list[Part]:
     # smolagents restates each call as text, and Langfuse lists tool definitions as tool messages.
     if role == "tool-call" or (kind == "result" and dig(content, "type") == "function"):
         return []
+    if kind != "user" and (calls := _calls_as_content(content)):
+        return calls
     if role == "reasoning":
         return _block(run, message) or []
     extra = as_dict(message.get("additional_kwargs"))
@@ -81,6 +83,17 @@ def _role(message: dict[str, Any]) -> str:
     else:
         role = message.get("role") or message.get("type") or "user"
     return str(role).lower().removeprefix("messagerole.").replace("_", "-")
+
+
+def _calls_as_content(content: Any) -> list[Part]:
+    """Koog, and Langfuse for the Vercel AI SDK, record a reply's calls as its whole text."""
+    listed = as_list(decoded(content))
+    keys = [as_dict(call).keys() for call in listed]
+    is_calls = all(
+        {"id", "function"} <= names or ({"toolCallId", "toolName"} <= names and "type" not in names)
+        for names in keys
+    )
+    return [_call(call) for call in listed] if is_calls else []
 
 
 def _with_listed_calls(parts: list[Part], message: dict[str, Any], extra: dict[str, Any]) -> list[Part]:
@@ -135,7 +148,9 @@ def _block(run: RunBuilder, block: dict[str, Any]) -> list[Part] | None:
         return [_result(run, result, payload, first_of(result, *_CALL_IDS))]
     if kind in ("thinking", "reasoning", "redacted_thinking") or block.get("thought") is True:
         readable = () if block.get("redacted") else ("thinking", "reasoning", "text", "content")
-        return _text(run, "thought", next(filter(None, map(block.get, (*readable, "summary"))), None))
+        thought = next(filter(None, map(block.get, (*readable, "summary"))), None)
+        is_summary_as_json = dig(decoded(thought), 0, "type") == "summary_text"
+        return _text(run, "thought", decoded(thought) if is_summary_as_json else thought)
     if "reasoningContent" in block:
         return _text(run, "thought", dig(block, "reasoningContent", "reasoningText", "text"))
     return None

@@ -142,10 +142,11 @@ def question_in(value: Any) -> Any:
 
 def arguments_in(value: Any) -> Any:
     """A tool's arguments, without the wrapper of the function that was traced."""
-    value = _literal(value)
+    value = literal(value)
     if not isinstance(value, dict):
         return value
-    if len(value) == 1 and isinstance(inner := _literal(first_of(value, "input", "input_str")), dict):
+    is_wrapper = len(value) == 1 or {"input_str", "kwargs"} <= value.keys()
+    if is_wrapper and isinstance(inner := literal(first_of(value, "input", "input_str")), dict):
         return inner
     if isinstance(value.get("kwargs"), dict) and isinstance(positional := value.get("args"), list):
         return {"args": positional, **value["kwargs"]} if positional else value["kwargs"]
@@ -155,8 +156,10 @@ def arguments_in(value: Any) -> Any:
 def result_in(value: Any) -> tuple[Any, str | None, bool]:
     """A tool's result, with the call id and the error flag that its wrapper may carry."""
     result = decoded(value)
-    if isinstance(result, dict) and list(result) == ["output"]:
+    if isinstance(result, dict) and result.keys() - {"kwargs"} == {"output"}:
         value = result = result["output"]
+    if as_list(result) and all(as_dict(block).keys() - {"type"} == {"text"} for block in result):
+        return result, None, False
     record = as_dict(result)
     if is_message(record):
         record = as_dict(record.get("kwargs") or record.get("data")) or record
@@ -169,13 +172,13 @@ def result_in(value: Any) -> tuple[Any, str | None, bool]:
     return value, None, failed
 
 
-def _literal(value: Any) -> Any:
-    """JSON text or the repr of a Python dict, as an object. Nothing is executed."""
+def literal(value: Any) -> Any:
+    """JSON text, or the same in Python's quoting, as an object. Nothing is executed."""
     value = decoded(value)
-    if isinstance(value, str) and value.startswith("{'") and len(value) <= _LONGEST_REPR:
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")) and len(value) <= _LONGEST_REPR:
         try:
             with warnings.catch_warnings(action="ignore"):
-                return json.loads(json.dumps(ast.literal_eval(value)))
+                return json.loads(json.dumps(ast.literal_eval(value.strip())))
         except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             pass
     return value

@@ -20,6 +20,19 @@ class Tree:
     depth: int
 
 
+def nest_twins(spans: list[Span]) -> None:
+    """Two instrumentations can record one model call side by side. Put the second inside the first."""
+    latest: dict[tuple[str | None, str], Span] = {}
+    for span in sorted((span for span in spans if span.role == "model"), key=_start):
+        if response_id := span.meta.get("gen_ai.response.id"):
+            key = (span.parent_id, str(response_id))
+            # Some servers give every response one id, so the two must also overlap.
+            if (first := latest.get(key)) and _start(span) < (first.end or 0):
+                span.parent_id = first.id
+            else:
+                latest[key] = span
+
+
 def link(spans: list[Span]) -> Tree:
     """Set each span's ``parent``. One whose parent is missing, or that closes a cycle, becomes a root."""
     by_id = {span.id: span for span in spans}
