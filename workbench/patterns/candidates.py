@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.patterns.evidence import Mask
+from workbench.patterns.rules import Condition
 from workbench.patterns.traits import (
     AGAINST_KEY,
     AGAINST_TRIALS,
@@ -91,8 +92,18 @@ def candidates_of(sample: Sample, proposals: Sequence[tuple[int, ...]], fewest: 
     best: dict[tuple[str, int, int], Candidate] = {}
     for rule in sorted(measured, key=lambda c: c.cost + c.trust * c.size * log(c.rate)):
         best.setdefault((rule.source, rule.tier, rule.runs), rule)
-    wordings = [c for c in best.values() if c.source in ("errors", "phrase") and c.size >= _OWN_PATTERN]
+    wordings = [
+        c
+        for c in best.values()
+        if c.source in ("errors", "phrase")
+        and c.size >= _OWN_PATTERN
+        and not _is_vague(sample.traits.conditions[c.columns[0]])
+    ]
     return [c for c in best.values() if c.source != "word" or not _said_better(c, wordings)]
+
+
+def _is_vague(condition: Condition) -> bool:
+    return condition.name in ("unrecovered_error", "tool_error") and condition.detail is None
 
 
 def _said_better(word: Candidate, wordings: Sequence[Candidate]) -> bool:
@@ -120,7 +131,7 @@ def _measured(
     rate = float(background(share, in_passes, len(sample.passing), first.severity))
     # Trials of one task fail alike, so they are not independent evidence.
     repeats = sqrt(max(1, (size / spanned) / max(1, len(met) / n_tasks / 4)))
-    if condition.name in ("unrecovered_error", "tool_error") and condition.detail is None:
+    if _is_vague(condition):
         rate = min(1, rate * _VAGUENESS)
     rate = max(rate, _RAREST_BY_TIER.get(first.tier, 0))
     within = log(rate)
