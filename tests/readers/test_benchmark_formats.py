@@ -101,12 +101,14 @@ def test_tau_bench_finds_the_model_however_the_name_ends(tmp_path, name):
     assert set(wb.load(tmp_path).runs["model"]) == {"small-model"}
 
 
-def test_tau2_words_a_task_in_one_order_and_keeps_a_review_with_the_answer_key():
+def test_tau2_words_a_task_in_one_order_and_keeps_its_assertions_and_review():
     instructions = {"task_instructions": "Be brief.", "known_info": "You are Ada.", "reason_for_call": "Pay."}
     simulation = {"task_id": "0", "messages": [], "review": {"agent_error": True}}
-    task = {"id": "0", "user_scenario": {"instructions": instructions}}
+    task = {"id": "0", "user_scenario": {"instructions": instructions, "persona": "Curt."}}
+    task["evaluation_criteria"] = {"nl_assertions": ["No refund."]}
     (run,) = run_records(wb.load([{"info": {}, "tasks": [task], "simulations": [simulation]}]))
     assert (run.task, run.reference) == (
         "Pay.\n\nYou are Ada.\n\nBe brief.",
-        {"review": {"agent_error": True}},
+        {"assertions": ["No refund."], "review": {"agent_error": True}},
     )
+    assert run.meta["persona"] == "Curt."

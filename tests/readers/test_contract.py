@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 import shutil
 from pathlib import Path
 
@@ -94,6 +95,7 @@ def test_untidy_copies_read_as_the_clean_ones(case, tmp_path):
     untidy = copied(case, tmp_path / "untidy")
     for path in json_files(untidy):
         data = b"\xef\xbb\xbf\r\n" + path.read_bytes().replace(b"\n", b"\r\n\r\n")
+        data = re.sub(rb'(?<=[^\\]": )null\b', b"NaN", data)
         path.with_name(f"{path.name}.gz").write_bytes(gzip.compress(data))
         path.unlink()
     expected, corpus = wb.load(clean), wb.load(untidy.parent)

@@ -157,8 +157,9 @@ def test_bad_lines_cost_only_themselves(tmp_path):
 
 def test_long_files_are_read_to_the_end_and_parsed_once(tmp_path, monkeypatch):
     parsed = []
-    loads = json.loads
-    monkeypatch.setattr(json, "loads", lambda data: parsed.append(data) or loads(data))
+    monkeypatch.setattr(
+        "workbench.readers.parsing._decode", lambda text: parsed.append(text) or json.loads(text)
+    )
     assert len(wb.load(folder(tmp_path, a="".join(chat(str(n)) for n in range(2100))))) == 2100
     assert len(parsed) == 2100
 

@@ -12,6 +12,8 @@ from workbench.readers.options import LimitError, Options
 HEAD = 50
 """How many records detection sees. Many logs open with bookkeeping."""
 _AHEAD_BYTES = 20_000_000
+# Records that passed through pandas have NaN wherever they had null.
+_decode = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else float(name)).decode
 
 
 class JsonContent:
@@ -126,7 +128,7 @@ class JsonContent:
     def _parse(self, data: bytes) -> Any:
         limit = self._options.max_depth
         try:
-            value = json.loads(data)
+            value = _decode(data.decode(json.detect_encoding(data), "surrogatepass"))
         except RecursionError:
             raise self._options.past("max_depth", "It is nested deeper than") from None
         # The collector's own walk lists a whole level at C speed, where a recursive function would

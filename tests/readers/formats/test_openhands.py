@@ -1,6 +1,7 @@
 import json
 
 import pandas as pd
+import pytest
 
 from tests.readers.coding_logs import (
     FIXTURES,
@@ -101,3 +102,11 @@ def test_a_pictures_address_stays_in_its_message(tmp_path):
     args = {"content": "See this.", "image_urls": ["https://example.com/a.png"]}
     run = run_in(saved_lines(tmp_path, [{"id": 0, "source": "user", "action": "message", "args": args}]))
     assert texts(run, "user") == ["See this.\n[image: https://example.com/a.png]"]
+
+
+@pytest.mark.parametrize(("code", "result"), [(-1, "Building\n[No new output.]"), (0, "Building")])
+def test_a_command_that_has_not_ended_says_so(tmp_path, code, result):
+    extras = {"metadata": {"exit_code": code, "suffix": "\n[No new output.]"}}
+    action = {"id": 0, "source": "agent", "action": "run", "args": {"command": "make"}}
+    seen = {"id": 1, "cause": 0, "observation": "run", "content": "Building", "extras": extras}
+    assert run_in(saved_lines(tmp_path, action, seen)).steps[0].result == result

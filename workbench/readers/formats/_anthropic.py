@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from workbench.corpus import Step
 from workbench.readers.builder import RunBuilder
+from workbench.readers.formats._coding import note
 from workbench.readers.messages import content_of
 from workbench.readers.values import as_dict, as_flag, dicts, without
 
@@ -16,15 +18,14 @@ def blocks_of(content: Any) -> list[dict[str, Any]]:
 def add_reply(run: RunBuilder, content: Any, *, time: float | None = None) -> None:
     """Add an assistant's blocks to the current turn."""
     # Citations split one answer over many text blocks.
-    joins = False
+    answer = None
     for block in blocks_of(content):
         kind = str(block.get("type"))
-        if kind == "text" and joins:
-            run.steps[-1].text += block.get("text") or ""  # type: ignore[operator]
-        elif kind == "text":
-            joins = run.say(block.get("text"), started_at=time) is not None
+        if kind == "text":
+            answer = _add_text(run, block, answer, time)
             continue
-        elif kind.endswith("tool_use"):
+        answer = None
+        if kind.endswith("tool_use"):
             run.call(block.get("name"), block.get("input"), block.get("id"), started_at=time)
         elif kind.endswith("tool_result"):
             _add_result(run, block, time)
@@ -33,7 +34,15 @@ def add_reply(run: RunBuilder, content: Any, *, time: float | None = None) -> No
         elif kind != "redacted_thinking":
             text, images = content_of(run, [block])
             run.say(text, images=images, started_at=time)
-        joins = kind == "text"
+
+
+def _add_text(run: RunBuilder, block: dict[str, Any], answer: Step | None, time: float | None) -> Step | None:
+    if answer:
+        answer.text = f"{answer.text}{block.get('text') or ''}"
+    answer = answer or run.say(block.get("text"), started_at=time)
+    if answer and (cited := dicts(block.get("citations"))):
+        note(answer, citations=[*as_dict(answer.meta).get("citations", ()), *map(_readable, cited)])
+    return answer
 
 
 def add_results(run: RunBuilder, content: Any, *, time: Any = None) -> list[dict[str, Any]]:
@@ -58,4 +67,4 @@ def _add_result(run: RunBuilder, block: dict[str, Any], time: Any) -> None:
 
 
 def _readable(result: dict[str, Any]) -> dict[str, Any]:
-    return without(result, "encrypted_content", "encrypted_stdout")
+    return without(result, "encrypted_content", "encrypted_stdout", "encrypted_index")

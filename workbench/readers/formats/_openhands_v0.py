@@ -106,6 +106,7 @@ class V0Events:
         text = as_text(event.get("content") or extras.get("outputs") or "") or ""
         code = as_count(extras.get("exit_code", dig(extras, "metadata", "exit_code")))
         failed = _has_failed(event, kind, text, code)
+        text += timeout_notice(extras, code)
         if call:
             step = run.answer(call, text, is_error=failed, time=time)
         elif run.steps and run.steps[-1].kind == "tool" and run.steps[-1].result is None:
@@ -115,6 +116,11 @@ class V0Events:
         note(step, exit_code=code)
         if str(screenshot := extras.get("screenshot")).startswith("data:image/"):
             step.images = [str(screenshot)]
+
+
+def timeout_notice(observation: dict[str, Any], code: int | None) -> str:
+    """What the model was told about a command that has not ended. Its output does not say so."""
+    return str(dig(observation, "metadata", "suffix") or "") if code == -1 else ""
 
 
 def _has_failed(event: dict[str, Any], kind: str, text: str, code: int | None) -> bool:

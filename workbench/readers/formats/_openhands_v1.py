@@ -5,7 +5,7 @@ from typing import Any
 from workbench.corpus import Step
 from workbench.readers.builder import RunBuilder
 from workbench.readers.formats._coding import note
-from workbench.readers.formats._openhands_v0 import HARNESS_PROMPTS
+from workbench.readers.formats._openhands_v0 import HARNESS_PROMPTS, timeout_notice
 from workbench.readers.messages import content_of, tool_schemas
 from workbench.readers.values import arguments_text, as_count, as_dict, as_text, dicts, dig, first_of, without
 
@@ -95,6 +95,7 @@ class V1Events:
         content = first_of(seen | event, "content", "output", "error", "rejection_reason")
         text, images = content_of(run, without(seen, "kind") if content is None else content)
         code = as_count(seen.get("exit_code"))
+        text = (text or "") + timeout_notice(seen, code)
         failed = event.get("kind") != "ObservationEvent" or bool(
             seen.get("is_error") or seen.get("error") or code
         )

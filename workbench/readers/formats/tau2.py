@@ -125,6 +125,7 @@ def _run(simulation: dict[str, Any], info: dict[str, Any], task: dict[str, Any])
         | without(
             {
                 "simulation_id": simulation.get("id"),
+                "persona": dig(task, "user_scenario", "persona"),
                 "user_model": dig(info, "user_info", "llm"),
                 "policy": simulation.get("policy") or environment.get("policy"),
                 "tools": tool_schemas(_definitions(tools)) or None,
@@ -154,7 +155,13 @@ def _task_text(task: dict[str, Any]) -> str | None:
 
 
 def _reference(criteria: dict[str, Any], grader: dict[str, Any]) -> dict[str, Any]:
-    reference = without({"outputs": criteria.get("communicate_info"), "grader": grader or None})
+    reference = without(
+        {
+            "outputs": criteria.get("communicate_info"),
+            "assertions": criteria.get("nl_assertions") or None,
+            "grader": grader or None,
+        }
+    )
     if isinstance(criteria.get("actions"), list):
         reference["actions"] = [
             without(

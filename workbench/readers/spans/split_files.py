@@ -8,6 +8,7 @@ from workbench.readers.log_file import DAMAGED, MISSHAPEN, LogFile
 
 Link = tuple[str | None, str, str | None]
 """The ids of a span's trace, of the span and of its parent."""
+_Key = tuple[str | None, str]
 _LinksIn = Callable[[LogFile], Iterable[Link]]
 
 
@@ -24,15 +25,15 @@ def other_parts(file: LogFile, links: Iterable[Link], links_in: _LinksIn) -> lis
     return others
 
 
-def _held_and_missing(links: Iterable[Link]) -> tuple[set[object], set[object]]:
+def _held_and_missing(links: Iterable[Link]) -> tuple[set[_Key], set[_Key]]:
     listed = list(links)
-    held: set[object] = {(trace, span) for trace, span, _ in listed}
+    held = {(trace, span) for trace, span, _ in listed}
     return held, {(trace, parent) for trace, _, parent in listed if parent} - held
 
 
 def _groups(file: LogFile, links_in: _LinksIn) -> dict[str, list[str]]:
-    holders: dict[object, str] = {}
-    wanted: list[tuple[str, object]] = []
+    holders: dict[_Key, str] = {}
+    wanted: list[tuple[str, _Key]] = []
     for path in file.folder.glob(file.directory, "*"):
         # A damaged file is reported when it is read for itself.
         with suppress(WorkbenchError, *DAMAGED, *MISSHAPEN):
