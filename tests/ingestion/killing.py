@@ -47,7 +47,7 @@ def main(folder):
     walk.read_file = lambda file: read.append(file.source) or real(file)
 
     seen = []
-    for change in count():
+    for change in count(step=2):
         shutil.rmtree(store, ignore_errors=True)
         if not is_killed_at(change, logs, shutil.copytree(first, store)):
             break

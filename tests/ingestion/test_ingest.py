@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import threading
 from pathlib import Path
 
 import fsspec
@@ -161,7 +162,7 @@ def test_the_store_may_lie_among_the_logs(logs):
     (logs / "a.jsonl").write_text(chat("a"))
     expected = wb.load(logs)
     for _ in range(2):
-        assert_same(wb.ingest(logs, logs / "store"), expected)
+        assert_same(wb.ingest(logs, logs / "store", diagnose=False), expected)
 
 
 def test_a_file_that_could_not_be_opened_is_tried_again(ingest, logs, store, monkeypatch):
@@ -200,6 +201,23 @@ def test_local_workers_know_a_reader_defined_on_the_spot(logs, store, monkeypatc
         (logs / f"{number}.note").write_text(f"Note {number}")
     wb.ingest(logs, store, workers=2, diagnose=False)
     assert_holds(store, wb.load(logs))
+
+
+def test_a_reader_that_cannot_be_sent_works_in_this_process(logs, store, monkeypatch):
+    lock, read = threading.Lock(), []
+
+    def note(file):
+        with lock:
+            read.append(file.name)
+        return {"steps": [{"text": file.text}]}
+
+    monkeypatch.setattr(registry, "_registered", {})
+    wb.register_reader("notes", detect=lambda file: True, read=note)
+    (logs / "a.note").write_text("A note")
+    with pytest.raises(wb.WorkbenchError, match="workers=1"):
+        wb.ingest(logs, store, workers=2)
+    wb.ingest(logs, store, diagnose=False)
+    assert read == ["a.note"]
 
 
 @pytest.mark.parametrize(

@@ -211,7 +211,7 @@ def steps_table_of(batch: Corpus) -> pa.Table:
 def searched(
     corpus: Corpus, text: str, columns: list[str], *, regex: bool = False, case: bool = False
 ) -> pd.DataFrame:
-    """Some columns of the steps that ``corpus.search`` finds. Arrow frees the interpreter, so threads help."""
+    """Some columns of the steps that ``corpus.search`` finds. Arrow works without the GIL."""
 
     def search(rows: NDArray[np.intp]) -> pa.Table:
         steps = corpus._step_source.read(run_ids[rows].tolist())

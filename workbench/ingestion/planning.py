@@ -43,12 +43,11 @@ class Plan:
 
     def carry_out(self, workers: Workers) -> dict[Key, Reading]:
         """The reading of each file that counts, in the order in which ``load`` takes them."""
-        packed = self._job.packed()
         while True:
             readings, unread = self._walked()
             if unread:
                 depth = min(file.path.count("/") for file in unread)
-                self._read([file for file in unread if file.path.count("/") == depth], packed, workers)
+                self._read([file for file in unread if file.path.count("/") == depth], workers)
             elif doubtful := self._with_new_companions(readings):
                 self._outdated |= doubtful
             else:
@@ -71,12 +70,14 @@ class Plan:
                 unread.append(file)
         return readings, unread
 
-    def _read(self, files: list[_File], packed: bytes, workers: Workers) -> None:
+    def _read(self, files: list[_File], workers: Workers) -> None:
         sizes = [self._job.sources[file.source].folder.size(file.path) for file in files]
         large = sum(sizes) >= _LARGE_BYTES or len(files) >= _LARGE_FILES
-        share = 1 / (4 * workers.count(large=large)) if workers.are_elsewhere(large=large) else 1
+        is_sent = workers.are_elsewhere(large=large)
+        job = self._job.packed if is_sent else self._job
+        share = 1 / (4 * workers.count(large=large)) if is_sent else 1
         limits = min(_TASK_BYTES, sum(sizes) * share), min(_TASK_FILES, len(files) * share)
-        tasks = (Task(packed, source, paths) for source, paths in _split(files, sizes, *limits))
+        tasks = (Task(job, source, paths) for source, paths in _split(files, sizes, *limits))
         with workers.bar("Reading", len(files), "files") as bar:
             for done in workers.map(read_files, tasks, large=large):
                 self._fresh.update(self._ledger.add(done.page))

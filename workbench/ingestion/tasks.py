@@ -4,6 +4,8 @@ import threading
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, astuple, dataclass, replace
+from functools import cached_property
+from pickle import PicklingError
 from typing import Any, NamedTuple, cast
 
 import cloudpickle
@@ -16,6 +18,7 @@ from workbench.corpus.store.parts import INDEX, PartWriter
 from workbench.corpus.store.pictures import copy_pictures
 from workbench.corpus.store.place import Place
 from workbench.corpus.tables import steps_table, table_of
+from workbench.errors import WorkbenchError
 from workbench.ingestion.ledger import READ_RUNS, Page, Reading, as_json, page_of
 from workbench.ingestion.watching import Watched, digest
 from workbench.readers.discovery import Found
@@ -31,7 +34,7 @@ _CHUNK_STEPS = 4_000
 _opened = threading.local()
 
 
-@dataclass
+@dataclass(eq=False)
 class Job:
     """What all the tasks of one ingest share."""
 
@@ -45,8 +48,20 @@ class Job:
     token: str
     """Tells a worker that this is another ingest, of files that may have changed."""
 
+    @cached_property
     def packed(self) -> bytes:
-        return zlib.compress(cloudpickle.dumps(self), 1)
+        """The job for other processes."""
+        try:
+            return zlib.compress(cloudpickle.dumps(replace(self)), 1)
+        except (PicklingError, TypeError) as error:
+            raise WorkbenchError(
+                f"Your reader cannot be sent to workers: {error}. Pass workers=1."
+            ) from error
+
+    @cached_property
+    def watched(self) -> list[Watched]:
+        """The folder of each source, which keeps what readers work out about it from task to task."""
+        return [Watched(found.folder) for found in self.sources]
 
     def answers(self, folder: Folder, answers: list[Any]) -> str:
         return digest(self.signature, folder.location, folder.prefix, folder.is_listed, answers)
@@ -55,7 +70,7 @@ class Job:
 class Task(NamedTuple):
     """Some files of one of the job's sources."""
 
-    job: bytes
+    job: Job | bytes
     source: int
     paths: list[str]
 
@@ -70,9 +85,10 @@ class Done(NamedTuple):
 
 @fewer_collections()
 def read_files(task: Task) -> Done:
-    job, folders = _unpacked(task.job)
-    found = replace(job.sources[task.source], folder=cast("Folder", folders[task.source]), paths=[])
-    writer, known = _RunWriter(job.place), set(folders[task.source].indexes)
+    job = task.job if isinstance(task.job, Job) else _unpacked(task.job)
+    folder = job.watched[task.source]
+    found = replace(job.sources[task.source], folder=cast("Folder", folder), paths=[])
+    writer, known = _RunWriter(job.place), set(folder.indexes)
     readings: list[Reading] = []
     claimed: set[Key] = set()
     with job.place.explaining("written"):
@@ -82,20 +98,15 @@ def read_files(task: Task) -> Done:
                 claimed.update(readings[-1].claimed)
         page = page_of(readings, writer.close())
     found.folder.forget()
-    made = {
-        (task.source, name): index
-        for name, index in folders[task.source].indexes.items()
-        if name not in known
-    }
+    made = {(task.source, name): index for name, index in folder.indexes.items() if name not in known}
     return Done(page, len(task.paths), made)
 
 
-def _unpacked(packed: bytes) -> tuple[Job, list[Watched]]:
-    """Each thread unpacks a job once, and keeps what its readers work out about the folders."""
+def _unpacked(packed: bytes) -> Job:
+    """Each thread of a worker unpacks a job once."""
     if getattr(_opened, "packed", None) != packed:
-        job = cloudpickle.loads(zlib.decompress(packed))
-        register_only(job.readers)
-        _opened.job, _opened.packed = (job, [Watched(found.folder) for found in job.sources]), packed
+        _opened.job, _opened.packed = cloudpickle.loads(zlib.decompress(packed)), packed
+    register_only(_opened.job.readers)
     return _opened.job
 
 
