@@ -81,6 +81,15 @@ def test_three_runs_get_a_screen_and_a_sentence(explore, verdict):
     assert (ask(explorer, "map")["spec"] is None) == bool(verdict)
 
 
+def test_without_verdicts_a_pattern_shows_its_share_of_the_ungraded_runs(explore, sample):
+    ungraded = sample.filter("trial < 2")
+    ungraded.runs["success"] = ungraded.runs["success"].where(ungraded.runs["trial"] < 0)
+    table = ask(explore(ungraded), "patterns")
+    assert table["base"] == "ungraded"
+    assert len(table["rows"]) > 2
+    assert [row["failed"][0] for row in table["rows"]] == [row["runs"] / 120 for row in table["rows"]]
+
+
 @pytest.mark.parametrize("color", [None, "model", "n_steps", "stop_reason"])
 def test_the_charts_are_valid_vega_lite(explore, sample, color):
     explorer = explore(sample.filter("trial == 0"))

@@ -35,7 +35,7 @@ def facts_of(run: Run) -> list[str]:
         counted(run.n_steps, "step"),
         tokens and f"{_rounded(tokens)} tokens",
         run.cost_usd and _dollars(run.cost_usd),
-        run.duration_s and _duration(run.duration_s),
+        run.duration_s and duration(run.duration_s),
         run.stop_reason and f"ended: {run.stop_reason[:60]}",
     ]
     return [fact for fact in facts if fact]
@@ -51,7 +51,7 @@ def _dollars(cost: float) -> str:
     return "under $0.001" if cost < 0.001 else f"${cost:.{2 if cost >= 0.1 else 3}f}"
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.{int(seconds < 10)}f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

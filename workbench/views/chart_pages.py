@@ -58,7 +58,7 @@ class ChartPages:
     def map(self) -> Row:
         from workbench.views.explorer_charts import map_spec  # Altair takes a second to import.
 
-        title, points = f"Map of failures · {self._method}", self._drawn()
+        title, points = f"Map of failures · {self._method}", self.drawn_points()
         if points.empty:
             return {"spec": None, "title": "Map of failures", "note": "There is no failed run to map."}
         table = self._patterns.table[["pattern", "name"]]
@@ -94,7 +94,7 @@ class ChartPages:
         """The drawn runs that are selected, as a lookup for Vega; None with no filter."""
         if len(self._queue.run_ids) == len(self._corpus):
             return None
-        return {run_id: 1 for run_id in self._drawn()["run_id"].tolist() if self._queue.position(run_id) >= 0}
+        return {run_id: 1 for run_id in self.drawn_points()["run_id"].tolist() if self._queue.position(run_id) >= 0}
 
     def categories(self) -> Row:
         from workbench.views.explorer_charts import category_spec
@@ -116,6 +116,6 @@ class ChartPages:
             "note": f"Runs by the category of their critical step, per {side}.",
         }
 
-    def _drawn(self) -> pd.DataFrame:
+    def drawn_points(self) -> pd.DataFrame:
         points = self.points()
         return points.sample(_MOST_POINTS, random_state=0) if len(points) > _MOST_POINTS else points

@@ -29,6 +29,7 @@ class RunQueue:
         self.empty = "No run matches these filters."
         self.complaint: str | None = None
         self._corpus = corpus
+        self._sides_differ = bool(corpus.runs[["group", "model"]].nunique().max() > 1)
         self._progress = progress
         self.show([])
 
@@ -77,7 +78,7 @@ class RunQueue:
             {
                 "run_id": run.run_id,
                 "title": captions.title_of(run),
-                "model": run.group or run.model or "",
+                "model": (self._sides_differ and (run.group or run.model)) or "",
                 "verdict": captions.verdict_of(run),
                 "cells": self._cells(run),
                 "opens_at": self.opening_step(run.run_id),

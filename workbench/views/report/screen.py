@@ -24,5 +24,5 @@ def screen_of(results: Results, packer: Packer) -> Row:
         "map": charts.map(),
         "categories": categories,
     }
-    drawn = charts._drawn()["run_id"]
+    drawn = charts.drawn_points()["run_id"]
     return {"answers": answers, "drawn": list(map(packer.placed, drawn.tolist()))}

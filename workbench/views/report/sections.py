@@ -15,7 +15,7 @@ from workbench.intervals import share_interval, task_codes
 from workbench.study.agreement import agreement
 from workbench.views import charts
 from workbench.views.advice import Row
-from workbench.views.captions import _duration as duration
+from workbench.views.captions import duration
 from workbench.views.charts.theme import AnyChart, svg_of
 from workbench.views.map_layout import pattern_colours
 from workbench.views.report.packing import KeptRun
