@@ -22,7 +22,7 @@ def false_alarms(corpus, *, within_task):
         place = (draw.groupby(runs["task_id"]) if within_task else draw).rank(pct=True)
         halves = corpus.with_columns(pd.DataFrame({"half": np.where(place <= 0.5, "a", "b")}))
         # The steps are the same, so the checks need not run again.
-        halves._derived = corpus._derived
+        halves._derived.update(corpus._derived)
         result = wb.compare(halves, by="half", patterns=found)
         tables = [result.summary] + ([result.patterns, result.checks] if split < SPLITS_WITH_TABLES else [])
         for seen, table in zip(alarms.values(), tables, strict=False):

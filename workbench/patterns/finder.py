@@ -140,7 +140,7 @@ def _kept_rules(corpus: Corpus, options: str | None, search: Callable[[], list[F
     table = kept(corpus, "patterns", options, lambda: pa.table({"found": [json.dumps(search())]}))
     return [
         Found(
-            tuple(Condition(*(tuple(x) if isinstance(x, list) else x for x in each)) for each in rule),
+            tuple(Condition._make(tuple(x) if isinstance(x, list) else x for x in each) for each in rule),
             stability,
         )
         for rule, stability in json.loads(table["found"][0].as_py())
