@@ -228,7 +228,8 @@ def test_the_page_shows_no_code_and_takes_its_arguments_as_data(browser, tmp_pat
         assert wb.LabelStore(tmp_path / "labels").outcomes()["success"].tolist() == [True]
         page.get_by_role("button", name="Coverage").click()
         expect(page.get_by_role("table", name="Looked at, by model")).to_contain_text("1 of 3")
-        page.goto("about:blank")
-        wait_for(lambda: "Kernel shutdown" in (tmp_path / "server.log").read_text())
         assert (visit.errors, visit.outside_requests) == ([], [])
+        with page.expect_response("**/voila/api/shutdown/*") as leaving:
+            page.evaluate("dispatchEvent(new Event('beforeunload'))")
+        assert leaving.value.status == 204
         visit.context.close()

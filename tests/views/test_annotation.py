@@ -67,7 +67,8 @@ def test_no_request_or_trait_gives_a_blind_run_away(sample, tmp_path, overlap):
     screen = wb.annotate(runs, tmp_path, annotator=ONE)
 
     about = {"run_id": run_id}
-    requests = dict.fromkeys(["labelling", "queue", "study", "coverage", "undownloaded"], {}) | {
+    requests = {
+        **{name: {} for name in ("labelling", "queue", "study", "coverage", "undownloaded")},
         **dict.fromkeys(["run", "labels", "work", "position"], about),
         "runs": {"start": 0, "count": 1},
         "steps": about | {"start": 0, "count": 99},
