@@ -163,9 +163,8 @@ def test_verdicts_are_scored_stored_and_learned_from(server, judge, tmp_path):
     assert exact[["value", "n"]].iloc[0].tolist() == [0, 1]
 
     people = pd.concat([people, labels_at({"good": None}, kind="clean")])
-    rates = wb.agreement(runs, [people, store]).judges
-    assert rates[["judged", "tpr", "tnr"]].iloc[0].tolist() == [4, 1, 1]
-    assert wb.agreement(runs, people, judges={"m": found}).judges["positives"].iloc[0] == 3
+    for agreed in (wb.agreement(runs, [people, store]), wb.agreement(runs, people, judges={"m": found})):
+        assert agreed.judges[["judged", "tpr", "tnr"]].iloc[0].tolist() == [4, 1, 1]
 
     def score_of_last_step(**suspects):
         ranked = wb.Localizer().predict(runs, top=None, **suspects)

@@ -109,8 +109,9 @@ class Endpoint:
             self._refused |= named
 
     def _body(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
-        body = {_STAND_INS[name] if name in self._refused else name: v for name, v in parameters.items()}
-        return {name: value for name, value in {**body, **self.options}.items() if name and value is not None}
+        ours = [(_STAND_INS[name] if name in self._refused else name, v) for name, v in parameters.items()]
+        body = dict([*ours, *self.options.items()])
+        return {name: value for name, value in body.items() if name and value is not None}
 
     def _post(self, messages: list[dict[str, str]], body: dict[str, Any]) -> tuple[int, str]:
         # The SDK's exceptions hold the request, key and all, so none is raised on or chained to.
@@ -206,6 +207,6 @@ def _checked_url(url: str | None) -> str | None:
 
 
 def _checked_key(key: object) -> str:
-    if not isinstance(key, str | None) or not re.fullmatch(r"[!-~]*", key := (key or "").strip()):
+    if not isinstance(key, str | None) or not re.fullmatch(r"[!-~]*", (key or "").strip()):
         raise WorkbenchError("api_key must be text with no spaces or accents in it. Copy it again.")
-    return key
+    return (key or "").strip()

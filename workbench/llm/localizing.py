@@ -18,6 +18,7 @@ from workbench.diagnosis.marks import ranked_suspects, rows_by_run
 from workbench.diagnosis.rules import Rules, without_questions
 from workbench.diagnosis.trace import Trace
 from workbench.labels import LabelStore, Taxonomy
+from workbench.labels.anchors import anchors_of
 from workbench.labels.changes import label_event
 from workbench.labels.store import append_events
 from workbench.llm import questions
@@ -115,8 +116,10 @@ def store_verdicts(corpus: Corpus, suspects: pd.DataFrame, store: LabelStore, an
     live = store.frame(corpus)
     own = live[(live["annotator"] == annotator) & (live["origin"] == "model")]
     stored = rows_by_run(corpus, own, "labels")
+    judged = rows_by_run(corpus, suspects, "suspects")
+    anchors_of(corpus, judged)  # Reads the runs in batches, where each label would read its own.
     events = []
-    for run_id, rows in rows_by_run(corpus, suspects, "suspects").items():
+    for run_id, rows in judged.items():
         verdicts = [row for row in rows if "step" in row or row.get("kind") in ("clean", "unsure")]
         if not verdicts:
             continue
