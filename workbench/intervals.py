@@ -33,8 +33,9 @@ def mean_interval(values: ArrayLike, tasks: ArrayLike, *, seed: int = 0) -> Esti
         return Estimate(np.nan, np.nan, np.nan)
     codes = pd.factorize(np.asarray(tasks))[0]
     # Tasks with the same sum and size are interchangeable, so one draw per distinct pair is enough.
-    per_task = np.column_stack([np.bincount(codes, numbers), np.bincount(codes)])
-    distinct, counts = np.unique(per_task, axis=0, return_counts=True)
+    # As one complex number, a pair sorts many times as fast.
+    pairs, counts = np.unique(np.bincount(codes, numbers) + 1j * np.bincount(codes), return_counts=True)
+    distinct = np.column_stack([pairs.real, pairs.imag])
     draws = np.random.default_rng(seed).multinomial(counts.sum(), counts / counts.sum(), size=RESAMPLES)
     sums, sizes = (draws @ distinct).T
     low, high = np.quantile(sums / sizes, [0.025, 0.975])

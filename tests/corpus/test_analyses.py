@@ -130,7 +130,7 @@ def test_a_store_that_cannot_be_written_to_is_still_checked_only_once(store, few
     def refuse(*_):
         raise PermissionError("Read-only file system")
 
-    monkeypatch.setattr(Place, "write_table", refuse)
+    monkeypatch.setattr(Place, "creating", refuse)
     opened = wb.load(store)
     wb.detect(opened), wb.localize(opened), wb.triage(opened)
     assert len(checked) == len(few)

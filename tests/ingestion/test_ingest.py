@@ -254,4 +254,4 @@ def test_the_command(store):
     result = CliRunner().invoke(app, ["ingest", str(FIXTURES / "harbor/job"), str(store)])
     assert result.exit_code == 0
     assert "5 runs" in result.output
-    assert list(store.glob("results/*.findings.parquet"))
+    assert list(store.glob("results/*.findings.*"))

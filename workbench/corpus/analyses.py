@@ -80,6 +80,7 @@ def release(corpus: Corpus, *analyses: Analysis) -> None:
     for each in analyses:
         if each in corpus._derived and corpus._derived[each].is_in_store:
             del corpus._derived[each]
+    pa.default_memory_pool().release_unused()
 
 
 def kept(corpus: Corpus, name: str, options: str | None, compute: Callable[[], pa.Table]) -> pa.Table:

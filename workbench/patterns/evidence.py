@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain, compress, pairwise
 from typing import NamedTuple, TypeVar
@@ -19,7 +19,7 @@ from workbench.corpus.schema import TEXT
 from workbench.diagnosis.actions import Action
 from workbench.intervals import task_codes
 from workbench.patterns.clues import NO_STEP, OPEN_ENDED, Clue
-from workbench.patterns.focus import Focus
+from workbench.patterns.focus import Foci, Focus
 from workbench.patterns.rules import Condition, Rule
 from workbench.patterns.run_clues import clues_of
 from workbench.patterns.sightings import SIGHTINGS, clue_text, clues_in, unpacked
@@ -51,7 +51,7 @@ class Evidence:
         self,
         corpus: Corpus,
         findings: pd.DataFrame,
-        focus: Mapping[str, Focus],
+        focus: Foci,
         *,
         known: Iterable[Rule] = (),
         seed: int = 0,
@@ -144,7 +144,6 @@ class Evidence:
         (sightings,) = analysed(self.corpus, SIGHTINGS)
         release(self.corpus, SIGHTINGS)
         wanted = None if self.fitted.all() else self._wanted(sightings, known)
-        unfocused = Focus()
         numbers: dict[str, int] = {}
         counts, clues, steps, closeness = array("i"), array("i"), array("i"), array("f")
         runs = zip(self.run_ids, self.last_steps.tolist(), self._found(), unpacked(sightings), strict=True)
@@ -153,7 +152,7 @@ class Evidence:
             if wanted:
                 own = compress(own, map(wanted, texts))
             of_findings = [(clue_text(clue), step) for clue, step in found]
-            seen = _closest(chain(of_findings, own), self.focus.get(run_id, unfocused), last + 1)
+            seen = _closest(chain(of_findings, own), self.focus.of(run_id), last + 1)
             counts.append(len(seen))
             clues.extend([numbers.setdefault(clue, len(numbers)) for clue in seen])
             closeness.extend([close for close, _ in seen.values()])

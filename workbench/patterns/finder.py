@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.analyses import analysed, kept
+from workbench.corpus.collector import fewer_collections
 from workbench.diagnosis.checks import CHECKS
 from workbench.diagnosis.findings import detect
 from workbench.diagnosis.localizer import localize
@@ -23,7 +24,7 @@ from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.patterns.discovery import Found, discover
 from workbench.patterns.embedders import embedder_from
 from workbench.patterns.evidence import Evidence
-from workbench.patterns.focus import focus_of
+from workbench.patterns.focus import Foci
 from workbench.patterns.patterns import Origin, Patterns
 from workbench.patterns.rules import Condition, Definition, Rule, identifier
 from workbench.patterns.sightings import SIGHTINGS
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from workbench.diagnosis.rules import RulesLike
 
 
+@fewer_collections()
 def find_patterns(
     corpus: Corpus,
     *,
@@ -100,7 +102,7 @@ def find_patterns(
     evidence = Evidence(
         corpus,
         _usable(findings, use_reference),
-        focus_of(_with_columns(suspects, "suspects", ["run_id", "step", "rank"]), labels),
+        Foci(_with_columns(suspects, "suspects", ["run_id", "step", "rank"]), labels),
         known=known_rules,
         seed=seed,
         options=options,
@@ -204,7 +206,7 @@ def _warn_of_unmatchable(
             cause = f"the check {unknown[0]!r}, which gave no finding. Pass its rules, or register it"
         else:
             continue
-        warnings.warn(f"The pattern {each.name!r} needs {cause}.", WorkbenchWarning, stacklevel=3)
+        warnings.warn(f"The pattern {each.name!r} needs {cause}.", WorkbenchWarning, stacklevel=4)
 
 
 def _note(evidence: Evidence, patterns: int) -> str | None:

@@ -1,6 +1,7 @@
 """Where in each run to look: the labelled critical step, or else the top suspects."""
 
 from collections import defaultdict
+from functools import cached_property
 from typing import NamedTuple
 
 import pandas as pd
@@ -30,20 +31,32 @@ class Focus(NamedTuple):
         return near
 
 
-def focus_of(suspects: pd.DataFrame, labels: pd.DataFrame | None) -> dict[str, Focus]:
-    """The focus of each run that has suspects or a critical label."""
-    steps = defaultdict(list)
-    top = suspects[suspects["rank"] <= len(_BY_RANK)]
-    for run_id, step, rank in zip(*(top[name].tolist() for name in ("run_id", "step", "rank")), strict=True):
-        steps[run_id].append((int(step), _BY_RANK.get(rank, 1.0)))
-    focus = {run_id: Focus(tuple(weighted)) for run_id, weighted in steps.items()}
-    if labels is not None:
-        critical = labels[labels["kind"] == "critical"].dropna(subset=["run_id", "step"])
-        if "mode" in critical:
-            settled = critical["mode"].isin(["adjudicated"])
-            critical = critical[settled | ~critical["run_id"].isin(critical.loc[settled, "run_id"])]
-        marked = defaultdict(list)
-        for run_id, step in zip(critical["run_id"].tolist(), critical["step"].tolist(), strict=True):
-            marked[run_id].append((int(step), 1.0))
-        focus.update({run_id: Focus(tuple(weighted), True) for run_id, weighted in marked.items()})
-    return focus
+class Foci:
+    """The focus of every run."""
+
+    def __init__(self, suspects: pd.DataFrame, labels: pd.DataFrame | None) -> None:
+        self._suspects = suspects
+        self.labelled = {} if labels is None else _from_labels(labels)
+
+    def of(self, run_id: str) -> Focus:
+        return self.labelled.get(run_id) or Focus(tuple(self._guessed.get(run_id, ())))
+
+    @cached_property
+    def _guessed(self) -> dict[str, list[tuple[int, float]]]:
+        """Left until it is needed, which it is not where a store keeps the evidence."""
+        steps = defaultdict(list)
+        top = self._suspects.loc[self._suspects["rank"] <= len(_BY_RANK), ["run_id", "step", "rank"]]
+        for run_id, step, rank in zip(*(top[name].tolist() for name in top), strict=True):
+            steps[run_id].append((int(step), _BY_RANK.get(rank, 1.0)))
+        return steps
+
+
+def _from_labels(labels: pd.DataFrame) -> dict[str, Focus]:
+    critical = labels[labels["kind"] == "critical"].dropna(subset=["run_id", "step"])
+    if "mode" in critical:
+        settled = critical["mode"].isin(["adjudicated"])
+        critical = critical[settled | ~critical["run_id"].isin(critical.loc[settled, "run_id"])]
+    marked = defaultdict(list)
+    for run_id, step in zip(critical["run_id"].tolist(), critical["step"].tolist(), strict=True):
+        marked[run_id].append((int(step), 1.0))
+    return {run_id: Focus(tuple(weighted), True) for run_id, weighted in marked.items()}

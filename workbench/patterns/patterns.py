@@ -127,7 +127,7 @@ class Patterns:
             )
         if not isinstance(top, int | np.integer) or top < 1:
             raise WorkbenchError(f"top must be a whole number of at least 1, not {top!r}.")
-        focus = self._evidence.focus.get(run_id, Focus()) if step is None else Focus(((step, 1.0),), True)
+        focus = self._evidence.focus.of(run_id) if step is None else Focus(((step, 1.0),), True)
         asked = signatures.traits.row_of(self._evidence.seen_in(run, classify(run), focus), focus)
         rows = self._rows("failed")
         similarity = self._failure_vectors @ signatures.of(asked)[0]

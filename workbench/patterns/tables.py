@@ -58,9 +58,7 @@ class Matching:
         self.main = np.full(len(evidence.run_ids), NO_PATTERN)
         self.step = np.full(len(evidence.run_ids), NO_STEP)
         # A labelled run goes to a pattern at its critical step, if there is one.
-        labelled = np.array(
-            [i in evidence.focus and evidence.focus[i].labelled for i in evidence.run_ids], bool
-        )
+        labelled = np.array([i in evidence.focus.labelled for i in evidence.run_ids], bool)
         best = np.full(len(labelled), -1.0)
         for number, (held, steps, closeness) in enumerate(self._matched):
             claim = np.where(labelled & (closeness > 0.5), closeness, 0)

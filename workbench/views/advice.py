@@ -20,7 +20,7 @@ class RowsByRun:
     def __init__(self, frame: pd.DataFrame, name: str, *, needs: tuple[str, ...], **defaults: Any) -> None:
         if not isinstance(frame, pd.DataFrame) or not {"run_id", *needs} <= set(frame.columns):
             raise WorkbenchError(f"{name} must be a DataFrame with the columns run_id, {', '.join(needs)}.")
-        self._frame = frame[[column for column in (*needs, *defaults) if column in frame]]
+        self._columns = {name: frame[name].array for name in (*needs, *defaults) if name in frame}
         self._defaults = defaults
         # Two arrays, where an array for each of 100,000 runs would take a second to make.
         codes, run_ids = pd.factorize(frame["run_id"])
@@ -31,11 +31,12 @@ class RowsByRun:
     def of(self, run_id: str) -> list[Row]:
         if (number := self._numbers.get(run_id)) is None:
             return []
-        rows = self._frame.iloc[self._order[self._starts[number] : self._starts[number + 1]]].to_dict(
-            "records"
-        )
-        known = [{key: value for key, value in row.items() if not _is_missing(value)} for row in rows]
-        return [dict.fromkeys(self._frame.columns) | self._defaults | row for row in known]
+        rows = self._order[self._starts[number] : self._starts[number + 1]]
+        values = zip(*(column.take(rows).tolist() for column in self._columns.values()), strict=True)
+        known = [
+            {k: v for k, v in zip(self._columns, row, strict=True) if not _is_missing(v)} for row in values
+        ]
+        return [dict.fromkeys(self._columns) | self._defaults | row for row in known]
 
 
 class Advice:

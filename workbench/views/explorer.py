@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.corpus import Corpus, require_corpus
+from workbench.corpus.collector import fewer_collections
 from workbench.corpus.summary import counted
 from workbench.diagnosis.localizer import Localizer
 from workbench.diagnosis.triage import triage
@@ -24,6 +25,7 @@ from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
 
 
+@fewer_collections()
 def explore(
     corpus: Corpus,
     labels: str | os.PathLike[str] | LabelStore = "labels/",

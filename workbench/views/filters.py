@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 import pandas as pd
@@ -84,11 +84,11 @@ class Filters:
         runs = self._corpus.runs
         conditions = [_CONDITION.fullmatch(part) for part in re.split(r"\s+and\s+", text)]
         if all(condition and condition[1] in runs for condition in conditions):
-            for column, comparison, value in (condition.groups() for condition in conditions if condition):
-                runs = runs[
-                    _COMPARISONS[comparison](runs[column], _value_for(runs[column], value)).fillna(False)
-                ]
-            return runs[["run_id"]]
+            holds = [
+                _COMPARISONS[comparison](runs[column], _value_for(runs[column], value)).fillna(False)
+                for column, comparison, value in (condition.groups() for condition in conditions if condition)
+            ]
+            return runs[["run_id"]][reduce(operator.and_, holds)]
         named = [
             runs["run_id"][runs[name].str.contains(text, case=False, regex=False, na=False)]
             for name in _NAMES

@@ -4,7 +4,7 @@ import io
 import os
 import posixpath
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,15 +64,18 @@ class Place:
         self.fs.invalidate_cache()
         return self.fs.cat_file(self.full(path))
 
-    def parquet(self, path: str) -> pq.ParquetFile:
-        """A file that is to be read whole."""
-        return pq.ParquetFile(
-            self.full(path) if self.is_local else pa.BufferReader(self.read(path)), pre_buffer=False
-        )
+    def whole(self, path: str) -> pa.NativeFile:
+        """A file that is to be read from end to end, so a remote one is fetched in one request."""
+        return pa.OSFile(self.full(path)) if self.is_local else pa.BufferReader(self.read(path))
 
     def read_table(self, path: str) -> pa.Table:
-        with self.parquet(path) as file:
-            return whole_table(file)
+        with self.whole(path) as stream:
+            file = pq.ParquetFile(stream, pre_buffer=False)
+            # One column at a time, so that only that column is ever held twice.
+            columns = [
+                in_one_piece(file.read([name], use_threads=False))[0] for name in file.schema_arrow.names
+            ]
+            return pa.table(columns, names=file.schema_arrow.names)
 
     def names(self, folder: str = "") -> list[str]:
         """What lies directly in a folder; nothing if there is no such folder."""
@@ -88,10 +91,9 @@ class Place:
         with self.creating(path) as file:
             file.write(data)
 
-    def write_table(self, path: str, table: pa.Table, about: Mapping[str, str] | None = None) -> None:
-        with self.creating(path) as file, pq.ParquetWriter(file, table.schema, compression="zstd") as writer:
-            writer.write_table(table, row_group_size=20_000)
-            writer.add_key_value_metadata(about or {})
+    def write_table(self, path: str, table: pa.Table) -> None:
+        with self.creating(path) as file:
+            pq.write_table(table, file, compression="zstd", row_group_size=20_000)
 
     @contextmanager
     def creating(self, path: str) -> Iterator[IO[bytes]]:
@@ -137,11 +139,10 @@ class Place:
             raise WorkbenchError(f"The store {self.shown} cannot be {verb}: {cause}.") from error
 
 
-def whole_table(file: pq.ParquetFile) -> pa.Table:
-    """Each column in one piece, since taking a row from one in several pieces first copies them all."""
-    table = file.read().replace_schema_metadata()
-    for number, column in enumerate(table.schema):
-        table = table.set_column(number, column, table.select([number]).combine_chunks()[0])
+def in_one_piece(table: pa.Table) -> pa.Table:
+    """Taking one row from a column that lies in several pieces first copies them all."""
+    table = table.combine_chunks()
+    pa.default_memory_pool().release_unused()
     return table
 
 

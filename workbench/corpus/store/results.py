@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from workbench.corpus.corpus import runs_table
 from workbench.corpus.store.checksums import checksums
 from workbench.corpus.store.opening import StoredSteps
-from workbench.corpus.store.place import whole_table
+from workbench.corpus.store.place import in_one_piece
 from workbench.errors import WorkbenchError
 from workbench.intervals import task_codes
 
@@ -56,14 +56,19 @@ class Results:
         """A kept table, and which of the ``wanted`` keys it covers; None if it covers none."""
         place = self._steps.place
         try:
-            with place.explaining("read"), place.parquet(_path(name, options)) as file:
-                about = file.metadata.metadata or {}
+            with place.explaining("read"), place.whole(_path(name, options)) as stream:
+                file = pa.ipc.open_file(stream, options=pa.ipc.IpcReadOptions(use_threads=False))
+                about = file.schema.metadata or {}
                 if about.get(b"code") != code_version().encode():
                     return None
                 covered = pd.Index(wanted).isin(
                     np.frombuffer(bytes.fromhex(about[b"covers"].decode()), "<u8")
                 )
-                return (whole_table(file), covered) if covered.any() else None
+                return (
+                    (in_one_piece(file.read_all().replace_schema_metadata()), covered)
+                    if covered.any()
+                    else None
+                )
         except WorkbenchError:
             return None
 
@@ -72,11 +77,16 @@ class Results:
         if len(self.runs) < len(self._steps.index):
             return False
         place, keys = self._steps.place, pd.unique(covers).astype("<u8").tobytes().hex()
+        table = table.replace_schema_metadata({"options": options, "code": code_version(), "covers": keys})
+        # Arrow's own format, since it loads several times as fast as Parquet.
+        packing = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
         try:
-            with place.explaining("written"):
-                place.write_table(
-                    _path(name, options), table, {"options": options, "code": code_version(), "covers": keys}
-                )
+            with (
+                place.explaining("written"),
+                place.creating(_path(name, options)) as file,
+                pa.ipc.new_file(file, table.schema, options=packing) as writer,
+            ):
+                writer.write_table(table)
         except WorkbenchError as error:
             _log.info("%s Its %s are not kept.", error, name)
             return False
@@ -94,4 +104,4 @@ def code_version() -> str:
 
 
 def _path(name: str, options: str) -> str:
-    return f"results/{hashlib.sha256(options.encode()).hexdigest()[:32]}.{name}.parquet"
+    return f"results/{hashlib.sha256(options.encode()).hexdigest()[:32]}.{name}.arrow"
