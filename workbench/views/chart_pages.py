@@ -94,7 +94,11 @@ class ChartPages:
         """The drawn runs that are selected, as a lookup for Vega; None with no filter."""
         if len(self._queue.run_ids) == len(self._corpus):
             return None
-        return {run_id: 1 for run_id in self.drawn_points()["run_id"].tolist() if self._queue.position(run_id) >= 0}
+        return {
+            run_id: 1
+            for run_id in self.drawn_points()["run_id"].tolist()
+            if self._queue.position(run_id) >= 0
+        }
 
     def categories(self) -> Row:
         from workbench.views.explorer_charts import category_spec
