@@ -25,7 +25,16 @@ class Category:
 
 @dataclass(frozen=True, slots=True)
 class Taxonomy:
-    """Categories in the order in which they are offered. ``credit`` says whose they are."""
+    """The categories that a label can have.
+
+    Attributes
+    ----------
+    name : str
+    categories : tuple
+        Each has ``id``, ``name`` and ``definition``. They are offered in this order.
+    credit : str
+        Whose they are.
+    """
 
     name: str
     categories: tuple[Category, ...]

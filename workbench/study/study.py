@@ -124,6 +124,7 @@ class Study:
 
     @property
     def taxonomy(self) -> Taxonomy:
+        """The study's categories."""
         return self._schedule.plan.taxonomy
 
     @property

@@ -75,7 +75,7 @@ class Adjudication(Screen, Position):
         self._desk = Panel("desk", answers, _cursor=self._queue.first())
         super().__init__(self._desk, Panel("study", answers), self._desk)
         self._track(self._desk, self._queue.opening_step)
-        labelling.changed = lambda: self._desk.announce("labels")
+        labelling.changed = lambda: self._desk._announce("labels")
         labelling.uploaded = self._reload
 
     def __repr__(self) -> str:
@@ -86,7 +86,7 @@ class Adjudication(Screen, Position):
         self._queue.reload()
         if self._queue.position(self.run_id) < 0:
             self._desk._cursor = self._queue.first()
-        self._desk.announce("runs")
+        self._desk._announce("runs")
 
 
 class _Disagreements(RunQueue):

@@ -106,7 +106,7 @@ class Annotation(Screen, Position):
         self._desk = Panel("desk", answers, _cursor=cursor)
         super().__init__(self._desk, Panel("study", answers), self._desk)
         self._track(self._desk, self._queue.opening_step)
-        self._labelling.changed = lambda: self._desk.announce("labels")
+        self._labelling.changed = lambda: self._desk._announce("labels")
         if suggestions := advice.suggestions:
             suggestions.on_refit = lambda: self._refitted(suggestions.suspects)
             self._labelling.finished = self._labelling.uploaded = suggestions.refresh
@@ -137,7 +137,7 @@ class Annotation(Screen, Position):
         with self._reordering:
             self._assignment.reorder(suspects, keep=self._advice.sent)
             self._queue.show(self._assignment.run_ids)
-        self._desk.announce("labels")
+        self._desk._announce("labels")
 
     def _header(self) -> Row:
         """``StudyHeader`` of widgets/types.js."""

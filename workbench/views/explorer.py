@@ -114,7 +114,7 @@ class Explorer(Screen, Position):
         panels = [Panel(name, answers) for name in ("header", "patterns", "charts", "desk")]
         self._desk = panels[-1]
         super().__init__(self._desk, *panels)
-        labelling.changed = lambda: self._desk.announce("labels")
+        labelling.changed = lambda: self._desk._announce("labels")
         self._select()
         self._desk.observe(self._select, "_filters")
         self._track(self._desk, self._queue.opening_step)
@@ -162,7 +162,7 @@ class Explorer(Screen, Position):
         if column is not None and column not in self._corpus.runs:
             raise WorkbenchError(f"There is no column {column!r}. They are: {', '.join(self._corpus.runs)}.")
         self._charts.colour_by = column
-        self._desk.announce("map")
+        self._desk._announce("map")
 
     @property
     def coordinates(self) -> pd.DataFrame:
@@ -192,12 +192,12 @@ class Explorer(Screen, Position):
         # Lifting the last filter leaves the open run in place.
         if desk._filters or desk._cursor["run_id"] is None:
             desk._cursor = queue.first()
-        desk.announce("runs")
+        desk._announce("runs")
 
     def _umap_done(self, points: pd.DataFrame | None) -> None:
         if points is not None:
             self._charts.use_umap(points)
-            self._desk.announce("map")
+            self._desk._announce("map")
 
 
 def _reading_order(corpus: Corpus, priorities: pd.DataFrame) -> list[str]:

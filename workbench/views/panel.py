@@ -60,7 +60,7 @@ class Panel(_WithSummary, anywidget.AnyWidget):
         super().__init__(_panel=panel, **traits)
         self.on_msg(self._receive)
 
-    def announce(self, what: Literal["runs", "labels", "map"]) -> None:
+    def _announce(self, what: Literal["runs", "labels", "map"]) -> None:
         """Tell the views that what they fetched of this is out of date."""
         self.set_trait(f"_{what}_version", getattr(self, f"_{what}_version") + 1)
 
