@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
@@ -21,21 +23,26 @@ class Measured(NamedTuple):
 
 
 def measured(code, *arguments, python=sys.executable):
-    """Memory is the sum over the processes, sampled, or the highest that one of them reached."""
+    """Memory is the sum over the processes, sampled, or the highest that the first reached."""
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     with tempfile.TemporaryFile("w+") as output:
         start, peak = time.perf_counter(), 0
         process = subprocess.Popen([python, "-c", code, *map(str, arguments)], stdout=output, env=environment)
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            peak = max(peak, _resident(process.pid))
+            peak = max(peak, _resident(process.pid), highest_resident(process.pid))
             time.sleep(0.3)
         process.returncode, usage = os.waitstatus_to_exitcode(ended[1]), ended[2]
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, code)
         output.seek(0)
         said = json.loads(output.read().strip().rpartition("\n")[2] or "null")
-    peak = max(peak, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
     return Measured(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, peak / 1e6, said)
+
+
+def highest_resident(pid):
+    """Linux only. ``ru_maxrss`` will not do, since a process inherits that of its parent."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) * 1024 if found else 0
 
 
 def _resident(pid):

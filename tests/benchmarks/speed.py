@@ -22,12 +22,13 @@ from workbench.corpus import corpus_of, run_records
 
 ANALYSES = (wb.detect, wb.localize, wb.find_patterns)
 LOAD = """
-import json, resource, sys, psutil, workbench as wb
+import os, sys, psutil, workbench as wb
+from tests.benchmarks.processes import highest_resident
 wb.datasets.load("sample")
 before = psutil.Process().memory_info().rss
 corpus = wb.load(sys.argv[1])
 corpus.steps
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) - before)
+print(highest_resident(os.getpid()) - before)
 """
 FRAMES = "import sys, workbench as wb; corpus = wb.load(sys.argv[1]); corpus.steps; print(len(corpus.runs))"
 SCOUT = """
