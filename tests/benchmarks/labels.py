@@ -13,6 +13,7 @@ from statistics import median
 from tests.support import call, corpus, run
 from workbench.corpus import Label
 from workbench.labels import LabelStore
+from workbench.labels.anchors import anchors_of
 from workbench.labels.changes import label_event
 from workbench.labels.store import append_events
 
@@ -43,6 +44,7 @@ def main():
             for r in range(RUNS)
             for s in range(STEPS)
         ]
+        anchors_of(runs, runs.runs["run_id"].tolist())
         append_events(store, [label_event(runs, label) for label in labels])
         add_when_full = cpu(add, 200)
         store.frame()

@@ -92,6 +92,9 @@ def _import(
     result, errors = Imported(), []
     lines: list[Event] = []
     rows: list[tuple[str, Event]] = []
+    records = list(records)
+    # Reading the runs together is many times faster than reading each when its row comes up.
+    anchors_of(corpus, _run_ids_in(records))
     for place, record in records:
         try:
             if isinstance(record, Event):
@@ -125,6 +128,12 @@ def _import(
     anchors = anchors_of(corpus, (event.run_id for event in stored))
     result.orphaned = sum(locate(event, anchors.get(event.run_id))[1] == "orphaned" for event in stored)
     return result
+
+
+def _run_ids_in(records: Iterable[Located]) -> Iterator[str]:
+    for _, record in records:
+        if isinstance(record, dict):
+            yield from (str(value) for header, value in record.items() if plain_name(str(header)) == "run_id")
 
 
 def _label_rows(corpus: Corpus, record: dict[str, Any]) -> list[dict[str, Any]]:
