@@ -11,6 +11,8 @@ from workbench.diagnosis.localizer import Localizer, localize
 from workbench.errors import WorkbenchError
 
 Row = dict[str, Any]
+NOTABLE = 0.3
+"""The severity from which a finding is marked on a strip and counted in a report."""
 _COVERAGE = 0.8
 
 

@@ -85,7 +85,8 @@ def _arguments(args: str) -> tuple[str, list[Block]]:
     arguments = _parsed(args)
     if not isinstance(arguments, dict):
         return "", [block_of("argument", arguments if isinstance(arguments, str) else args)]
-    inline, blocks = [], list(_edits(arguments))
+    inline: list[str] = []
+    blocks = list(_edits(arguments))
     for name, value in arguments.items():
         written = json.dumps(value, ensure_ascii=False)
         if len(written) <= _LONGEST_INLINE_ARGUMENT and len(inline) < 12 and "\\" not in written:

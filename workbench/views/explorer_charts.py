@@ -21,10 +21,8 @@ def map_spec(
     """
     selected, opened = alt.param(name="selected", value=None), alt.param(name="open", value=None)
     brush = alt.selection_interval(name="brush", encodings=["x", "y"], mark={"fillOpacity": 0.1})
-    position = {
-        "x": alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-0.08, 1.08], nice=False)),
-        "y": alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[-0.08, 1.15], nice=False)),
-    }
+    x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-0.08, 1.08], nice=False))
+    y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[-0.08, 1.15], nice=False))
     colour = alt.Color(
         "colour:N",
         scale=alt.Scale(domain=list(colours), range=list(colours.values())),
@@ -32,7 +30,7 @@ def map_spec(
         if legend
         else None,
     )
-    runs = alt.Chart(_inline(points)).encode(**position)
+    runs = alt.Chart(_inline(points)).encode(x, y)
     dots = runs.mark_circle(
         size=max(10, min(48, 12_000 / len(points))), opacity=0.85, cursor="pointer"
     ).encode(
@@ -44,7 +42,7 @@ def map_spec(
     ring = runs.mark_text(text="◯", fontSize=13, fontWeight="bold", dy=0.5).transform_filter(
         alt.datum.run_id == opened
     )
-    text = alt.Chart(_inline(names)).encode(text="text:N", **position)
+    text = alt.Chart(_inline(names)).encode(x, y, text="text:N")
     halo = text.mark_text(style="halo", fontSize=11, strokeWidth=3, opacity=0.7)
     coloured = text.mark_text(fontSize=11) if legend else text.mark_text(fontSize=11).encode(colour)
     chart = alt.layer(dots.add_params(brush), ring, halo, coloured)

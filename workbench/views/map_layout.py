@@ -16,7 +16,8 @@ def name_places(points: pd.DataFrame, table: pd.DataFrame, *, character: float, 
     ``character`` and ``line`` are the size of the lettering in the map's own units.
     """
     every = points[["x", "y"]].to_numpy(dtype=float)
-    places, boxes = [], []
+    places = []
+    boxes: list[tuple[np.ndarray, np.ndarray]] = []
     for row in table.head(_MOST_NAMES).itertuples():
         own = every[points["pattern"].isin([row.pattern]).to_numpy(dtype=bool)]
         if not len(own):

@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 from workbench.corpus import Corpus, Run, run_records
 from workbench.views import captions
-from workbench.views.advice import Advice, Row
+from workbench.views.advice import NOTABLE, Advice, Row
 from workbench.views.panel import Answers
 
 _MOST_CELLS = 36
 _MARKS = ".!x^*"  # Where steps share a cell, the later mark in this list wins.
-_NOTABLE = 0.3
 
 
 class RunQueue:
@@ -97,7 +96,7 @@ class RunQueue:
         marks: list[tuple[int | None, str]] = [(step.step, "x") for step in run.steps if step.is_error]
         marks += [(step, "*") for step in self._labelled_steps(run.run_id)]
         if advice := self._advice_on(run.run_id):
-            marks += [(f["step"], "!") for f in advice.findings_of(run.run_id) if f["severity"] >= _NOTABLE]
+            marks += [(f["step"], "!") for f in advice.findings_of(run.run_id) if f["severity"] >= NOTABLE]
             marks.append((advice.top_suspect(run.run_id), "^"))
         cells = ["."] * min(run.n_steps, _MOST_CELLS)
         for step, mark in sorted(marks, key=lambda pair: _MARKS.index(pair[1])):

@@ -11,12 +11,12 @@ from workbench.patterns import Patterns
 from workbench.patterns.wording import shortened
 from workbench.views.charts.theme import INK, PAPER, AnyChart, notice, themed
 from workbench.views.map_layout import colour_classes, name_places, pattern_colours
+from workbench.views.overview import NO_PATTERN
 from workbench.views.palette import GREY
 
 _WIDTH, _HEIGHT = 620, 400
 _MOST_DRAWN = 5000
 _DOMAIN = [-0.12, 1.12]
-_NO_PATTERN = "No clear pattern"
 
 
 def failure_map(
@@ -47,7 +47,7 @@ def failure_map(
         return notice(patterns.note or "There are no runs to show.")
     drawn = points.sample(min(len(points), _MOST_DRAWN), random_state=0)
     legend = _legend_names(patterns.table)
-    names = drawn["pattern"].map(legend).fillna(_NO_PATTERN)
+    names = drawn["pattern"].map(legend).fillna(NO_PATTERN)
     if color == "pattern":
         values = names.tolist()
         colours = {legend[key]: shade for key, shade in pattern_colours(patterns.table).items()}

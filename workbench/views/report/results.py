@@ -12,13 +12,12 @@ from workbench.diagnosis.check_rates import check_rates
 from workbench.export.masking import Masker
 from workbench.labels import Taxonomy
 from workbench.patterns import Patterns
-from workbench.views.advice import Advice
+from workbench.views.advice import NOTABLE, Advice
 from workbench.views.report.masking import MaskedAdvice, MaskedPatterns, masked_comparison
 from workbench.views.run_pages import RunPages
 
 _MOST_SIDES = 8
 _MOST_CHECKS = 8
-_NOTABLE = 0.3
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ def _telling_checks(corpus: Corpus, findings: pd.DataFrame, seed: int) -> pd.Dat
     severity = findings.get("severity", pd.Series(1.0, findings.index)).fillna(1.0)
     passed = findings["run_id"].isin(runs["run_id"][runs["success"].fillna(False)])
     known = findings["run_id"].isin(runs["run_id"])
-    notable = findings.assign(severity=severity, passed=passed)[known & (severity >= _NOTABLE)]
+    notable = findings.assign(severity=severity, passed=passed)[known & (severity >= NOTABLE)]
     gravest = notable.sort_values(["passed", "severity"], ascending=[True, False], kind="stable")
     examples = gravest.drop_duplicates("check")[["check", "run_id", "step"]]
     rates = check_rates(corpus, notable, seed=seed)
