@@ -13,7 +13,9 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
-_ESCAPE_OR_NUMBER = re.compile(r"(\\u[0-9a-fA-F]{4}|\d{4}-\d\d-\d\d[T\d:.+]*|(?<=[ \[])\d+\.\d+|\d{3,})")
+_ESCAPE_OR_NUMBER = re.compile(
+    r"(\\u[0-9a-fA-F]{4}|step_id\W+\d+|\d{4}-\d\d-\d\d[T\d:.+]*|(?<=[ \[])\d+\.\d+|\d{3,})"
+)
 _UUID = re.compile(r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import workbench as wb
 from tests.benchmarks import large_store, replicas
 from tests.benchmarks.processes import measured, row
-from tests.support import run
+from tests.support import call, run
 from workbench.corpus import corpus_of, run_records
 
 ANALYSES = (wb.detect, wb.localize, wb.find_patterns)
@@ -138,6 +138,16 @@ def growth(folder):
 
     for work, short, long in zip((wb.load, *ANALYSES, wb.align), timed(2_000), timed(20_000), strict=True):
         row(f"`{work.__name__}`: runs of 20,000 steps over 2,000", long / short, f"{long:.2f} s")
+
+    def with_result(lines):
+        output = "".join(f"INFO 2031-01-01 order A-1001 line {n} of src/app.py\n" for n in range(lines))
+        log = run(
+            "a", call("bash", {"command": "cat app.log"}, output, error=True), call("get", {"id": "A-1001"})
+        )
+        return min(seconds(wb.detect, corpus_of([log])) for _ in range(3))
+
+    short, long = with_result(36_000), with_result(360_000)
+    row("`detect`: a result of 20 MB over one of 2 MB", long / short, f"{long:.2f} s")
 
 
 def importing(_folder):

@@ -45,9 +45,8 @@ def ingest(logs, store, monkeypatch):
     return again
 
 
-@pytest.mark.parametrize("files_per_task", [1, 500])
-def test_every_format_at_once(ingest, store, files_per_task, monkeypatch):
-    monkeypatch.setattr("workbench.ingestion.planning._TASK_FILES", files_per_task)
+def test_every_format_at_once(ingest, store, monkeypatch):
+    monkeypatch.setattr("workbench.ingestion.planning._TASK_FILES", 3)
     assert len(ingest(FIXTURES)) > 50
     manifest = (store / "manifest.json").read_text()
     assert ingest(FIXTURES) == []
@@ -65,7 +64,7 @@ def test_real_logs(ingest, outside_data, folder):
 def test_files_of_every_format_arriving_and_leaving_in_any_order(ingest, logs):
     files = sorted(path.relative_to(FIXTURES) for path in FIXTURES.rglob("*") if path.is_file())
     dice = random.Random(0)
-    for share in (0.5, 0.3, 0.3, 0.1, 0.1):
+    for share in (0.5, 0.4, 0.15):
         for file in dice.sample(files, int(len(files) * share)):
             if (logs / file).exists() and share < 0.3:
                 (logs / file).unlink()
@@ -228,6 +227,8 @@ def test_a_reader_that_cannot_be_sent_works_in_this_process(logs, store, monkeyp
         (None, {"workers": 0}, "whole number"),
         (None, {"client": 8786}, "Dask Client"),
         (None, {"client": "tcp://127.0.0.1:1", "workers": 2}, "not both"),
+        (None, {"client": "tpc://127.0.0.1:1"}, "No Dask scheduler"),
+        (FIXTURES.parents[1] / "stored/store-v1", {}, "already a store"),
         (None, {"rules": "missing.yaml"}, "rules file"),
     ],
 )

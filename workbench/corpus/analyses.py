@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from workbench.corpus.collector import fewer_collections
-from workbench.corpus.corpus import Corpus, batch_rows, derived, runs_table
+from workbench.corpus.corpus import Corpus, at_rows, batch_rows, derived, memos_of, runs_table, step_source_of
 from workbench.corpus.schema import LABELS, PROBLEMS, TEXT, as_frame
 from workbench.corpus.step_source import MemorySteps
 from workbench.corpus.store.opening import StoredSteps, stored_steps
@@ -58,14 +58,14 @@ def analysed(
 
     ``meanwhile`` will be wanted soon, so it joins that pass if there is one.
     """
-    if any(each not in corpus._derived for each in wanted):
+    if any(each not in memos_of(corpus) for each in wanted):
         with fewer_collections():
             walk = _Pass(corpus)
             walk.take_up(wanted)
             if walk.is_needed:
                 walk.take_up(meanwhile)
                 walk.run(workers or Workers())
-    return [corpus._derived[each].table for each in wanted]
+    return [memos_of(corpus)[each].table for each in wanted]
 
 
 def batches_with(corpus: Corpus, *wanted: Analysis) -> Iterator[Corpus]:
@@ -78,8 +78,8 @@ def batches_with(corpus: Corpus, *wanted: Analysis) -> Iterator[Corpus]:
 def release(corpus: Corpus, *analyses: Analysis) -> None:
     """Free the memory of those tables that the store can give again."""
     for each in analyses:
-        if each in corpus._derived and corpus._derived[each].is_in_store:
-            del corpus._derived[each]
+        if each in memos_of(corpus) and memos_of(corpus)[each].is_in_store:
+            del memos_of(corpus)[each]
     pa.default_memory_pool().release_unused()
 
 
@@ -111,7 +111,7 @@ class _Pass:
         for each in analyses:
             if each in self._tables or each in self._given:
                 continue
-            so_far = None if each in self._corpus._derived else self._read_kept(each)
+            so_far = None if each in memos_of(self._corpus) else self._read_kept(each)
             if so_far is None:
                 self._given.append(each)
             else:
@@ -133,7 +133,7 @@ class _Pass:
                 saved_at = time.monotonic()
         for each in list(self._tables):
             known = _known(self._corpus, pa.concat_tables(self._tables.pop(each)))
-            self._corpus._derived[each] = known._replace(is_in_store=self._keep(each, known.table))
+            memos_of(self._corpus)[each] = known._replace(is_in_store=self._keep(each, known.table))
             pa.default_memory_pool().release_unused()
 
     def _read_kept(self, each: Analysis) -> list[pa.Table] | None:
@@ -141,7 +141,7 @@ class _Pass:
         results, options = self._results, each.options
         found = results.read(each.name, options, results.task_keys) if results and options else None
         if found and found[1].all():
-            self._corpus._derived[each] = _known(self._corpus, found[0])._replace(is_in_store=True)
+            memos_of(self._corpus)[each] = _known(self._corpus, found[0])._replace(is_in_store=True)
             return None
         self._done &= found[1] if found else False
         return [found[0]] if found else []
@@ -168,7 +168,7 @@ class _Pass:
         runs = runs_table(self._corpus.runs.iloc[rows]).take(
             np.arange(len(rows))
         )  # A slice would pickle whole.
-        given = {each: self._corpus._derived[each].of(rows) for each in self._given if each.options}
+        given = {each: memos_of(self._corpus)[each].of(rows) for each in self._given if each.options}
         return _Task(rows, runs, steps.only(runs["run_id"]), given, list(self._tables))
 
     def _keep(self, each: Analysis, table: pa.Table) -> bool:
@@ -196,28 +196,28 @@ def _run_task(task: _Task) -> tuple[Rows, list[pa.Table]]:
         name="batch",
     )
     for each, table in task.given.items():
-        batch._derived[each] = _known(batch, table)
+        memos_of(batch)[each] = _known(batch, table)
     return task.rows, _compute(batch, task.lacking)
 
 
 def _compute(batch: Corpus, lacking: Sequence[Analysis]) -> list[pa.Table]:
     for each in lacking:
-        if each not in batch._derived:
-            batch._derived[each] = _known(batch, each.compute(batch))
-    return [batch._derived[each].table for each in lacking]
+        if each not in memos_of(batch):
+            memos_of(batch)[each] = _known(batch, each.compute(batch))
+    return [memos_of(batch)[each].table for each in lacking]
 
 
 def _batch(corpus: Corpus, rows: Rows, given: Iterable[Analysis]) -> Corpus:
     if len(rows) == len(corpus) and len(batch_rows(corpus.runs)) < 2:
         return corpus
-    source = corpus._step_source
+    source = step_source_of(corpus)
     is_small = isinstance(source, MemorySteps) and derived(corpus, "bytes", source.size) <= _KEPT_BYTES
     batches: dict[int, Corpus] = derived(corpus, "batches", dict) if is_small else {}
     if (first := int(rows[0])) not in batches:
-        batches[first] = corpus._with_runs(corpus.runs.iloc[rows])
+        batches[first] = at_rows(corpus, rows)
     for each in given:
-        if each not in batches[first]._derived:
-            batches[first]._derived[each] = _known(batches[first], corpus._derived[each].of(rows))
+        if each not in memos_of(batches[first]):
+            memos_of(batches[first])[each] = _known(batches[first], memos_of(corpus)[each].of(rows))
     return batches[first]
 
 
@@ -234,4 +234,4 @@ def _ids(corpus: Corpus) -> pa.Array:
 
 def _results(corpus: Corpus) -> Results | None:
     steps = stored_steps(corpus)
-    return steps and derived(corpus, "kept results", lambda: Results(steps, corpus.runs))
+    return None if steps is None else derived(corpus, "kept results", lambda: Results(steps, corpus.runs))

@@ -252,6 +252,19 @@ def derived(corpus: Corpus, key: Hashable, compute: Callable[[], T]) -> T:
     return memos[key]
 
 
+def memos_of(corpus: Corpus) -> dict[Hashable, Any]:
+    """All that :func:`derived` holds."""
+    return corpus._derived
+
+
+def at_rows(corpus: Corpus, rows: NDArray[np.intp]) -> Corpus:
+    return corpus._with_runs(corpus.runs.iloc[rows])
+
+
+def step_source_of(corpus: Corpus) -> StepSource:
+    return corpus._step_source
+
+
 def require_corpus(value: object) -> Corpus:
     """Refuse a path or a frame given where a corpus belongs, with the remedy."""
     if not isinstance(value, Corpus):

@@ -52,7 +52,7 @@ def as_html(name: str, runs: pd.DataFrame, problems: pd.DataFrame, labels: pd.Da
 
 def problem_lines(problems: pd.DataFrame, *, most: int = _PROBLEMS_SHOWN) -> list[str]:
     """The problems in a line each, skipped input first and repeats of a message folded."""
-    lines = []
+    lines: list[str] = []
     groups = problems.sort_values("level", kind="stable").groupby(["level", "message"], sort=False)
     for (level, message), group in groups:
         if len(lines) == most:

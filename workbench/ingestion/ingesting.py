@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from workbench.diagnosis.rules import RulesLike
 
 _DEFAULTS = Options()
+_CONNECT_SECONDS = 10
 
 
 def ingest(
@@ -186,8 +187,12 @@ def _sources(logs: Any, place: Place) -> list[Found]:
     for found in sources:
         if found.rows is not None:
             raise WorkbenchError("ingest reads files. For a table or records, use wb.load(...).save(store).")
+        if "" in found.stores:
+            raise WorkbenchError(
+                f"{found.folder.root} is already a store. Name the logs first, then the store."
+            )
         # The store may lie among the logs, and that needs no mention.
-        found.stores = [path for path in found.stores if not (path and place.is_at(found.folder.root, path))]
+        found.stores = [path for path in found.stores if not place.is_at(found.folder.root, path)]
     return sources
 
 
@@ -206,7 +211,8 @@ def _workers(processes: int | None, client: Any, progress: bool) -> Iterator[Wor
         return
     dask = import_extra("distributed", extra="dask")
     try:
-        connected = dask.Client(client, set_as_default=False)
+        dask.comm.resolve_address(client)  # A Client that is given a malformed one hangs as it closes.
+        connected = dask.Client(client, set_as_default=False, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise WorkbenchError(f"No Dask scheduler answers at {client}: {error}. Check the address.") from error
     with connected:

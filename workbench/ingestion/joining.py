@@ -49,7 +49,9 @@ def joined(
     clashing, rows = [], _read_runs(runs)
     for key, reading in readings.items():
         gave = json.loads(reading.gave)
-        origins = [Origin(*origin[:3], origin[3] or key in claimed) for origin in gave["origins"]]
+        origins = [Origin(*fields) for fields in gave["origins"]]
+        for origin in origins:
+            origin.claimed |= key in claimed
         for number, *problem in gave["problems"]:
             assembly.add(origins[number], [Problem(*problem)])
         for number, fields in gave["attachments"]:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from workbench.corpus import Corpus
 from workbench.corpus.analyses import analysed
+from workbench.corpus.corpus import memos_of
 from workbench.corpus.workers import Workers
 from workbench.diagnosis.localizer.shipped import suspect_analysis
 from workbench.diagnosis.triage import sign_analysis, triage
@@ -26,7 +27,7 @@ def prepare(corpus: Corpus, *, rules: Any, use_reference: bool, workers: Workers
     """Leave with a store all that the explorer will ask for."""
     stages: list[Callable[..., Any]] = [partial(diagnose, workers=workers), triage, find_patterns]
     for stage in stages:
-        # A corpus of its own for each, so that one stage's tables are freed before the next.
-        stage(corpus._with_runs(corpus.runs), rules=rules, use_reference=use_reference)
+        stage(corpus, rules=rules, use_reference=use_reference)
+        memos_of(corpus).clear()  # One stage's tables are freed before the next.
         gc.collect()
         pa.default_memory_pool().release_unused()

@@ -7,7 +7,7 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.corpus.corpus import Corpus, inline_image
+from workbench.corpus.corpus import Corpus, inline_image, step_source_of
 from workbench.corpus.schema import as_frame
 from workbench.corpus.store.manifest import OWN_FILE, Manifest, damaged, read_manifest
 from workbench.corpus.store.parts import PartReader, Spot, spots_in
@@ -122,7 +122,7 @@ class StoredSteps:
 
 def stored_steps(corpus: Corpus) -> StoredSteps | None:
     """The store behind a corpus, if it has one."""
-    source = corpus._step_source
+    source = step_source_of(corpus)
     return source if isinstance(source, StoredSteps) else None
 
 
