@@ -5,6 +5,8 @@ import shutil
 import sys
 import tempfile
 import time
+from functools import partial
+from pathlib import Path
 
 from tests.benchmarks import replicas
 from tests.benchmarks.processes import measured, row
@@ -27,6 +29,7 @@ def measure(folder, *, runs):
     sizes = {"logs": logs, "store": store} | {name: store / name for name in ("steps", "runs", "results")}
     print({name: f"{replicas.size_of(path) / 1e6:.0f} MB" for name, path in sizes.items()}, flush=True)
     explore(store)
+    return store
 
 
 def explore(store):
@@ -34,6 +37,50 @@ def explore(store):
     for work, (cpu, wall) in done.said.items():
         row(f"Explorer, {work}: CPU s", cpu, f"{wall:.2f} s on the clock")
     print(_detail(done))
+
+
+def explore_in_browser(store):
+    """Seconds on the clock in JupyterLab, from running the cell in a new kernel."""
+    from playwright.sync_api import sync_playwright
+
+    from tests.browser.lab import Notebook, lab_server, launch_chromium
+
+    with (
+        tempfile.TemporaryDirectory() as home,
+        sync_playwright() as playwright,
+        lab_server(Path(home)) as server,
+    ):
+        notebook = Notebook(launch_chromium(playwright), server)
+        page = notebook.page
+        notebook.run("")
+
+        def timed(work, act, shown, text=None, since=None):
+            start = since or time.perf_counter()
+            act()
+            page.locator(shown, has_text=text).first.wait_for(timeout=120_000)
+            row(f"Explorer in JupyterLab, {work}: s", time.perf_counter() - start)
+            return start
+
+        cell = f"import workbench as wb\nwb.explore(wb.load({str(store)!r}))"
+        page.evaluate(
+            "(code) => jupyterapp.shell.currentWidget.model.cells.get(0).sharedModel.setSource(code)", cell
+        )
+        start = timed(
+            "runs listed and one open", notebook.run_all, ".twb-desk:has([data-run]) .twb-step .twb-text"
+        )
+        timed("map drawn", lambda: None, ".twb-stage canvas", since=start)
+        for number in (3, 5):
+            run_id = (listed := page.locator("[data-run]").nth(number)).get_attribute("data-run")
+            timed(
+                "a run opens", partial(listed.dispatch_event, "click"), f".twb-run-title b[title='{run_id}']"
+            )
+        for number in (0, 1):
+            pattern = page.locator(".twb-pattern-table tbody tr").nth(number)
+            selected = f"{pattern.locator('td').nth(1).inner_text()} selected"
+            timed(
+                "filter by pattern", partial(pattern.dispatch_event, "click"), ".twb-header-panel", selected
+            )
+        notebook.close()
 
 
 def use_explorer():

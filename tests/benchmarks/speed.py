@@ -158,7 +158,7 @@ def importing(_folder):
 
 
 def explorer(folder):
-    large_store.measure(folder, runs=100_000)
+    large_store.explore_in_browser(large_store.measure(folder, runs=100_000))
 
 
 def ten_million(folder):

@@ -186,7 +186,8 @@ class Patterns:
                 self._points["umap", runs] = points
             on_done(None if points is None else self.coordinates(method="umap", runs=runs))
 
-        return UmapJob(self._map_vectors(runs), keep, seed=self._origin.seed)
+        self._rows(runs)  # Refuses a bad choice here, and not in the job's thread.
+        return UmapJob(lambda: self._map_vectors(runs), keep, seed=self._origin.seed)
 
     @cached_property
     def _failure_vectors(self) -> Vectors:

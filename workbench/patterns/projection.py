@@ -66,7 +66,9 @@ class UmapJob:
     set. It is not called after ``cancel``.
     """
 
-    def __init__(self, vectors: Vectors, on_done: Callable[[Points | None], None], *, seed: int = 0) -> None:
+    def __init__(
+        self, vectors: Callable[[], Vectors], on_done: Callable[[Points | None], None], *, seed: int = 0
+    ) -> None:
         self.error: str | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._cancelled = False
@@ -87,8 +89,10 @@ class UmapJob:
             if self._process:
                 self._process.kill()
 
-    def _run(self, vectors: Vectors, on_done: Callable[[Points | None], None], seed: int) -> None:
-        distinct, rows = distinct_rows(vectors)
+    def _run(
+        self, vectors: Callable[[], Vectors], on_done: Callable[[Points | None], None], seed: int
+    ) -> None:
+        distinct, rows = distinct_rows(vectors())
         points = None
         if len(distinct) >= FEWEST_FOR_UMAP:
             try:
@@ -132,7 +136,7 @@ class UmapJob:
 
 def warm_umap() -> None:
     """Compile UMAP into its cache now, so that the first map does not wait. For building images."""
-    job = UmapJob(np.random.default_rng(0).random((50, 8), dtype=np.float32), lambda points: None)
+    job = UmapJob(lambda: np.random.default_rng(0).random((50, 8), dtype=np.float32), lambda points: None)
     job.wait()
     if job.error:
         raise ChildProcessError(job.error)
