@@ -27,9 +27,9 @@ _NOT_CONSTRUCTED = ("Corpus", "Patterns", "WorkbenchError", "WorkbenchWarning")
 _OPENING = """\
 # API reference
 
-`import workbench as wb`. What this page lists is public, and keeps working in later releases; submodules and
-everything else may change. `help(wb.load)` gives the details of each. `python -m tests.api_reference` writes this
-page, and a test holds it to `workbench.__all__`.
+`import workbench as wb`. What this page lists is public, and keeps working in later releases; submodules
+and everything else may change. `help(wb.load)` gives the details of each.
+`python -m tests.api_reference` writes this page, and a test holds it to `workbench.__all__`.
 """
 
 

@@ -34,7 +34,7 @@ def map_spec(
     dots = runs.mark_circle(
         size=max(10, min(48, 12_000 / len(points))), opacity=0.85, cursor="pointer"
     ).encode(
-        color=alt.when(alt.expr.isValid(selected) & ~selected[alt.datum.run_id])
+        color=alt.when("isValid(selected) && !selected[datum.run_id]")
         .then(alt.value(_FADED))
         .otherwise(colour),
         tooltip=[alt.Tooltip("title:N", title="Run"), alt.Tooltip("name:N", title="Pattern")],
