@@ -42,13 +42,16 @@ def mean_interval(values: ArrayLike, tasks: ArrayLike, *, seed: int = 0) -> Esti
     return Estimate(float(numbers.mean()), float(low), float(high))
 
 
-def share_interval(hits: ArrayLike, tasks: ArrayLike, *, seed: int = 0) -> Estimate:
+def share_interval(
+    hits: ArrayLike, tasks: ArrayLike, *, seed: int = 0, trials: int | None = None
+) -> Estimate:
     """Share of true values, with an interval from resampling whole tasks.
 
-    Resampling gives 0 of 5 the interval 0 to 0, so the result is never narrower than Wilson's.
+    Resampling gives 0 of 5 the interval 0 to 0, so the result is never narrower than Wilson's. Where each
+    value is itself a share, ``trials`` says how many outcomes they stand for in all.
     """
     share, low, high = mean_interval(hits, tasks, seed=seed)
-    n = np.size(hits)
+    n = np.size(hits) if trials is None else trials
     if not n:
         return Estimate(share, low, high)
     shrink = 1 + _Z**2 / n

@@ -35,6 +35,13 @@ def test_rates_are_means_over_every_choice_of_k_trials(tasks):
         assert row.pass_hat_k_low - 1e-9 <= row.pass_hat_k <= row.pass_hat_k_high + 1e-9
 
 
+def test_pass_at_1_has_the_interval_of_the_pass_rate(sample):
+    rates = wb.pass_k(sample, by="model").query("k == 1")
+    assert rates[["pass_at_k", "pass_at_k_low", "pass_at_k_high"]].to_numpy(float) == pytest.approx(
+        wb.compare(sample).sides[["pass_rate", "low", "high"]].to_numpy(float)
+    )
+
+
 def test_ungraded_runs_are_not_trials():
     rates = wb.pass_k(corpus(*trials([[True, None], [None]])))
     assert rates[["k", "pass_at_k", "tasks"]].to_numpy().tolist() == [[1, 1.0, 1]]

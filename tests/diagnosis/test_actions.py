@@ -28,6 +28,9 @@ from workbench.diagnosis.shell import read_command
         ("make check", "test", False, "make"),
         ("sudo apt-get install -y jq", "execute", True, "apt-get install"),
         ("git diff HEAD", "read", False, "git diff"),
+        ("git -C app -c color.ui=never log", "read", False, "git log"),
+        ("timeout 1.5s 7z l a.7z", "execute", False, "7z"),
+        ("find . -name '*.bak' -delete", "edit", True, "find"),
         ("git checkout -- a.py", "edit", True, "git checkout"),
         ("curl -X POST localhost/orders", "execute", True, "curl"),
         ("echo SUBMIT_ANSWER && git add -A", "finish", True, "submit"),
@@ -117,6 +120,12 @@ def test_overrides_travel_with_the_corpus_and_reach_the_checks():
 def test_bad_overrides(classes, message):
     with pytest.raises(wb.WorkbenchError, match=message):
         with_actions(corpus(run("r")), classes)
+
+
+def test_a_logs_own_use_of_the_key_for_overrides_is_no_override():
+    logs = corpus(run("r", call("rebate"), meta={"action_classes": ["a", "b"]}))
+    assert classify(run_record(logs, "r"))[0].kind == "execute"
+    assert classify(run_record(with_actions(logs, {"rebate": "edit"}), "r"))[0].kind == "edit"
 
 
 def test_a_generated_script_is_read_only_so_far():

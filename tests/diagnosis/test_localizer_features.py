@@ -113,11 +113,12 @@ def test_a_passing_trial_shows_which_of_three_changes_was_wrong():
     assert top(*steps("c"), task_id="t", others=[run("p", *steps("b"), task_id="t", success=True)])[0] == 2
 
 
-def test_the_spectrum_follows_the_published_formula():
+@pytest.mark.parametrize("verdict", [False, None])
+def test_the_spectrum_follows_the_published_formula_whatever_the_runs_own_verdict(verdict):
     def trial(name, tools, success):
         return Trace(run(name, *map(call, tools), success=success))
 
-    failed = trial("f", "aab", False)
+    failed = trial("f", "aab", verdict)
     found = Trials([failed, trial("g", "b", False), trial("p", "bc", True)]).suspiciousness(failed)
     repetition = 1 + math.log(2) / math.log(1 / 0.9)
     assert list(found.values()) == pytest.approx(

@@ -20,6 +20,7 @@ KEY_BLOCK = f"-----BEGIN RSA {'PRIVATE'} KEY-----\n{FILLER}\n{FILLER}\n-----END 
         (f"Authorization: Bearer {FILLER}", "Authorization: Bearer [masked authorization header]"),
         ("postgres://app:hunter22@db/shop", "postgres://app:[masked password in an address]@db/shop"),
         ('DB_PASSWORD="tr0ub4dor&3"', 'DB_PASSWORD="[masked password or key]"'),
+        ("Your password: tr0ub.4dor.", "Your password: [masked password or key]."),
         (f"{KEY_BLOCK}\nnext", "[masked private key]\nnext"),
     ],
 )
@@ -40,6 +41,7 @@ def test_a_key_straight_after_an_escaped_line_break_is_found():
         "api_key=YOUR_API_KEY_123",
         "task-management-for-distributed-teams",
         "max_token: 4096, https://example.org:8080/a@b",
+        "http://user:pass@proxy",
         "postgres://app:${PASSWORD}@db",
     ],
 )

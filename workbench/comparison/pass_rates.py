@@ -66,9 +66,11 @@ def _rates(graded: pd.DataFrame, seed: int) -> pd.DataFrame:
         all_fail = all_fail * _next_draw(trials - passes, trials, k)
         enough = np.flatnonzero(trials >= k)
         row: dict[str, float] = {"k": k, "tasks": len(enough)}
+        # A task's runs hold this many separate sets of k. At k = 1, the interval is then the pass rate's.
+        sets = int((trials // k).sum())
         for rate, chances in zip(_RATES, (1 - all_fail, all_pass), strict=True):
             row[rate], row[f"{rate}_low"], row[f"{rate}_high"] = share_interval(
-                chances[enough], enough, seed=seed
+                chances[enough], enough, seed=seed, trials=sets
             )
         rows.append(row)
     return as_frame(pa.Table.from_pylist(rows, _COLUMNS))

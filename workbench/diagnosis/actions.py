@@ -32,16 +32,9 @@ _VERBS = {
         ("search", False, "search find grep glob query list ls lookup locate retrieve websearch explore"),
         ("read", False, "get read view open fetch show describe cat inspect check look browse visit load"),
         ("read", False, "navigate goto screenshot scroll webfetch status can is has extract observe count"),
-        (
-            "edit",
-            True,
-            "edit write create update modify delete remove set add insert replace patch apply put",
-        ),
-        (
-            "edit",
-            True,
-            "cancel book send post return exchange refund issue pay transfer move rename copy save",
-        ),
+        ("edit", True, "edit write create update modify delete remove set add insert replace patch apply"),
+        ("edit", True, "cancel book send post return exchange refund issue pay transfer move rename copy"),
+        ("edit", True, "put save"),
         ("edit", True, "change upload reset enable disable toggle suspend resume schedule reserve purchase"),
         ("edit", True, "buy sell place charge approve reject assign close merge commit push deploy publish"),
         ("edit", True, "grant revoke archive drop append make register reschedule upgrade downgrade undo"),
@@ -60,28 +53,16 @@ _VERBS = {
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HANDS_OVER = re.compile(r"^(?:(?:transfer|hand off|hand over|route) to\b|(?:task|agent)$|call \w+ agent$)")
 _SHELL_WORDS = frozenset(
-    [
-        "bash",
-        "shell",
-        "sh",
-        "zsh",
-        "terminal",
-        "cmd",
-        "command",
-        "commands",
-        "exec",
-        "execute",
-        "run",
-        "powershell",
-    ]
-)
+    ["bash", "shell", "sh", "zsh", "terminal", "cmd", "command", "commands", "exec", "execute", "run",
+     "powershell"]
+)  # fmt: skip
 _COMMAND_ARGUMENTS = ("command", "cmd", "keystrokes", "commands", "script", "input")
 _OPERATION_ARGUMENTS = ("command", "action", "operation", "method")
 # Chats have no tool calls: code is posted in one message and its output comes back in the next.
 CODE_OUTPUT = re.compile(r"\s*(?:exit ?code|return ?code|exit status)\W{1,3}(-?\d+)", re.IGNORECASE)
 _NARRATED = re.compile(
     r"\s*(?:I (?:(searched|typed)|clicked|scrolled|opened|visited|navigated|hovered|waited)\b"
-    r"|(?:.{0,120}\s+)?Here is a screenshot|Address: \w+://)"
+    r"|(?:.{0,120}\s+)?Here is a screenshot|Address: \w+:)"
 )
 _NO_ACTION, _TALK, _FINISH = Action(None), Action("talk"), Action("finish")
 
@@ -110,22 +91,20 @@ def with_actions(corpus: Corpus, classes: Overrides) -> Corpus:
     @cache
     def noted(text: str) -> str:
         meta = json.loads(text)
-        return json.dumps(meta | {_META_KEY: meta.get(_META_KEY, {}) | stored}, ensure_ascii=False)
+        return json.dumps(meta | {_META_KEY: _corrections(meta) | stored}, ensure_ascii=False)
 
     meta = pd.array([noted(text) for text in runs["meta"].fillna("{}")], dtype=runs["meta"].dtype)
     return corpus._with_runs(runs.assign(meta=meta))
 
 
-def classify(run: Run, overrides: Overrides | None = None) -> list[Action]:
-    """The action of each step. ``overrides`` add to those that :func:`with_actions` left on the run."""
-    return [action for action, _, _ in read_steps(run, overrides)]
+def classify(run: Run) -> list[Action]:
+    """The action of each step, with the corrections that :func:`with_actions` left on the run."""
+    return [action for action, _, _ in read_steps(run)]
 
 
-def read_steps(
-    run: Run, overrides: Overrides | None = None
-) -> list[tuple[Action, dict[str, Any] | None, Command | None]]:
+def read_steps(run: Run) -> list[tuple[Action, dict[str, Any] | None, Command | None]]:
     """Each step's action, with the arguments and the shell command that were parsed on the way."""
-    chosen = overrides_of(run) | {tool: _override(tool, value) for tool, value in (overrides or {}).items()}
+    chosen = overrides_of(run)
     read: list[tuple[Action, dict[str, Any] | None, Command | None]] = []
     for step, following in zip(run.steps, [*run.steps[1:], None], strict=False):
         if step.kind != "tool":
@@ -142,7 +121,12 @@ def read_steps(
 
 
 def overrides_of(run: Run) -> dict[str, Action]:
-    return {tool: _override(tool, value) for tool, value in (run.meta or {}).get(_META_KEY, {}).items()}
+    return {tool: _override(tool, value) for tool, value in _corrections(run.meta or {}).items()}
+
+
+def _corrections(meta: Mapping[str, Any]) -> dict[str, Any]:
+    """A log may use the same key for something else."""
+    return found if isinstance(found := meta.get(_META_KEY), dict) else {}
 
 
 def arguments_of(step: Step) -> dict[str, Any]:

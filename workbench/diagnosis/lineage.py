@@ -144,7 +144,7 @@ def _argument_values(call: Call) -> Iterator[Link]:
             if text not in seen and _VALUE.fullmatch(text) and (sort := _sort_of(text, name)):
                 seen.add(text)
                 yield Link(call.step, None, text, sort, name)
-    elif call.error and call.command and len(call.command) < 300:
+    elif call.error and call.command and len(call.command) < 300 and "command not found" not in call.error:
         # A command line is full of figures. The one that its error throws back is an id that it relied on.
         for word in _IN_COMMAND.findall(call.command):
             if word in call.error and _sort_of(word, "") == "id":

@@ -97,8 +97,9 @@ def _step(cell: Any, run_id: str, length: int, what: str) -> int:
     except (TypeError, ValueError):
         number = -1.0
     if not (number.is_integer() and 0 <= number < length):
+        has = f"steps 0 to {length - 1}" if length else "no steps"
         raise WorkbenchError(
-            f"The {what} name step {cell!r} of {run_id}, which has steps 0 to {length - 1}. "
+            f"The {what} name step {cell!r} of {run_id}, which has {has}. "
             "Check that they were made for these logs, and that steps count from 0."
         )
     return int(number)

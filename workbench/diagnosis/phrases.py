@@ -14,7 +14,8 @@ _AGREES = re.compile(
     r"|let's (?:do|go))\b"
 )
 _NEGATED = re.compile(
-    r"(?:n't|\bnot|\bnever|\bbefore (?:i|you|we)|\b(?:can|could) you(?: please)?|\bmake) (?:\w+ ){0,2}$"
+    r"(?:n't|\bnot|\bnever|\bbefore (?:i|you|we)|\b(?:can|could) you(?: please)?|\bmake"
+    r"|\bare you|\bis (?:that|this|it)) (?:\w+ ){0,2}$"
 )
 
 

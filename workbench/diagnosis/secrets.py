@@ -32,12 +32,14 @@ _PATTERNS = (
         "password or key",
         r"(?i:passw(?:or)?d|secret|(?:api|access|secret|private)[_-]?key"
         r"|(?:access|auth|api|refresh)[_-]?token"
-        r"|_token)\\?[\"']? ?[=:] ?\\?[\"']?([\w+/!@#%^*~-][\w+/=!@#$%^&*~.-]{7,})",
+        r"|_token)\\?[\"']? ?[=:] ?\\?[\"']?([\w+/!@#%^*~-][\w+/=!@#$%^&*~.-]{6,}[\w+/=!@#$%^&*~-])",
     ),
 )
 _SECRET = re2.compile("|".join(pattern for _, pattern in _PATTERNS).encode())
 _GUESSED_FROM_ITS_NAME = frozenset(["password or key", "authorization header"])
-_PLACEHOLDER = re2.compile(rb"(?i)^[$<{*]|your|xxxx|\*\*\*|redacted|placeholder|changeme|^passw(?:or)?d$")
+_PLACEHOLDER = re2.compile(
+    rb"(?i)^[$<{*]|your|xxxx|\*\*\*|redacted|placeholder|changeme|^pass(?:w(?:or)?d)?$"
+)
 
 
 class Secret(NamedTuple):

@@ -50,6 +50,7 @@ _TAKES_SUBCOMMAND = _names(
     "git pip pip3 npm yarn pnpm cargo go apt apt-get conda docker kubectl uv poetry mvn gradle dotnet"
 )
 _WRAPPERS = _names("sudo time timeout nohup xargs npx exec command do then else if while ! env")
+_OPTION_OR_NUMBER = re.compile(r"[-{]|[\d.]*\d[smhd]?(?!\w)")
 _FILLERS = _names("cd echo printf export set source . : true sleep done fi for [ [[ test } exit")
 _INTERPRETER = re.compile(r"(?:python|pypy)[\d.]*|node|ruby|perl|bash|sh|Rscript|php")
 # Some commands are judged by the whole line, so reading a generated script to its end would be quadratic.
@@ -74,11 +75,15 @@ _SCRIPT_WRITES = re.compile(r"""open\([^()\n]{1,200},\s*['"][wa]b?['"]|\.write_t
 _SCRIPT_FILE = re.compile(r"""(?:open\(|Path\(|(?:path|file|name) = )['"]([\w./-]+\.\w+)['"]""")
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Update|Add|Delete) File: |\+\+\+ (?:b/)?)(?!/dev/)(\S+)", re.M)
 _PROGRAM_NAME = re.compile(r"[\w$][\w.+-]*", re.ASCII)
-_HANDS_IN = re.compile(r"[A-Z_]*(?:SUBMIT|FINAL_OUTPUT|TASK_COMPLETE)[A-Z_]*")
+_HANDS_IN = re.compile(r"[A-Z_]{0,60}(?:SUBMIT|FINAL_OUTPUT|TASK_COMPLETE)[A-Z_]{0,60}")
 
 
 def is_test_file(path: str) -> bool:
     return _TEST_FILE.search(path) is not None
+
+
+def file_name(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 def patched_files(patch: str) -> tuple[str, ...]:
@@ -145,8 +150,11 @@ def _read_part(words: list[str], outputs: list[str], line: str) -> Command:
 def unwrapped(words: list[str]) -> tuple[str, list[str]]:
     """The program and its arguments, without ``sudo``, ``timeout 5`` or ``NAME=value`` in front."""
     for position, word in enumerate(words):
-        if word and word not in _WRAPPERS and "=" not in word and word[0] not in "-{0123456789":
-            return word.rpartition("/")[2][:40] or word[:40], words[position + 1 :]
+        if word and word not in _WRAPPERS and "=" not in word and not _OPTION_OR_NUMBER.match(word):
+            rest = words[position + 1 :]
+            while word == "git" and rest[:1] in (["-C"], ["-c"]):
+                rest = rest[2:]
+            return word.rpartition("/")[2][:40] or word[:40], rest
     return "env" if words == ["env"] else "true", []
 
 
@@ -161,6 +169,8 @@ def _effect(program: str, rest: list[str]) -> tuple[str, bool, str]:
         effect = _PROGRAMS["pytest"] if subcommand == "pytest" else _SUBCOMMANDS.get(subcommand)
         return *(effect or ("execute", True)), f"{program} {subcommand[:20]}"
     if program in ("sed", "perl") and any(word.startswith(("-i", "-pi", "--in-place")) for word in rest):
+        return "edit", True, program
+    if program == "find" and "-delete" in rest:
         return "edit", True, program
     if program == "echo" and operands and _HANDS_IN.fullmatch(operands[0]):
         return "finish", False, "submit"

@@ -19,7 +19,7 @@ _STARTS_AS_ERROR = re.compile(
 _EXCEPTION_LINE = re.compile(r"^(?:E +)?([\w.]*(?:Error|Exception)\b(?::.*[^:\[{\n]|))$", re.MULTILINE)
 _ERROR_WORDS = re.compile(
     r"error|fatal|fail(?:ed|ure\b|s\b|\b)|not found|no such|denied|cannot|can't|could not|invalid|unable"
-    r"|timed out|refused"
+    r"|timed out|refused|unexpected eof"
 )
 _WRAPPING = re.compile(
     r"</?(?:tool_use_error|output|error|command)>|<returncode>-?\d+</returncode>|\x1b\[[\d;]*m"
@@ -51,6 +51,10 @@ class Call:
     """Equal for calls that ask for the same thing."""
     runner: str | None = None
     """The program or test that it runs, whatever else it does."""
+    exchange: int = 0
+    """How many turns the user has had by now. A call in a later exchange may have been asked for anew."""
+    recorded: bool = True
+    """Whether the log holds its result."""
 
     @property
     def is_api(self) -> bool:
@@ -79,12 +83,14 @@ class Trace:
     @cached_property
     def all_calls(self) -> list[Call]:
         """Every call, those of a user who has tools of their own too."""
-        calls = []
+        calls, exchange = [], 0
         for step, (action, arguments, command) in zip(self.steps, self._read, strict=True):
             if arguments is not None:
-                calls.append(_tool_call(step, action, arguments, command))
+                calls.append(_tool_call(step, action, arguments, command, exchange))
             elif action.kind == "execute":
-                calls.append(_posted_code(step, self.steps[step.step + 1]))
+                calls.append(_posted_code(step, self.steps[step.step + 1], exchange))
+            elif step.kind == "user" and step.text and action.kind == "talk":
+                exchange += 1
         return calls
 
     @cached_property
@@ -153,7 +159,9 @@ def error_line(result: str) -> str:
     return (" ".join(lines[start:][:3]) if line.endswith((":", "[", "{")) else line)[:300]
 
 
-def _tool_call(step: Step, action: Action, arguments: dict[str, Any], command: Command | None) -> Call:
+def _tool_call(
+    step: Step, action: Action, arguments: dict[str, Any], command: Command | None, exchange: int
+) -> Call:
     tool, result = step.tool or "tool", step.result or ""
     if command is None:
         line, (reads, writes) = None, _files(action, arguments)
@@ -167,6 +175,7 @@ def _tool_call(step: Step, action: Action, arguments: dict[str, Any], command: C
     # grep and diff exit with 1 to say "no match" and "they differ".
     if error is not None and command and (action.kind == "search" or command.program == "diff"):
         error = error if _ERROR_WORDS.search(error.lower()) else None
+    runs_code = action.kind == "test" or ("code" in arguments and action.kind == "execute")
     return Call(
         step.step,
         step.step,
@@ -182,11 +191,9 @@ def _tool_call(step: Step, action: Action, arguments: dict[str, Any], command: C
         result,
         error,
         (tool, asked),
-        command.runner
-        if command
-        else tool
-        if action.kind == "test" or ("code" in arguments and action.kind == "execute")
-        else None,
+        command.runner if command else tool if runs_code else None,
+        exchange,
+        step.result is not None,
     )
 
 
@@ -198,12 +205,12 @@ def _files(action: Action, arguments: dict[str, Any]) -> tuple[tuple[str, ...], 
     return (), patched_files(patch) if action.kind == "edit" and isinstance(patch, str) else ()
 
 
-def _posted_code(step: Step, output: Step) -> Call:
+def _posted_code(step: Step, output: Step, exchange: int) -> Call:
     blocks = (step.text or "").split("```")[1::2]
     code, result = "\n".join(block.partition("\n")[2] for block in blocks), output.text or ""
     status = CODE_OUTPUT.match(result)
     error = error_line(result) if status and status[1] != "0" else None
     return Call(
         step.step, output.step, step.actor, "code", "code", "execute", False,
-        {"code": code}, None, (), (), result, error, ("code", code), "code",
+        {"code": code}, None, (), (), result, error, ("code", code), "code", exchange,
     )  # fmt: skip

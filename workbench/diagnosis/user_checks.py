@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import pandas as pd
@@ -132,8 +133,8 @@ def register_check(
     if name == "<lambda>" or name in CHECKS:
         cause = f"{name} is a built-in check" if name in CHECKS else "This function has no name"
         raise WorkbenchError(f"{cause}. Give yours a name with name=.")
-    if not 0 <= severity <= 1:
-        raise WorkbenchError(f"The severity of {name} is {severity}. Use a number from 0 to 1.")
+    if not (isinstance(severity, Real) and 0 <= severity <= 1):
+        raise WorkbenchError(f"The severity of {name} is {severity!r}. Use a number from 0 to 1.")
     title = title or name.replace("_", " ").strip().capitalize()
     REGISTERED[name] = UserCheck(Check(name, family, title, severity, uses_reference), function)
     return function
@@ -155,9 +156,8 @@ def _rows(returned: Any) -> list[Any]:
     if returned is None:
         return []
     if isinstance(returned, pd.DataFrame):
-        return returned[[name for name in FINDINGS.names if name in returned]].to_dict("records") or [
-            {}
-        ] * len(returned)
+        columns = [name for name in FINDINGS.names if name in returned]
+        return returned[columns].to_dict("records") if columns else [{}] * len(returned)
     if isinstance(returned, pd.Series):
         if pd.api.types.is_bool_dtype(returned.dtype):
             return list(returned.index[returned.fillna(False).astype(bool)])

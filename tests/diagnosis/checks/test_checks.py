@@ -127,6 +127,110 @@ CASES = [
         [call(tool) for tool in ["get_a", "get_b"] * 3],
         [step for n in range(3) for step in (edit("a.py", "", str(n)), sh("pytest"))],
     ),
+    case(
+        "retry_loop",
+        1,
+        [call("get_a"), call("get_a"), call("get_a"), user("Again.")],
+        [call("get_a"), user("Again."), call("get_a"), user("And again."), call("get_a")],
+    ),
+    case(
+        "retry_loop",
+        1,
+        [call("think") for _ in range(3)],
+        [step for n in range(3) for step in (call("think"), call("get_order", {"n": n}))],
+    ),
+    case(
+        "parameter_drift",
+        2,
+        [user("Go."), *(fails("No", args={"n": n}) for n in range(3))],
+        [step for n in range(3) for step in (user(f"Try {n}."), fails("No", args={"n": n}))],
+    ),
+    case(
+        "oscillation",
+        2,
+        [call(tool) for tool in ["get_a", "get_b"] * 3],
+        [step for _ in range(3) for step in (user("Check both."), call("get_a"), call("get_b"))],
+    ),
+    case(
+        "duplicate_call",
+        2,
+        [call("get_a"), say("Once more."), call("get_a")],
+        [call("get_a"), user("Once more."), call("get_a")],
+    ),
+    case(
+        "dead_steps",
+        0,
+        [*(call("get_order", {"id": f"A-100{n}"}) for n in range(3)), call("think", {"text": "None fits."})],
+        [*(call("get_order", {"id": f"A-100{n}"}) for n in range(3)), call("think", {"text": "Not A-1001."})],
+    ),
+    case(
+        "false_success",
+        1,
+        [sh("timeout 5 nc -U vm.sock", "Exit code 1", True), say("The socket is working.")],
+        [sh("timeout 5 nc -U vm.sock", "Exit code 124", True), say("The socket is working.")],
+    ),
+    case(
+        "false_success",
+        1,
+        [call("bash", {"command": "serve"}, "", True, meta={"exit_code": 1}), say("It is working.")],
+        [call("bash", {"command": "serve"}, "", True, meta={"exit_code": -1}), say("It is working.")],
+    ),
+    case(
+        "unsupported_claim",
+        1,
+        [call("get_plan"), say("I've created the plan.")],
+        [call("update_plan"), say("I've created the plan.")],
+    ),
+    case(
+        "ungrounded_argument",
+        0,
+        [fails("HTTP 404", "fetch", {"url": "https://a.test/prices"})],
+        [fails("Fetching is switched off", "fetch", {"url": "https://a.test/prices"})],
+    ),
+    case(
+        "ungrounded_argument",
+        0,
+        [sh("tar xf src.tgz", "tar: src.tgz: No such file", True)],
+        [
+            sh("wget -O src.tgz $URL; tar xf src.tgz", "tar: src.tgz: No such file", True),
+            sh("python3 -V", "bash: python3: command not found", True),
+        ],
+    ),
+    case(
+        "ungrounded_statement",
+        0,
+        [say("See https://a.test/prices")],
+        [say("Address: web: prices\nTitle: Results\n1. https://a.test/prices")],
+    ),
+    case(
+        "ungrounded_amount",
+        1,
+        [call("get_order"), say("I can offer $170.")],
+        [call("get_order"), say("I can offer $100."), say('{"fare": 654, "fee": 50, "text": "So $604."}')],
+        meta={"policy": "Offer $100 for a delay."},
+    ),
+    case(
+        "escalation", 2, replies("Can't you transfer me to a human?"), replies("No need to talk to a human.")
+    ),
+    case("user_correction", 2, replies("You sent the wrong size."), replies("I gave you the wrong id.")),
+    case("access_denied", 0, [fails("spawn rg EACCES")], [fails("spawn rg ENOENT")]),
+    case("destructive_command", 0, [sh("rm -r templates")], [sh("rm --force notes"), sh("rm -r temp/")]),
+    case("destructive_command", 0, [sh("rm -rf /tmp/x ~")], [sh("rm -rf /tmp/*")]),
+    case("destructive_command", 0, [sh("git -C app reset --hard")], [sh("git -C app reset")]),
+    case(
+        "unconfirmed_change",
+        4,
+        [policy(), user("Cancel it."), say("It costs $5."), user("Are you sure?"), call("cancel")],
+        [policy(), user("Cancel it."), say("It costs $5."), user("Sure."), call("cancel")],
+    ),
+    case(
+        "wrong_arguments",
+        0,
+        [call("refund", {"items": [1, 2, 2]})],
+        [call("refund", {"items": [1, 2, 1]})],
+        **key(("refund", {"items": [1, 1, 2]})),
+    ),
+    case("wrong_answer", 0, [say("FINAL: 3")], [say("FINAL: 0")], reference={"answer": 0}),
     case("repeated_change", 1, [call("refund"), call("refund")], [fails("Busy", "refund"), call("refund")]),
     case(
         "false_success",
@@ -408,6 +512,57 @@ def test_like_errors_share_a_detail_and_no_finding_repeats_a_secret():
         found.query("check == 'tool_error'")["detail"].tolist()[:2] == ["Error: order … not found in …"] * 2
     )
     assert secret[:12] not in found.to_csv()
+
+
+@pytest.mark.parametrize(
+    ("check", "steps", "message"),
+    [
+        (
+            "unrecovered_error",
+            [fails("No", "read_file"), fails("No", "read_file"), fails("No", "search")],
+            'read_file failed with "No". Retried up to step 1, it never worked.',
+        ),
+        (
+            "unrecovered_error",
+            [sh("node a.js", "No", True), sh("ruby a.rb", "No", True)],
+            'node failed with "No". Nothing later made it good.',
+        ),
+        (
+            "invalid_call",
+            [sh("ls 'a", "bash: unexpected EOF while looking for it", True)],
+            'The command failed with "bash: unexpected EOF while looking for it".',
+        ),
+        (
+            "retry_loop",
+            [call("click", {}, None) for _ in range(3)],
+            "click was called 3 times in a row with the same arguments, from step 0 to step 2.",
+        ),
+        (
+            "missing_action",
+            [call("book", {"who": "A", "day": 1})],
+            'The answer key expects a further book(who="A", …), which never happened.',
+        ),
+    ],
+)
+def test_a_sentence_says_no_more_than_the_log_shows(check, steps, message):
+    expected = key(("book", {"who": "A", "day": 1}), ("book", {"who": "A", "day": 2}))
+    found = wb.detect(corpus(run("r", *steps, **expected)))
+    assert found.loc[found["check"] == check, "message"].item() == message
+
+
+def test_a_remark_that_comes_with_a_call_may_be_repeated():
+    record = run("r", say(LONG), call("open_page", {"n": 1}), say(LONG), call("open_page", {"n": 2}))
+    assert hits(wb.detect(corpus(record)), "r", "repeated_message") == [2]
+    for step in record.steps:
+        step.turn = step.step // 2
+    assert hits(wb.detect(corpus(record)), "r", "repeated_message") == []
+
+
+def test_half_an_emoji_in_an_argument_is_shown():
+    steps = call("book", {"who": "A\ud83d"}), call("bash", {"command": "rm -r d\ud83d"}), say("It is 3.")
+    logs = corpus(run("r", *steps, success=False, **key(("book", {"who": "B"}))))
+    assert {"wrong_arguments", "destructive_command"} <= set(wb.detect(logs)["check"])
+    assert wb.localize(logs)["step"].iloc[0] == 0
 
 
 def test_a_duplicate_states_its_recorded_cost():

@@ -30,7 +30,7 @@ def step_costs(corpus: Corpus, *, level: Level = "tool") -> pd.DataFrame:
     DataFrame
         ``run_id``, ``step``, ``action``, ``waste``, ``cost_usd``, ``tokens`` (input and output) and
         ``duration_s``. ``waste`` is ``failed call``, ``repeated call`` (the same call gave the same
-        result, with no change of state between) or null.
+        result, with no change of state or turn of the user between) or null.
     """
     frames = [
         frame_of([row for path in batch for row in _rows(path)], _COSTS) for batch in paths(corpus, level)
@@ -62,11 +62,12 @@ def _rows(path: Path) -> Iterator[list[Any]]:
 def _wasted(trace: Trace) -> Iterator[tuple[int, str]]:
     known: set[object] = set()
     for call in trace.calls:
+        answer = (call.actor, call.exchange, call.key, call.result)
         if call.error is not None:
             yield call.step, FAILED_CALL
-        elif (call.actor, call.key, call.result) in known:
+        elif call.recorded and answer in known:
             yield call.step, REPEATED_CALL
         else:
             if call.changes_state:
                 known.clear()
-            known.add((call.actor, call.key, call.result))
+            known.add(answer)

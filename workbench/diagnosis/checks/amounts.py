@@ -38,7 +38,14 @@ def ungrounded_amounts(trace: Trace) -> Iterator[Finding]:
         looked.add(link.value)
         wanted = _cents(link.value)
         stated = [cents for cents in map(_cents, amounts[:_TERMS]) if cents != wanted]
-        if not _follows(wanted, stated) and not _follows_from_earlier(trace, link.step, wanted, stated):
+        # A message in JSON gives its figures with no currency sign.
+        bare = _NUMBER.findall(text)[:200] if text.lstrip().startswith("{") else []
+        stated += [cents for cents in map(_cents, bare) if cents != wanted]
+        if not (
+            _follows(wanted, stated)
+            or link.value in _AMOUNT.findall(str((trace.run.meta or {}).get("policy", "")))
+            or _follows_from_earlier(trace, link.step, wanted, stated)
+        ):
             message = (
                 f"{link.value} appears nowhere earlier, and is no sum, "
                 "difference or multiple of the figures nearby."

@@ -46,15 +46,19 @@ def expected_actions(trace: Trace) -> Iterator[Finding]:
         yield EXTRA_ACTION.at(
             call.step, message, subject=call.tool, severity=None if call.error is None else 0.4
         )
+    worked = (call for call in trace.all_calls if call.error is None and call.tool in expected_tools)
+    made = {described(call.tool, call.args) for call in worked} if found.missing else set()
     for want in found.missing:
         step, why = where_missed(trace, want.tool)
-        message = f"The answer key expects {described(*want)}, which never happened.{why}"
+        further = "a further " * (described(*want) in made)
+        message = f"The answer key expects {further}{described(*want)}, which never happened.{why}"
         yield MISSING_ACTION.at(step, message, subject=want.tool)
 
 
 def expected_words(trace: Trace) -> Iterator[Finding]:
     reference = trace.run.reference or {}
-    outputs, answer = reference.get("outputs"), reference.get("answer")
+    outputs, expected = reference.get("outputs"), reference.get("answer")
+    answer = "" if expected is None else str(expected).strip()
     if not outputs and not answer:
         return
     said = [message.text or "" for message in trace.messages]
@@ -66,11 +70,7 @@ def expected_words(trace: Trace) -> Iterator[Finding]:
             yield MISSING_OUTPUT.at(last_real_step(trace), message)
     ending = _plain(" ".join(text[-20_000:] for text in said[-3:])) if answer else ""
     # The items of a list may come in any order.
-    if (
-        answer
-        and len(str(answer)) < 200
-        and any(_plain(item) not in ending for item in _ITEM.split(str(answer).strip()))
-    ):
+    if 0 < len(answer) < 200 and any(_plain(item) not in ending for item in _ITEM.split(answer)):
         message = f"The answer key has {quoted(answer)}, which the agent's last messages do not contain."
         yield WRONG_ANSWER.at(trace.last_agent_step, message)
 
@@ -78,7 +78,8 @@ def expected_words(trace: Trace) -> Iterator[Finding]:
 def _wanted(entry: dict[str, Any]) -> Wanted:
     args, compared = entry.get("args"), entry.get("compare")
     args = args if isinstance(args, dict) else {}
-    return Wanted(str(entry["tool"]), {n: v for n, v in args.items() if compared is None or n in compared})
+    names = compared if isinstance(compared, list) else args
+    return Wanted(str(entry["tool"]), {name: value for name, value in args.items() if name in names})
 
 
 def _plain(text: str) -> str:

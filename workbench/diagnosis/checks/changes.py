@@ -97,8 +97,7 @@ def wrong_call(check: Check, call: Call, want: Wanted, names: list[str], whose: 
 
 def _contrast(where: str, given: Any, wanted: Any) -> tuple[str, Any, Any]:
     if isinstance(given, list) and isinstance(wanted, list) and len(given) + len(wanted) <= 2 * _CANDIDATES:
-        surplus = [item for item in given if not any(_agrees(item, other) for other in wanted)]
-        lacking = [item for item in wanted if not any(_agrees(other, item) for other in given)]
+        surplus, lacking = _unpaired(given, wanted)
         if surplus and lacking:
             return _contrast(where, surplus[0], lacking[0])
         if surplus or lacking:
@@ -111,6 +110,18 @@ def _contrast(where: str, given: Any, wanted: Any) -> tuple[str, Any, Any]:
     ):
         return _contrast(f"{where}.{names[0]}", given.get(names[0]), wanted[names[0]])
     return where, given, wanted
+
+
+def _unpaired(given: list[Any], wanted: list[Any]) -> tuple[list[Any], list[Any]]:
+    """The items of each list that the other lacks. Two of a thing are not one."""
+    surplus, lacking = list(given), []
+    for item in wanted:
+        position = next((n for n, other in enumerate(surplus) if _agrees(other, item)), None)
+        if position is None:
+            lacking.append(item)
+        else:
+            del surplus[position]
+    return surplus, lacking
 
 
 def _shared(given: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
@@ -166,9 +177,7 @@ def _agrees(given: Any, wanted: Any) -> bool:
     if isinstance(wanted, list):
         if not isinstance(given, list) or len(given) != len(wanted) or len(given) > _CANDIDATES:
             return False
-        return all(any(_agrees(item, other) for item in given) for other in wanted) and all(
-            any(_agrees(item, other) for other in wanted) for item in given
-        )
+        return not _unpaired(given, wanted)[1]
     if isinstance(wanted, str) and isinstance(given, str) and wanted.count(" ") >= _PROSE_WORDS:
         return True
     return str(given).strip().lower() == str(wanted).strip().lower()

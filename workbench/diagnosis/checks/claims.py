@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from workbench.diagnosis.actions import CODE_OUTPUT
 from workbench.diagnosis.checks.errors import Standing
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.phrases import compiled, folded, sentence_at
@@ -46,6 +47,7 @@ _ADMITS = compiled(
 )
 # Acts that a tool or its result is sure to name. "Updated" or "processed" could be anything.
 _NAMED_ACTS = {b"cancel": ("cancel",), b"deleted": ("delet", "remov", "rm ", "drop", "purge", "clear")}
+_OF_PLANS = compiled(r"\b(?:plan|to-?dos?|task list|checklist)\b")
 _HEAD = 1500
 
 
@@ -59,7 +61,9 @@ def false_claims(trace: Trace) -> Iterator[Finding]:
     for step, call, text in sorted([*events, *spoken], key=lambda event: event[0]):
         if text and (finding := shown.contradiction(step, text[:_HEAD])):
             yield finding
-        if call and call.kind not in ("talk", "finish"):
+        if call and call.kind == "talk":
+            shown.took_notes = True
+        elif call and call.kind != "finish":
             shown.note(call)
 
 
@@ -72,11 +76,12 @@ class _Shown:
         self.latest: Call | None = None
         self.last_change: Call | None = None
         self.worked: list[Call] = []
-        self.acted = self.ran_code = self.found_unsupported = False
+        self.acted = self.ran_code = self.took_notes = self.found_unsupported = False
 
     def note(self, call: Call) -> None:
-        self.latest = call
-        self.standing.note(call)
+        if not _left_running(call, self.trace):
+            self.latest = call
+            self.standing.note(call)
         self.ran_code = self.ran_code or call.runner is not None or call.kind == "delegate"
         if call.error is None:
             self.worked.append(call)
@@ -153,7 +158,8 @@ class _Shown:
                     return None
                 verb = next(word for word in said[0].split() if act in word).decode()
                 return f"something as {verb}, but no call did that"
-        return None if self.acted else "a change, but no call up to here changed anything"
+        planned = self.took_notes and _OF_PLANS.search(folded(claim))
+        return None if self.acted or planned else "a change, but no call up to here changed anything"
 
     def _has_tools(self) -> bool:
         """In a chat with no tools, a claim cannot be checked."""
@@ -169,6 +175,14 @@ class _Shown:
         ):
             return True
         return self.trace.actions[step + 1].kind == "finish"
+
+
+def _left_running(call: Call, trace: Trace) -> bool:
+    """A server has no exit code yet, and a connection that the agent put a time limit on has done its job."""
+    if call.error is None or call.command is None or call.kind != "execute":
+        return False
+    stopped = "timeout " in call.command and (status := CODE_OUTPUT.match(call.result)) and status[1] == "124"
+    return bool(stopped) or (trace.steps[call.step].meta or {}).get("exit_code") == -1
 
 
 def _may_have_acted(call: Call) -> bool:

@@ -56,7 +56,11 @@ _SAYS = {
 }
 _TROUBLE = {check: compiled(rf"\b(?:{phrases})\b") for check, phrases in _PHRASES.items()}
 _ANY_TROUBLE = compiled(rf"\b(?:{'|'.join(_PHRASES.values())})\b")
-_CONDITIONAL = re.compile(rb"\b(?:if|in case|otherwise)\b")
+# What comes before a phrase can make it a condition, a denial, or the user's own mistake.
+_NOT_MEANT = compiled(
+    r"\b(?:if|in case|otherwise)\b|\b(?:no need|don't|not|never)(?: (?:need|want|have|to|be))* $"
+    r"|\bi(?:'ve)? (?:\w+ ){0,2}(?:gave|given|provided|entered|typed|sent|ordered|picked|chose)(?: you)? $"
+)
 _CONTENT = re.compile(
     r"\b(?:(?P<success>(?:that|it) work(?:ed|s now)|(?:is|it's) (?:now )?(?:working|fixed|resolved))"
     r"|(?P<confirmation>perfect|exactly what|looks (?:good|great))|(?P<gratitude>thanks?|appreciate))\b"
@@ -71,12 +75,12 @@ def user_signals(trace: Trace) -> Iterator[Finding]:
     replies = [turn for turn in trace.user_turns if turn.parent == trace.user_turns[0].parent][1:]
     pending = dict(_TROUBLE)
     for turn in replies:
-        text = (turn.text or "")[:_HEAD]
-        lowered = folded(text)
+        text = (turn.text or "")[: 2 * _HEAD]
+        lowered = folded(text[:_HEAD])
         for check, phrases in list(pending.items()) if _ANY_TROUBLE.search(lowered) else ():
             match = phrases.search(lowered)
             sentence = sentence_at(text, match.start()) if match else ""
-            if sentence and not _CONDITIONAL.search(folded(sentence).partition(match[0])[0]):
+            if sentence and not _NOT_MEANT.search(folded(sentence).partition(match[0])[0]):
                 del pending[check]
                 message = f"The user {_SAYS[check]}: {quoted(sentence, 140)}"
                 yield check.at(turn.step, message, evidence=_provoked_by(trace, turn), quote=sentence)
@@ -96,11 +100,15 @@ _CLOSING: dict[str | None, str] = {
 
 
 def repetitions(trace: Trace) -> Iterator[Finding]:
-    """A speaker saying nearly what they said in one of their last two messages."""
+    """A speaker saying nearly what they said in one of their last two messages.
+
+    A remark that comes with a call is left out: "Run the tests again" is how work gets done.
+    """
+    calling = {trace.steps[call.step].turn for call in trace.calls if call.step == call.result_step}
     recent: dict[str | None, list[Step]] = {}
     repeats: dict[int, list[Step]] = {}
     for step in trace.messages + trace.user_turns:
-        if len(step.text or "") < 20:
+        if len(step.text or "") < 20 or step.turn in calling:
             continue
         before = recent.setdefault(step.actor if step.kind == "message" else None, [])
         original = next((other for other in before[-2:] if _nearly_equal(other, step)), None)

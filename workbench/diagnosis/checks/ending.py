@@ -32,7 +32,7 @@ def early_endings(trace: Trace) -> Iterator[Finding]:
         message = f"The run was stopped here: {quoted(reason)}."
         yield CUT_OFF.at(trace.last_agent_step, message, detail=masked(reason))
     elif last.kind == "tool" and last.actor != "user" and action.kind not in ("finish", "delegate"):
-        message = f"The log ends on a call to {action.name}, with no closing message."
+        message = f"The log ends on a call to {last.tool or 'a tool'}, with no closing message."
         yield CUT_OFF.at(last.step, message, detail="no closing message", severity=0.35)
     elif last.kind == "user" and not _SIGNS_OFF.search(text) and (_ASKS.search(text) or agrees(text)):
         message = f"The run ends with no reply to the user's {quoted(text, 120)}"

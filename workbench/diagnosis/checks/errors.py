@@ -36,14 +36,14 @@ _CAUSES = [
             ACCESS_DENIED,
             r"permission ?(?:denied|error)|access denied|unauthori[sz]ed|forbidden|not authenticated"
             r"|authentication (?:failed|required)|invalid (?:api.key|credentials|token)"
-            r"|operation not permitted",
+            r"|operation not permitted|\beacces\b",
         ),
         (UNKNOWN_TOOL, r"(?:unknown|no such) (?:tool|action|function)|(?:command|tool \S+|tool) not found"),
         (
             INVALID_CALL,
             r"(?:invalid|missing|unexpected|unrecognized|required) (?:\w+ ){0,3}(?:argument|parameter"
             r"|option|field)"
-            r"|validation ?error|invalid (?:json|input)|syntax error near",
+            r"|validation ?error|invalid (?:json|input)|syntax error near|unexpected eof while looking",
         ),
     )
 ]
@@ -52,6 +52,7 @@ _NOTHING = re.compile(
 )
 _EMPTY_STREAK = 3
 _COULD_NOT_START = re.compile(r"command not found|No module named|can't open file")
+_FROM_THE_SHELL = re.compile(r"(?:/\S*/)?(?:ba|z|da)?sh: ")
 _TIDYING = ("rm", "rmdir", "kill", "pkill")
 
 
@@ -65,9 +66,8 @@ def failed_calls(trace: Trace) -> Iterator[Finding]:
                 check = TOOL_ERROR
             yield _about(call, check, f"{_failure(call)}.")
     for first, *retries in unrecovered(trace):
-        after = f"Retried up to step {retries[-1].step}, it never worked" if retries else "It was not retried"
         severity = 0.7 if first.changes_state or first.kind == "test" else None
-        message = f"{_failure(first)}. {after}."
+        message = f"{_failure(first)}. {_aftermath(first, retries)}."
         yield _about(first, UNRECOVERED_ERROR, message, [call.step for call in retries], severity)
 
 
@@ -85,7 +85,7 @@ def failed_spans(trace: Trace) -> Iterator[Finding]:
 def empty_results(trace: Trace) -> Iterator[Finding]:
     streak: list[Call] = []
     for call in [*(call for call in trace.calls if call.kind in ("search", "read")), None]:
-        if call and _came_back_empty(trace, call):
+        if call and _came_back_empty(call):
             streak.append(call)
             continue
         if len(streak) >= _EMPTY_STREAK:
@@ -149,14 +149,22 @@ def _cause(error: str) -> Check:
     return next((check for check, cause in _CAUSES if cause.search(lowered)), TOOL_ERROR)
 
 
-def _came_back_empty(trace: Trace, call: Call) -> bool:
-    recorded = trace.steps[call.result_step].result is not None
-    return recorded and len(call.result) < 40 and _NOTHING.fullmatch(call.result) is not None
+def _aftermath(first: Call, later: list[Call]) -> str:
+    """Later failures of the same kind of work are retries only if they use the same tool or program."""
+    if retries := [call for call in later if call.name == first.name]:
+        return f"Retried up to step {retries[-1].step}, it never worked"
+    return "It was not retried" if first.command is None else "Nothing later made it good"
+
+
+def _came_back_empty(call: Call) -> bool:
+    return call.recorded and len(call.result) < 40 and _NOTHING.fullmatch(call.result) is not None
 
 
 def _failure(call: Call) -> str:
     what = "The code" if call.step != call.result_step else call.runner or call.name
-    what = f"The {what}" if what.endswith(" command") else what
+    # Where the shell itself objects, the line's main program may never have started.
+    if what.endswith(" command") or _FROM_THE_SHELL.match(call.error or ""):
+        what = "The command"
     return f"{what} failed with {quoted(call.error, 120)}" if call.error else f"{what} failed with no message"
 
 

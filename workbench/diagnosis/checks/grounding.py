@@ -21,6 +21,9 @@ _PLAIN_PATH = re.compile(r"[\w./~\\][^\n{}]{0,300}")
 _NUMBERED_FILE = re.compile(r"\d{4}[^/]*$")
 _EXAMPLE = re.compile(r"(\d)\1{4}|12345|example|localhost|127\.0|[{<]")
 _NO_SUCH_FILE = re.compile(r"no such file|not found|does not exist|can't open|cannot open", re.IGNORECASE)
+_NO_SUCH_PAGE = re.compile(
+    r"\b4(?:04|10)\b|not.?found|no such|not exist|invalid|resol[uv]|not known|getaddrinfo", re.IGNORECASE
+)
 # A look for the closest value reads this much of the run, this many times, to keep long runs linear.
 _LOOK_BACK = 30_000
 _LOOKS = 10
@@ -78,7 +81,8 @@ def _is_own_words(trace: Trace, step: int) -> bool:
 def _argument_severity(link: Link, call: Call) -> float:
     """Agents rightly make up file names and recall addresses, so those count only when they prove wrong."""
     if link.sort == "path":
-        if not _PLAIN_PATH.fullmatch(link.value):
+        # A command that names a file twice makes it, then uses it.
+        if not _PLAIN_PATH.fullmatch(link.value) or (call.command or "").count(link.value) > 1:
             return 0
         named = (
             call.kind == "read" or call.command is None or link.value.rpartition("/")[2] in (call.error or "")
@@ -87,7 +91,7 @@ def _argument_severity(link: Link, call: Call) -> float:
             return 0.6
         return 0.4 if call.kind == "read" and _NUMBERED_FILE.search(link.value) else 0
     if link.sort == "url":
-        return 0.5 if call.error is not None else 0
+        return 0.5 if call.error is not None and _NO_SUCH_PAGE.search(call.result[:2000]) else 0
     if call.kind in ("talk", "finish"):
         return 0
     # Above the checks of its consequences, so that the cause is read first.

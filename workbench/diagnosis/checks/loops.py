@@ -19,12 +19,16 @@ _LONGEST_CYCLE = 5
 
 
 def loops(trace: Trace) -> Iterator[Finding]:
-    by_actor: dict[tuple[str | None, bool], list[Call]] = {}
+    """A turn of the user ends a loop, since it may ask for the call again. A note to self does not."""
+    stretches: dict[tuple[str | None, int, int | None], list[Call]] = {}
+    work = 0
     for call in trace.calls:
-        # A note to self between two tries does not break a loop, so notes are looked at apart.
         if call.name != "sleep":
-            by_actor.setdefault((call.actor, call.kind == "talk"), []).append(call)
-    for calls in by_actor.values():
+            # Notes are looked at apart, and are in a row only with no work between them.
+            is_note = call.kind == "talk"
+            work += not is_note
+            stretches.setdefault((call.actor, call.exchange, work if is_note else None), []).append(call)
+    for calls in stretches.values():
         if len(calls) >= _REPEATS:
             yield from _retries(trace, calls)
             real = [call for call in calls if call.name != NO_COMMAND]
@@ -41,7 +45,8 @@ def _retries(trace: Trace, calls: list[Call]) -> Iterator[Finding]:
         # Answers that keep changing mean polling or paging, which is progress.
         answers = {(call.result, str(trace.steps[call.step].images)) for call in same}
         stuck = failing or len(answers) <= (len(same) + 1) // 2
-        outcome = ", and failed every time" if failing else ", and learned nothing new" if stuck else ""
+        in_vain = ", and learned nothing new" if stuck and first.recorded else ""
+        outcome = ", and failed every time" if failing else in_vain
         yield RETRY_LOOP.at(
             same[1].step,
             f"{first.tool if first.name == NO_COMMAND else first.name} was called {len(same)} times in a "

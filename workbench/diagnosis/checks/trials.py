@@ -16,7 +16,7 @@ from workbench.diagnosis.checks.changes import (
     wrong_call,
 )
 from workbench.diagnosis.checks.finding import Check, Finding
-from workbench.diagnosis.shell import is_test_file
+from workbench.diagnosis.shell import file_name, is_test_file
 from workbench.diagnosis.trace import Call, Trace
 
 UNUSUAL_ARGUMENTS = Check("unusual_arguments", "contrast", "Arguments unlike passing trials", 0.7)
@@ -58,8 +58,10 @@ def against_passing_trials(traces: list[Trace]) -> Iterator[tuple[Trace, Finding
 def _trial(trace: Trace) -> _Trial:
     worked = [call for call in trace.calls if call.error is None]
     api = [call for call in trace.calls if call.is_api]
-    read = {_name(path) for call in worked if call.kind == "read" for path in call.reads}
-    edits = ((_name(path), call) for call in reversed(worked) if call.kind == "edit" for path in call.writes)
+    read = {file_name(path) for call in worked if call.kind == "read" for path in call.reads}
+    edits = (
+        (file_name(path), call) for call in reversed(worked) if call.kind == "edit" for path in call.writes
+    )
     return _Trial(
         trace,
         [call for call in api if call.kind == "edit" and call.changes_state],
@@ -95,7 +97,7 @@ def _changes(trial: _Trial, witnesses: list[_Trial]) -> Iterator[Finding]:
 
 
 def _files(trial: _Trial, witnesses: list[_Trial]) -> Iterator[Finding]:
-    written = {_name(path) for call in trial.trace.calls for path in call.writes}
+    written = {file_name(path) for call in trial.trace.calls for path in call.writes}
     for name, call in witnesses[0].files.items():
         if name not in written and all(name in witness.files for witness in witnesses):
             message = f"{_whom(witnesses)} edited {name}, and this run did not."
@@ -128,7 +130,3 @@ def _whom(witnesses: list[_Trial]) -> str:
     return (
         f"{len(witnesses)} passing trials of this task" if witnesses[1:] else "A passing trial of this task"
     )
-
-
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.diagnosis.checks.finding import Check, Finding
-from workbench.diagnosis.lineage import links
+from workbench.diagnosis.lineage import first_mentions, links
 from workbench.diagnosis.shell import NO_COMMAND
 from workbench.diagnosis.trace import Call, Trace
 from workbench.diagnosis.wording import counted, listed
@@ -17,8 +17,8 @@ _CHARACTERS_PER_TOKEN = 4
 
 
 def duplicates(trace: Trace) -> Iterator[Finding]:
-    """The same answer fetched again with no change of state between, or the same change made again."""
-    current: dict[tuple[str | None, tuple[str, str]], list[Call]] = {}
+    """The same answer fetched again with no change or user's turn between, or the same change made again."""
+    current: dict[tuple[str | None, int, tuple[str, str]], list[Call]] = {}
     groups: list[list[Call]] = []
     last_change: Call | None = None
     for call in trace.all_calls:
@@ -35,12 +35,12 @@ def duplicates(trace: Trace) -> Iterator[Finding]:
             and call.actor != "user"
             and call.name not in ("sleep", NO_COMMAND)
         ):
-            same = current.get((call.actor, call.key))
-            if same and same[0].result == call.result and trace.steps[call.result_step].result is not None:
+            same = current.get((call.actor, call.exchange, call.key))
+            if same and same[0].result == call.result and call.recorded:
                 same.append(call)
             else:
                 groups.append([call])
-                current[call.actor, call.key] = groups[-1]
+                current[call.actor, call.exchange, call.key] = groups[-1]
     for first, *again in (group for group in groups if len(group) > 1):
         yield DUPLICATE_CALL.at(
             again[0].step,
@@ -67,7 +67,8 @@ def dead_steps(trace: Trace) -> Iterator[Finding]:
     for link in every_link:
         still_used[link.step] = still_used.get(link.step, False) or last_use[link.value] > link.step
     dead = [call for call in lookups if not still_used.get(call.step, True) and call.step not in sources]
-    if len(dead) >= max(_FEWEST_DEAD, len(lookups) / 2):
+    needed = max(_FEWEST_DEAD, len(lookups) / 2)
+    if len(dead) >= needed and len(dead := _never_named_again(trace, dead)) >= needed:
         yield DEAD_STEPS.at(
             dead[0].step,
             f"No later step uses an id, path or number from {len(dead)} of the {len(lookups)} lookups "
@@ -75,6 +76,18 @@ def dead_steps(trace: Trace) -> Iterator[Finding]:
             evidence=[call.step for call in dead],
             subject=dead[0].name,
         )
+
+
+def _never_named_again(trace: Trace, calls: list[Call]) -> list[Call]:
+    """Links miss the values inside a note or a handover, so the agent's words are searched too."""
+    steps = {call.step for call in calls}
+    asked = [link for link in trace.once(links) if link.step in steps]
+    backwards = [step for step in reversed(trace.steps) if step.kind != "user"]
+    last = first_mentions((f"{s.text}\n{s.args}" for s in backwards), {k.value.lstrip("#") for k in asked})
+    for link in asked:
+        if backwards[last.get(link.value.lstrip("#"), -1)].step > link.step:
+            steps.discard(link.step)
+    return [call for call in calls if call.step in steps]
 
 
 def _cost(trace: Trace, calls: list[Call]) -> str:

@@ -1,6 +1,7 @@
 """Features of what the agents did with their tools."""
 
 from workbench.diagnosis.localizer.turns import Feature, Turns
+from workbench.diagnosis.shell import file_name
 from workbench.diagnosis.trace import Call
 
 FEATURES = {
@@ -82,13 +83,9 @@ def _edits_of_existing_files(calls: list[Call]) -> list[Call]:
     found = []
     for call in calls:
         if call.writes and call.error is None:
-            if sum(existed.setdefault(_name(path), False) for path in call.writes):
+            if sum(existed.setdefault(file_name(path), False) for path in call.writes):
                 found.append(call)
         elif call.kind in ("read", "search"):
             for path in call.reads:
-                existed.setdefault(_name(path), True)
+                existed.setdefault(file_name(path), True)
     return found
-
-
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]

@@ -56,17 +56,24 @@ class Trials:
             turns.at(step).features["first_divergence"] = 1.0
 
     def suspiciousness(self, trace: Trace) -> dict[Event, float]:
-        """FAMAS (arXiv 2509.13782): Kulczynski-2, weighted by repetition and by how typical a call is."""
+        """FAMAS (arXiv 2509.13782): Kulczynski-2, weighted by repetition and by how typical a call is.
+
+        The run itself counts as failed, so it ranks the same with a verdict as without.
+        """
+        uncounted = trace.run.success is None
+        own_calls = Counter(call.actor for call in trace.calls)
         found = {}
         for event, count in Counter(_events(trace)).items():
-            failing, passing = self._failing.get(event, 0.0), self._passing.get(event, 0.0)
+            actor = event[0]
+            failing = self._failing.get(event, 0.0) + uncounted * _DECAY ** (count - 1)
             found[event] = 0.0
             if failing:
-                lacking = self._failed_runs - self._failed_with[event]
+                passing, lacking = self._passing.get(event, 0.0), self._failed_runs - self._failed_with[event]
                 kulczynski = (failing / (failing + lacking) + failing / (failing + passing)) / 2
                 repetition = 1 + math.log(count) / math.log(1 / _DECAY)
-                frequency = self._occurrences[event] / self._occurrences[event[0]]
-                coverage = self._runs_with[event] / self._runs_with[event[0]]
+                made = self._occurrences[event] + uncounted * count
+                frequency = made / (self._occurrences[actor] + uncounted * own_calls[actor])
+                coverage = (self._runs_with[event] + uncounted) / (self._runs_with[actor] + uncounted)
                 found[event] = repetition * kulczynski * (1 + frequency) * (1 + coverage)
         return found
 

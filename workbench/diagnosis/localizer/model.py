@@ -233,7 +233,14 @@ class Localizer:
 
     @property
     def _start(self) -> Mapping[str, float]:
-        return stored.shipped() if self.start is None else dict(self.start)
+        if self.start is None:
+            return stored.shipped()
+        try:
+            return {str(name): float(value) for name, value in self.start.items()}
+        except (AttributeError, TypeError, ValueError):
+            raise WorkbenchError(
+                "start must give a number for each feature's name, as another localizer's coef_ does."
+            ) from None
 
     @property
     def _coefficients(self) -> Mapping[str, float]:

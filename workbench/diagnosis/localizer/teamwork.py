@@ -48,7 +48,7 @@ _CONCLUDES = (
 _INTENDS = ("i will", "i'll", "let's", "let me", "we will", "we need to", "please")
 _LOOKS = ("search", "head(", "columns", "install ", "listdir", "read(")
 _LOGIC = re.compile(
-    r"^\s*(?:def|for|while|if) |\b(?:sum|mean|m(?:in|ax)|idxm(?:in|ax)|count|round|groupby|sort\w*)\(",
+    r"^[ \t]*(?:def|for|while|if) |\b(?:sum|mean|m(?:in|ax)|idxm(?:in|ax)|count|round|groupby|sort\w*)\(",
     re.MULTILINE,
 )
 _PARTICULAR = re.compile(r"\*\*[^*\n]+\*\*|\d[\d.,]+|(?<=[a-z,:] )[A-Z][a-z]+")

@@ -76,8 +76,8 @@ class Match(_Part):
     """Picks steps. Every field given must hold."""
 
     tool: _Names | None = None
-    kind: Annotated[tuple[_Kind, ...], BeforeValidator(_several)] | None = None
-    action: Annotated[tuple[_Action, ...], BeforeValidator(_several)] | None = None
+    kind: Annotated[tuple[_Kind, ...], BeforeValidator(_several), Field(min_length=1)] | None = None
+    action: Annotated[tuple[_Action, ...], BeforeValidator(_several), Field(min_length=1)] | None = None
     actor: _Names | None = None
     changes_state: bool | None = None
     error: bool | None = None
