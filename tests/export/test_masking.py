@@ -75,6 +75,14 @@ def test_equal_values_stay_equal_and_different_ones_different():
     assert masker.summary() == "Masked 2 e-mail addresses."
 
 
+def test_a_known_value_is_masked_where_it_was_cut_short():
+    masker = Masker()
+    whole = masker.text(ADDRESS)
+    cut = f"{ADDRESS[:9]}… {ADDRESS[:-3]}... {ADDRESS}... mina… loading_2... {whole[:-3]}…"
+    assert masker.text(cut) == f"masked… masked... {whole}... mina… loading_2... {whole[:-3]}…"
+    assert masker.counts == {"e-mail address": 1}
+
+
 def test_values_and_frames_keep_their_shape():
     masker = Masker()
     masked = masker.value({ADDRESS: [1, None, PICTURE], "password": 48151623, "n": 2.5})

@@ -67,20 +67,21 @@ def round_trip(export, corpus, path):
 
 
 @both
-def test_runs_come_back_as_they_were(export, sample, tmp_path):
-    for number, corpus in enumerate([sample, awkward()]):
-        back = round_trip(export, corpus, tmp_path / f"{number}.jsonl")
-        assert_same(back, corpus)
-        assert back.runs["task"].equals(corpus.runs["task"])
+def test_awkward_runs_come_back_as_they_were(export, tmp_path):
+    back = round_trip(export, awkward(), tmp_path / "runs.jsonl")
+    assert_same(back, awkward())
+    assert back.runs["task"].equals(awkward().runs["task"])
 
 
-@both
-def test_real_logs_of_every_format_come_back(export, outside_data, tmp_path):
+def test_real_logs_of_every_format_come_back(outside_data, tmp_path):
     folders = [path for path in sorted((outside_data / "formats").iterdir()) if path.is_dir()]
     assert len(folders) > 10
     for folder in folders:
         corpus = wb.load(folder)
-        assert_same(round_trip(export, corpus, tmp_path / f"{folder.name}.jsonl"), corpus, "images")
+        for export in ("atif", "messages"):
+            assert_same(
+                round_trip(export, corpus, tmp_path / export / f"{folder.name}.jsonl"), corpus, "images"
+            )
 
 
 @pytest.mark.parametrize("name", ["atif-v1.jsonl", "messages-v1.jsonl"])
@@ -89,9 +90,11 @@ def test_stored_exports_open(name):
 
 
 @both
-def test_other_tools_see_the_conversation_without_our_details(export, sample, tmp_path):
+def test_the_sample_comes_back_and_other_tools_see_it_without_our_details(export, sample, tmp_path):
     path = tmp_path / "runs.jsonl"
-    getattr(wb.export, export)(sample, path)
+    back = round_trip(export, sample, path)
+    assert_same(back, sample)
+    assert back.runs["task"].equals(sample.runs["task"])
     records = lines(path)
     for record in records:
         del record["extra" if export == "atif" else "metadata"]["workbench"]

@@ -177,6 +177,14 @@ def test_a_study_goes_along_and_masking_can_be_turned_off(quick):
         assert labels[["run_id", "annotator", "step"]].to_numpy().tolist() == [[f"{name}/1", name, 3]]
 
 
+def test_a_study_takes_along_the_taxonomy_that_it_names(quick):
+    (quick / "ours.yml").write_text(f"categories:\n  Spam: Wrote to {ADDRESS}.")
+    (quick / "review" / "study.yaml").write_text("taxonomy: ../ours.yml")
+    share(quick / "out", logs="store", labels=quick / "review")
+    (category,) = wb.Study(wb.load("out/corpus"), "out/labels").taxonomy.categories
+    assert category.definition == "Wrote to masked1@masked.invalid."
+
+
 def test_labels_of_other_runs_stay_behind(quick):
     leaky().filter("b").save("part")
     assert "Left out 1 label on runs that are not in this corpus." in share(

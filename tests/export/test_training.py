@@ -1,4 +1,5 @@
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -118,6 +119,24 @@ def test_step_labels_follow_the_agreed_decision(given, expected, path):
     assert [mark["label"] for mark in line["labels"]] == expected
     assert [line["messages"][mark["message"]]["role"] for mark in line["labels"]] == ["assistant"] * 4
     assert table["step"].tolist() == [1, 2, 3, 4]
+
+
+def test_a_models_labels_cast_no_doubt_on_a_persons(path):
+    given = labels(
+        ("bad", 3, "critical", "ana"), ("bad", 1, "critical", "model"), ("bad", 2, "error", "model")
+    )
+    given["origin"] = ["human", "model", "model"]
+    table = wb.export.step_labels(corpus(failing()), path, labels=given)
+    assert table["basis"].tolist() == ["before critical", "before critical", "critical", "after critical"]
+
+
+def test_a_masked_replay_holds_no_address_that_a_quotation_cut(path):
+    error = f"Error: {'no ' * 33}mina.lindqvist@larkspur.example"
+    runs = corpus(trial("bad", False, call("send", {}, error, True)))
+    wb.export.replay(runs, path)
+    assert re.search(r"mina\.\w+…", path.read_text(encoding="utf-8"))
+    wb.export.replay(runs, path, mask=True, overwrite=True)
+    assert "mina" not in path.read_text(encoding="utf-8")
 
 
 def test_adjudication_wins_and_passing_runs_are_added_on_request(path):

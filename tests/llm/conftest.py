@@ -18,6 +18,13 @@ def own_cache_folder(monkeypatch, tmp_path):
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "user-cache")
 
 
+@pytest.fixture(autouse=True)
+def no_certificates(monkeypatch, tmp_path):
+    """The server speaks plain HTTP, and each client would spend 30 ms reading the system's bundle."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+
+
 @pytest.fixture
 def server():
     with Server() as server:

@@ -206,3 +206,12 @@ def test_a_bad_option_is_refused_before_anything_is_sent(server, judge, options,
     with pytest.raises(wb.WorkbenchError, match=message):
         judge.localize(refunds(1), **options)
     assert not server.requests
+
+
+def test_saving_takes_the_top_score_and_replaces_no_persons_label(judge, tmp_path):
+    runs, suspects = refunds(1), pd.DataFrame({"run_id": "run-00", "step": [3, 2], "score": [0.1, 0.9]})
+    store = judge.save_labels(runs, suspects, tmp_path)
+    store.add(runs, "run-00", 1, annotator="ana")
+    with pytest.raises(wb.WorkbenchError, match="ana's own labels"):
+        judge.save_labels(runs, suspects, store, annotator="ana")
+    assert store.frame()[["annotator", "step"]].to_numpy().tolist() == [["scripted", 2], ["ana", 1]]

@@ -90,7 +90,7 @@ def test_policy_and_tools_come_from_the_logs_or_from_files(judge, tmp_path):
     assert all(part in from_files for part in ("Né ✓\nTwo.", "wipe"))
     for given, message in [
         ({}, "no system prompt"),
-        ({"policy": "my polcy.md"}, "Cannot read my polcy.md"),
+        ({"policy": "my polcy.md"}, "Cannot read .*my polcy.md"),
         ({"policy": POLICY, "tools": ["wipe"]}, "list of tool schemas"),
     ]:
         with pytest.raises(wb.WorkbenchError, match=message):

@@ -7,7 +7,6 @@ from sklearn.metrics import cohen_kappa_score
 
 import workbench as wb
 from tests.support import corpus, run, say
-from workbench.study.study import Study
 
 RUNS = corpus(*(run(f"r{r}", *(say(str(s)) for s in range(10))) for r in range(100)))
 
@@ -64,6 +63,27 @@ def test_a_judge_may_call_a_run_clean_or_fail_and_praise_is_no_finding():
     assert rates[["tpr", "tnr"]].to_numpy().tolist() == [[0.5, 1], [1, 0.5]]
 
 
+@pytest.mark.parametrize("order", [{"step": [4, 1], "score": [0.1, 0.9]}, {"step": [1, 4]}])
+def test_a_judges_top_suspect_counts_with_no_rank_column(order):
+    suspects = pd.DataFrame({"run_id": "r0", **order})
+    for frame in (suspects, suspects.sort_values("step")):
+        assert values(labels([("r0", "ana", 1, None)]), judges={"model": frame})["step_exact"] == 1
+
+
+@pytest.mark.parametrize(
+    ("annotator", "options", "cause"),
+    [
+        ("ana", {"judges": {"ana": labels([("r0", "x", 2, None)])}}, "one of the annotators"),
+        ("ana", {"judges": labels([("r0", "x", 2, None)])}, "Give each judge a name"),
+        ("ana", {"seed": -1}, "seed must be"),
+        (None, {}, "r0 has several labels with no annotator"),
+    ],
+)
+def test_what_would_give_a_wrong_agreement_is_refused(annotator, options, cause):
+    with pytest.raises(wb.WorkbenchError, match=cause):
+        values(labels([("r0", annotator, 1, None), ("r0", annotator, 2, None)]), **options)
+
+
 def test_no_labels_give_nulls_and_a_sentence(tmp_path):
     result = wb.agreement(RUNS, wb.LabelStore(tmp_path))
     assert result.summary["value"].isna().all()
@@ -80,7 +100,7 @@ def test_two_real_teams_match_a_direct_count(outside_data, real_corpus, tmp_path
         for failure in record["failures"]
         if str(failure["failure_id"]) == str(record["root_cause"]["failure_id"])
     ]
-    study = Study(runs := real_corpus("who-and-when"), tmp_path)
+    study = wb.Study(runs := real_corpus("who-and-when"), tmp_path)
     study.import_labels(second)
     summary = wb.agreement(runs, [runs.labels, study.store]).summary.set_index("metric")
     for metric, within in [("step_exact", 0), ("step_within_1", 1), ("step_within_3", 3)]:

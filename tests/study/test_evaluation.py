@@ -118,7 +118,7 @@ def test_labels_from_a_spreadsheet_score_the_same():
         (labels(("a", "third")), "step 'third' of a"),
         (labels(("other", 1)), "No run of this corpus has a critical label"),
         (labels(("a", 1)).drop(columns="kind"), "no column 'kind'"),
-        ("labels/", "DataFrame, not str"),
+        ("no such/", "no labels folder"),
     ],
 )
 def test_labels_that_do_not_fit_are_refused(marks, message):

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import workbench as wb
@@ -35,6 +36,28 @@ def test_the_plan_is_even_and_fixed(study):
         Study.create(RUNS, study.store.folder, annotators=["ana"], order="random")
     with pytest.raises(WorkbenchError, match="not in the study"):
         study.queue("Ana")
+
+
+def test_settings_may_be_numpys_numbers(tmp_path):
+    settings = {"size": np.int64(4), "overlap": np.float64(0.5), "raters": 2.0, "seed": np.int64(1)}
+    study = Study.create(RUNS, tmp_path, annotators=["ana", "ben", "cy"], order="random", **settings)
+    assert study.progress()["assigned"].tolist() == [2, 2, 2]
+
+
+def test_paths_may_start_at_home_but_may_be_no_address(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    wb.load_taxonomy("mast").save("~/ours.json")
+    (tmp_path / "study.yaml").write_text("taxonomy: ~/ours.json")
+    study = Study(RUNS, "~")
+    assert study.taxonomy == wb.load_taxonomy("mast")
+    for write in (wb.LabelStore, study.export, study.taxonomy.save):
+        for path in ("s3://bucket/labels.csv", "", None):
+            with pytest.raises(WorkbenchError, match="a path on this machine"):
+                write(path)
+    with pytest.raises(WorkbenchError, match="Cannot write"):
+        study.export("ours.json/labels.csv")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["ours.json", "study.yaml"]
 
 
 def test_stored_and_typed_study_files(tmp_path):

@@ -1,6 +1,7 @@
 """Replacing keys, tokens, passwords and e-mail addresses with placeholders."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -11,16 +12,19 @@ import pyarrow as pa
 import re2
 
 from workbench.corpus import Corpus, read_image, require_corpus
+from workbench.corpus.corpus import step_source_of, steps_table_of
 from workbench.corpus.schema import TEXT
 from workbench.corpus.tables import to_json
 from workbench.diagnosis.secrets import find_secrets
+from workbench.diagnosis.wording import listed
 from workbench.export import placeholders
 from workbench.export.addresses import find_addresses
 from workbench.export.placeholders import EMAIL
 
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|[eE]-[0-9]+)|-[0-9]+")
 _JOINED_BEFORE = re.compile(rb"(?<!\\)[A-Za-z0-9]$")
-_CUT_SHORT = re2.compile(r"(\\[nrt])?([\w.+@-]+)(\.\.\.|…)")
+_WORD = r"[\pL\d_+%@-]+"
+_CUT_SHORT = re2.compile(rf"(\\[nrt])?({_WORD}(?:\.{_WORD})*)\.?(\.\.\.|…)".encode())
 _PLURALS = {
     EMAIL: "e-mail addresses",
     "password in an address": "passwords in addresses",
@@ -49,6 +53,7 @@ class Masker:
         self._addresses: dict[str, tuple[int, int]] = {}
         self._serials: Counter[bool] = Counter()
         self._distinctive: list[str] = []
+        self._sorted: list[str] = []
         self._search: ahocorasick_rs.BytesAhoCorasick | None = None
 
     @property
@@ -65,16 +70,30 @@ class Masker:
         ]
         if not parts:
             return "Found no keys, tokens or e-mail addresses to mask."
-        return f"Masked {' and '.join(filter(None, [', '.join(parts[:-1]), parts[-1]]))}."
+        return f"Masked {listed(parts, len(parts))}."
 
     def learn(self, texts: Iterable[str]) -> None:
         """Take note of what the texts hold, before anything that repeats it is masked."""
         for text in texts:
             self._recognised(text, _encoded(text))
 
+    def learn_corpus(self, corpus: Corpus) -> None:
+        for frame in (require_corpus(corpus).runs, corpus.labels, corpus.problems):
+            self.learn(cell for _, column in frame.items() for cell in column.tolist() if type(cell) is str)
+        for batch in corpus.batches():
+            for column in steps_table_of(batch).columns:
+                if column.type == TEXT:
+                    self.learn(column.unique().drop_null().to_pylist())
+        # Numbered now, so that a placeholder does not depend on which run is opened first.
+        for value in list(self._kinds):
+            self._placeholder(value)
+
     def text(self, text: str) -> str:
         """The text, masked. JSON text stays valid JSON."""
         data = _encoded(text)
+        is_cut = self._kinds and ("..." in text or "…" in text)
+        if is_cut and (uncut := _CUT_SHORT.sub(self._cut_short, data)) != data:
+            text, data = uncut.decode(errors="surrogatepass"), uncut
         spans = self._recognised(text, data)
         spans += self._repeated(data)
         pieces, position = [], 0
@@ -98,18 +117,6 @@ class Masker:
             int(self._placeholder(str(value))) if type(value) is int and str(value) in self._kinds else value
         )
 
-    def cut_short(self, text: str) -> str:
-        """Mask the start of a known value where a display has cut it off, as pandas does."""
-
-        def masked(found: Any) -> str:
-            start = found.group(2).rstrip(".")
-            is_known = (
-                len(start) >= 8 and not start.isalpha() and any(v.startswith(start) for v in self._kinds)
-            )
-            return f"{found.group(1) or ''}masked{found.group(3)}" if is_known else found.group(0)
-
-        return _CUT_SHORT.sub(masked, text)
-
     def frame(self, frame: pd.DataFrame) -> pd.DataFrame:
         """A copy of a frame with every text masked, and the same column types."""
         masked = frame.copy()
@@ -127,12 +134,7 @@ class Masker:
 
         Steps are masked as they are read, so memory stays bounded. Screenshots are not changed.
         """
-        for frame in (require_corpus(corpus).runs, corpus.labels, corpus.problems):
-            self.learn(cell for _, column in frame.items() for cell in column.tolist() if type(cell) is str)
-        for batch in corpus.batches():
-            for column in batch._read_steps().columns:
-                if column.type == TEXT:
-                    self.learn(column.unique().drop_null().to_pylist())
+        self.learn_corpus(corpus)
         runs = self.frame(corpus.runs)
         steps = _MaskedSteps(self, corpus, runs["run_id"].tolist())
         return Corpus(
@@ -155,6 +157,17 @@ class Masker:
         elif "string" in str(column.type):
             return pa.array([self.value(cell) for cell in column.to_pylist()], column.type)
         return column
+
+    def _cut_short(self, found: Any) -> bytes:
+        """Mask the start of a known value, where a finding's quotation or a frame's display has cut it."""
+        if len(self._sorted) != len(self._kinds):
+            self._sorted = sorted(value.lower() for value in self._kinds)
+        start = found.group(2).decode(errors="replace").lower()
+        following = self._sorted[(place := bisect_right(self._sorted, start)) : place + 1]
+        # A plain word, such as "support", is far more often just that.
+        if len(start) < 4 or start.isalpha() or not any(value.startswith(start) for value in following):
+            return found.group(0)
+        return (found.group(1) or b"") + b"masked" + found.group(3)
 
     def _recognised(self, text: str, data: bytes) -> list[_Span]:
         """What can be told by its shape, or by the name beside it."""
@@ -236,12 +249,9 @@ class _MaskedSteps:
         self._masker, self._corpus = masker, corpus
         self._run_ids = dict(zip(run_ids, corpus.runs["run_id"].tolist(), strict=True))
         self._images: dict[str, str] = {}
-        # Numbered now, so that a placeholder does not depend on which run is opened first.
-        for value in list(masker._kinds):
-            masker._placeholder(value)
 
     def read(self, run_ids: Sequence[str]) -> pa.Table:
-        steps = self._corpus._step_source.read([self._run_ids[run_id] for run_id in run_ids])
+        steps = step_source_of(self._corpus).read([self._run_ids[run_id] for run_id in run_ids])
         for references in steps["images"].drop_null().to_pylist():
             self._images |= {self._masker.text(name): name for name in references if not _is_picture(name)}
         return pa.table([self._masker._column(column) for column in steps.columns], schema=steps.schema)

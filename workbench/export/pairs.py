@@ -8,13 +8,15 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.corpus import Corpus, require_corpus
-from workbench.corpus.schema import TEXT, as_frame
+from workbench.corpus.frames import frame_of
+from workbench.corpus.schema import TEXT
 from workbench.diagnosis.alignment import Outline, aligned, nearest
 from workbench.diagnosis.trace import Trace
 from workbench.errors import WorkbenchError
 from workbench.export.chat import chat_messages, count_calls
 from workbench.export.conversations import Conversations, Message, runs_with_pictures, tools_of
-from workbench.export.writing import PathLike, write_lines
+from workbench.export.writing import write_lines
+from workbench.files import PathLike
 from workbench.readers.own_exports import Record
 
 _PAIRS = pa.schema(
@@ -71,7 +73,7 @@ def preference_pairs(
                 yield row
 
     write_lines(records(), path, corpus, mask=mask, overwrite=overwrite)
-    return as_frame(pa.Table.from_pylist(rows, _PAIRS))
+    return frame_of(rows, _PAIRS)
 
 
 def _with_nearest_passing(corpus: Corpus) -> Iterator[tuple[Outline, Outline | None]]:

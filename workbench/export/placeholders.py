@@ -10,7 +10,10 @@ EMAIL = "e-mail address"
 _PUBLIC_PREFIX = re.compile(
     r"sk-|[sr]k_(?:live|test)_|AIza|gsk_|xai-|AKIA|ASIA|gh[pousr]_|github_pat_|hf_|glpat-|npm_|pypi-AgE|xox.-"
 )
-_PLACEHOLDER = re.compile(r"(?i)masked[0-9]+x(?:-----END PRIVATE KEY-----)?$|^masked[0-9]+@masked\.invalid$")
+# A quotation may have cut it short.
+_PLACEHOLDER = re.compile(
+    r"(?i)masked[0-9]+x(?:-----END PRIVATE KEY-----)?$|masked0000|^masked[0-9]+@masked\.in\w*$"
+)
 
 
 def is_placeholder(value: str) -> bool:

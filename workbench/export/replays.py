@@ -6,7 +6,8 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.corpus import Corpus, Run, require_corpus
-from workbench.corpus.schema import TEXT, as_frame
+from workbench.corpus.frames import frame_of
+from workbench.corpus.schema import TEXT
 from workbench.diagnosis.findings import detect
 from workbench.diagnosis.localizer import localize
 from workbench.diagnosis.marks import Row, ranked_suspects, rows_by_run
@@ -14,9 +15,10 @@ from workbench.errors import WorkbenchError
 from workbench.export.chat import chat_messages, count_calls
 from workbench.export.conversations import Conversations, arguments_of, runs_with_pictures, tools_of
 from workbench.export.supervision import agreed_decisions
-from workbench.export.writing import PathLike, write_lines
+from workbench.export.writing import write_lines
+from workbench.files import PathLike
+from workbench.labels.sources import LabelSource
 from workbench.readers.own_exports import Record
-from workbench.study.decisions import LabelSource, labels_frame
 
 _REPLAYS = pa.schema({"run_id": TEXT, "step": pa.int64(), "source": TEXT, "reason": TEXT})
 
@@ -77,7 +79,7 @@ def replay(
 
     write_lines(records(), path, corpus, mask=mask, overwrite=overwrite)
     written = [{"run_id": name, **stops[name]} for name in chosen.runs["run_id"]]
-    return as_frame(pa.Table.from_pylist(written, _REPLAYS))
+    return frame_of(written, _REPLAYS)
 
 
 def _stops(corpus: Corpus, labels: "LabelSource | None", suspects: pd.DataFrame) -> dict[str, Record]:
@@ -86,7 +88,7 @@ def _stops(corpus: Corpus, labels: "LabelSource | None", suspects: pd.DataFrame)
         for run_id, ranked in ranked_suspects(corpus, suspects).items()
         if ranked
     }
-    decided = {} if labels is None else agreed_decisions(corpus, labels_frame(corpus, labels))
+    decided = {} if labels is None else agreed_decisions(corpus, labels)
     return stops | {
         run_id: {"step": d.step, "source": "label", "reason": d.note or None, "category": d.category}
         for run_id, d in decided.items()

@@ -9,11 +9,13 @@ from workbench.errors import WorkbenchError
 from workbench.export.chat import chat_messages
 from workbench.export.conversations import Conversations, runs_with_pictures, tools_of
 from workbench.export.trajectories import trajectory_of
-from workbench.export.writing import PathLike, write_documents, write_lines
+from workbench.export.writing import write_documents, write_lines
+from workbench.files import PathLike
+from workbench.labels.events import RUN_KINDS
+from workbench.labels.sources import LabelSource, labels_frame
 from workbench.readers import own_exports
 from workbench.readers.own_exports import KEY, Record
 from workbench.readers.values import as_time, without
-from workbench.study.decisions import LabelSource, labels_frame
 
 
 def atif(
@@ -97,7 +99,9 @@ def _details(run: Run, held: list[Step], parts: list[Step], labelled: dict[str, 
         part = Step() if place is None else parts[place]
         differing = (name for name in own_exports.STEP_COLUMNS if getattr(step, name) != getattr(part, name))
         rows.append(without({"part": place}) | {name: getattr(step, name) for name in differing})
-    labels = [_label(row) for row in labelled.get(run.run_id, ()) if row.get("status") != "orphaned"]
+    labels = [
+        _label(row) for row in labelled.get(run.run_id, ()) if "step" in row or row["kind"] in RUN_KINDS
+    ]
     details = {
         "version": own_exports.VERSION,
         "parts": own_exports.outline_of(parts),

@@ -13,6 +13,7 @@ from workbench.errors import WorkbenchError
 from workbench.export.environment import providers_of
 from workbench.export.masking import Masker
 from workbench.export.notebook_code import Load, NotebookCode, Piece
+from workbench.files import read_whole
 from workbench.readers.log_file import MISSHAPEN
 
 STORE = "corpus"
@@ -114,10 +115,7 @@ class SharedNotebook:
         ]
         masked = masker.value(notebook)
         for bundle, kept in zip(_bundles(masked), pictures, strict=True):
-            bundle |= {k: masker.cut_short(v) for k, v in bundle.items() if isinstance(v, str)} | kept
-        for output in (output for cell in masked["cells"] for output in cell.get("outputs", ())):
-            if "text" in output:
-                output["text"] = masker.cut_short(output["text"])
+            bundle |= kept
         return masked
 
     def masked_code(self, content: dict[str, Any]) -> list[str]:
@@ -158,12 +156,10 @@ def starter(labels: str) -> dict[str, Any]:
 
 def _read(path: Path) -> nbformat.NotebookNode:
     try:
-        notebook = nbformat.convert(nbformat.reader.reads(json.dumps(json.loads(path.read_bytes()))), 4)
+        notebook = nbformat.convert(nbformat.reader.reads(json.dumps(json.loads(read_whole(path)))), 4)
         notebook.metadata.pop("widgets", None)  # Saved widget state holds logs in forms that masking misses.
         notebook.metadata.kernelspec = _KERNEL
         nbformat.validate(notebook, relax_add_props=True)
-    except OSError as error:
-        raise WorkbenchError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except (*MISSHAPEN, AssertionError, nbformat.ValidationError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise WorkbenchError(f"{path} is not a notebook ({cause}). Name an .ipynb file.") from error

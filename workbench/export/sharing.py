@@ -14,8 +14,9 @@ from workbench.export.masking import Masker
 from workbench.export.shared_environment import write_environment
 from workbench.export.shared_labels import copy_labels, events_in_force
 from workbench.export.shared_notebook import STORE, SharedNotebook, starter
-from workbench.export.writing import drafting, local_path
+from workbench.files import drafting, local_path, read_whole
 from workbench.labels import LabelStore
+from workbench.study.plan import FILE_NAME, plan_bytes, read_plan
 
 _LABELS = "labels"
 _OWN_NAMES = (STORE, "binder", "readme.md")
@@ -31,12 +32,12 @@ def share(
     mask: bool = True,
 ) -> list[str]:
     """Write the folder, whole or not at all, and give the lines to tell the user."""
-    target = local_path(folder)
+    target = local_path(folder).resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise WorkbenchError(f"{folder} exists and is not an empty folder. Name a new one.")
-    book = SharedNotebook(notebook.expanduser()) if notebook else None
+    book = SharedNotebook(local_path(notebook)) if notebook else None
     home = book.folder if book else Path.cwd()
-    logs = logs or _logs_of(book)
+    logs = str(local_path(logs)) if logs and logs.startswith("~") else logs or _logs_of(book)
     is_dataset = not Path(logs).exists() and logs in datasets.available()["name"].tolist()
     corpus = datasets.load(logs) if is_dataset else readers.load(logs)
     store = LabelStore(labels or home / _LABELS)
@@ -54,7 +55,11 @@ def share(
         notes = book.point_at_copies(logs, is_store, copies) + unpinned
 
     events, masker = events_in_force(store), Masker()
-    texts = {name: _text_of(path) for name, path in files.items()} if mask else {}
+    contents = {name: read_whole(path) for name, path in files.items()}
+    if (study := f"{labels_name}/{FILE_NAME}") in files:
+        # Written anew with its categories, since a taxonomy file that it names may lie anywhere.
+        contents[study] = plan_bytes(read_plan(store.folder / FILE_NAME))
+    texts = {name: _text_of(data, files[name]) for name, data in contents.items()} if mask else {}
     hide = masker.text if mask else str
     if mask:
         # All is read first: a password may be named in one place and stand bare in another.
@@ -66,9 +71,9 @@ def share(
         shared.save(draft / STORE)
         saved = readers.load(draft / STORE)
         copied = copy_labels(events, draft / labels_name, corpus, saved, hide).frame(saved)
-        for name, path in files.items():
+        for name, data in contents.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).write_bytes(hide(texts[name]).encode() if mask else path.read_bytes())
+            (draft / name).write_bytes(hide(texts[name]).encode() if mask else data)
         content = book.content(masker if mask else None) if book else starter(labels_name)
         notes += book.masked_code(content) if book else []
         nbformat.write(nbformat.from_dict(content), draft / notebook_name)
@@ -111,7 +116,7 @@ def _files(
     """The files to copy, by their names in the folder: the study beside the labels, and those asked for."""
     files = {f"{labels_name}/{path.name}": path.resolve() for path in sorted(labels.glob("*.yaml"))}
     for given in include:
-        path = given.expanduser().resolve()
+        path = local_path(given).resolve()
         if not path.is_file():
             raise WorkbenchError(f"There is no file {given}. --include takes one file at a time.")
         if files.setdefault(_name_for(path, home), path) != path:
@@ -124,11 +129,9 @@ def _files(
     return files
 
 
-def _text_of(path: Path) -> str:
+def _text_of(data: bytes, path: Path) -> str:
     try:
-        text = path.read_bytes().decode()
-    except OSError as error:
-        raise WorkbenchError(f"Cannot read {path}: {error.strerror}.") from error
+        text = data.decode()
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:

@@ -6,15 +6,18 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.corpus import Corpus, Run
-from workbench.corpus.schema import TEXT, as_frame
+from workbench.corpus.frames import frame_of
+from workbench.corpus.schema import TEXT
 from workbench.diagnosis.marks import Row, rows_by_run
 from workbench.errors import WorkbenchError
 from workbench.export.chat import chat_messages
 from workbench.export.conversations import Conversations, Message, runs_with_pictures, tools_of
-from workbench.export.writing import PathLike, write_lines
+from workbench.export.writing import write_lines
+from workbench.files import PathLike
 from workbench.labels.events import DECISIONS
+from workbench.labels.sources import LabelSource, labels_frame
 from workbench.readers.own_exports import Record
-from workbench.study.decisions import Agreed, LabelSource, agreed_on, decisions_of, labels_frame, ratings_of
+from workbench.study.decisions import Agreed, agreed_on, decisions_of, ratings_of
 
 _STEP_LABELS = pa.schema({"run_id": TEXT, "step": pa.int64(), "label": pa.bool_(), "basis": TEXT})
 _Rating = tuple[bool | None, str]
@@ -70,20 +73,19 @@ def step_labels(
                     yield _record(run, decision, caller, messages, replies)
 
     write_lines(records(), path, corpus, mask=mask, overwrite=overwrite)
-    return as_frame(pa.Table.from_pylist(rows, _STEP_LABELS))
+    return frame_of(rows, _STEP_LABELS)
 
 
-def agreed_decisions(corpus: Corpus, labels: pd.DataFrame) -> dict[str, Agreed]:
+def agreed_decisions(corpus: Corpus, labels: LabelSource) -> dict[str, Agreed]:
     """The critical or clean label of each run: the adjudicated one, else the majority's."""
-    if labels.empty:
-        return {}
-    named = labels if "annotator" in labels else labels.assign(annotator="unknown")
-    agreed = map(agreed_on, ratings_of(decisions_of(corpus, named)).values())
+    agreed = map(agreed_on, ratings_of(decisions_of(corpus, labels)).values())
     return {decision.run_id: decision for decision in agreed if decision and decision.kind != "unsure"}
 
 
 def _ratings(run: Run, decision: Agreed | None, marks: list[Row]) -> list[_Rating]:
     """By step. Labels are compared by turn, so all the steps of a turn are rated alike."""
+    if not decision or decision.origin != "model":
+        marks = [mark for mark in marks if mark.get("origin") != "model"]
     if decision and decision.mode == "adjudicated":
         marks = [mark for mark in marks if mark.get("mode") == "adjudicated" or mark["kind"] != "critical"]
     by_turn: dict[int, _Rating] = {}

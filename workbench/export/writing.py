@@ -2,21 +2,18 @@
 
 import gzip
 import hashlib
-import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
 
 from workbench.corpus import Corpus
 from workbench.corpus.tables import to_json
 from workbench.errors import WorkbenchError
 from workbench.export.masking import Masker
+from workbench.files import PathLike, drafting, local_path
 from workbench.labels.journal import file_stem
 from workbench.readers.own_exports import Record
 
-PathLike: TypeAlias = str | os.PathLike[str]
 _LINES = (".jsonl", ".jsonl.gz")
 
 
@@ -24,7 +21,7 @@ def write_lines(
     records: Iterable[Record], path: PathLike, corpus: Corpus, *, mask: bool, overwrite: bool
 ) -> None:
     """Write JSON Lines. With ``mask``, say how much was masked."""
-    target = local_path(path)
+    target = local_path(path).resolve()
     if not target.name.lower().endswith(_LINES):
         raise WorkbenchError(
             f"{path}: this export has a record a line. End its name with .jsonl or .jsonl.gz."
@@ -40,7 +37,7 @@ def write_documents(
     documents: Iterable[Record], path: PathLike, corpus: Corpus, *, mask: bool, overwrite: bool
 ) -> None:
     """Write trajectories as JSON Lines, as one JSON file, or as a folder of them, going by the name."""
-    target = local_path(path)
+    target = local_path(path).resolve()
     if target.name.lower().endswith(_LINES):
         write_lines(documents, path, corpus, mask=mask, overwrite=overwrite)
         return
@@ -61,32 +58,13 @@ def write_documents(
             file.replace(folder / file.name)
 
 
-def local_path(path: PathLike) -> Path:
-    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "://" in os.fspath(path):
-        raise WorkbenchError(f"Expected a path on this machine to write to, not {path!r:.60}.")
-    return Path(path).expanduser().resolve()
-
-
-@contextmanager
-def drafting(target: Path) -> Iterator[Path]:
-    """An unused path beside ``target``. What is still there at the end is removed."""
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=target.parent) as folder:
-            yield Path(folder, target.name)
-    except OSError as error:
-        raise WorkbenchError(
-            f"Cannot write {target}: {error.strerror or error}. Free some space or choose another path."
-        ) from error
-
-
 @contextmanager
 def _masker(corpus: Corpus, mask: bool) -> Iterator[Callable[[Record], Record]]:
     if not mask:
         yield dict
         return
     masker = Masker()
-    masker.corpus(corpus)  # A password that one run names is then known in every run.
+    masker.learn_corpus(corpus)  # A password that one run names is then known in every run.
     yield masker.value
     print(masker.summary())
 

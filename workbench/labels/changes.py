@@ -1,13 +1,13 @@
 """Checking what a caller gives, and making an event of it. A time of 0 is filled in when it is stored."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
 import pandas as pd
 
+from workbench.arguments import require_choice
 from workbench.corpus import Corpus, Label, require_corpus
 from workbench.corpus.selection import unknown_runs
 from workbench.errors import WorkbenchError
@@ -56,12 +56,6 @@ def unanchored_event(label: Label) -> Event:
 def removal_of(label: Event) -> Event:
     blank = replace(label, category=None, taxonomy=None, note=None, origin=None, seconds=None)
     return replace(blank, event="remove", id=new_id(), created_at=0)
-
-
-def require_choice(name: str, value: Any, choices: Sequence[str | None]) -> Any:
-    if not isinstance(value, str | None) or value not in choices:
-        raise WorkbenchError(f"{name} must be one of {', '.join(filter(None, choices))}, not {value!r}.")
-    return value
 
 
 def change(event: str, run_id: str, annotator: str | None, change_id: str | None) -> Event:

@@ -2,20 +2,17 @@
 
 import difflib
 import json
-import os
-import uuid
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from workbench.errors import WorkbenchError
+from workbench.files import read_whole, write_whole
 from workbench.labels.events import NewerVersionError
 
 VERSION = 1
-_MOST_BYTES = 64_000_000
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -34,12 +31,7 @@ class _TextLoader(yaml.BaseLoader):
 
 def read_document(path: Path) -> Any:
     """The file's content, with numbers as text."""
-    try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise WorkbenchError(f"{path} is over {_MOST_BYTES // 10**6} MB, so it is no taxonomy or study.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise WorkbenchError(f"Cannot read {path}: {error.strerror}.") from error
+    data = read_whole(path, most_mb=64)
     try:
         if path.suffix.lower() == ".json":
             return json.loads(data, parse_int=str, parse_float=str)
@@ -69,28 +61,14 @@ def fields_of(content: Any, known: Collection[str], source: object) -> dict[str,
 
 
 def write_document(path: Path, content: dict[str, Any]) -> None:
-    """Write a versioned file, whole or not at all."""
+    write_whole(path, document_bytes(content, as_json=path.suffix.lower() == ".json"))
+
+
+def document_bytes(content: dict[str, Any], *, as_json: bool = False) -> bytes:
+    """The content of a versioned file."""
     content = {"version": VERSION, **content}
-    if path.suffix.lower() == ".json":
+    if as_json:
         text = json.dumps(content, ensure_ascii=False, indent=2) + "\n"
     else:
         text = yaml.safe_dump(content, allow_unicode=True, sort_keys=False, width=110)
-    write_whole(path, text.encode("utf-8", "backslashreplace"))
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """Replace a file so that a crash or a full disk leaves the old one intact."""
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
-        raise WorkbenchError(
-            f"Cannot write {path}: {error.strerror}. Free some space or choose a writable folder."
-        ) from error
+    return text.encode("utf-8", "backslashreplace")

@@ -7,19 +7,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from workbench.arguments import require_choice
 from workbench.corpus import Corpus, Label, require_corpus
+from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import LABELS, PROBLEMS, TEXT, TIME, as_frame
 from workbench.corpus.summary import counted
 from workbench.corpus.tables import table_of
 from workbench.errors import WorkbenchError
+from workbench.files import local_path
 from workbench.labels.anchors import anchors_of, locate
-from workbench.labels.changes import change, label_event, removal_of, require_choice
+from workbench.labels.changes import change, label_event, removal_of
 from workbench.labels.events import MODES, STATUSES, Event, annotator_name
 from workbench.labels.journal import Journal, RewrittenError
 from workbench.labels.ledger import Ledger, in_time
@@ -42,6 +44,10 @@ class LabelStore:
     folder : path
         Made at the first write.
 
+    Attributes
+    ----------
+    folder : Path
+
     Examples
     --------
     >>> store = wb.LabelStore("labels/")
@@ -50,9 +56,7 @@ class LabelStore:
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        if not isinstance(folder, str | os.PathLike):
-            raise WorkbenchError(f"Expected the path of a labels folder, not {type(folder).__name__}.")
-        self.folder = Path(folder).expanduser().absolute()
+        self.folder = local_path(folder)
         self._journal = Journal(self.folder)
         self._ledger = Ledger()
         self._lock = threading.RLock()
@@ -187,8 +191,7 @@ class LabelStore:
         decided = {run_id: share > 0.5 for run_id, share in shares.items() if share != 0.5}
         final = verdicts[verdicts["mode"].isin(["adjudicated"])]
         decided |= dict(zip(final["run_id"], final["success"], strict=True))
-        columns = {"run_id": list(decided), "success": list(decided.values())}
-        return as_frame(pa.table(columns, schema=pa.schema({"run_id": TEXT, "success": pa.bool_()})))
+        return frame_of(decided.items(), {"run_id": TEXT, "success": pa.bool_()})
 
     @property
     def problems(self) -> pd.DataFrame:

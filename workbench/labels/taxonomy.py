@@ -3,12 +3,12 @@
 import os
 import re
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
 from workbench.assets import DATASETS
 from workbench.errors import WorkbenchError
+from workbench.files import local_path
 from workbench.labels.documents import fields_of, read_document, write_document
 
 BUILT_IN = ("agentrx", "mast", "trail")
@@ -40,15 +40,17 @@ class Taxonomy:
     categories: tuple[Category, ...]
     credit: str = ""
 
-    def find(self, text: str) -> Category | None:
+    def find(self, text: str | None) -> Category | None:
         """The category with this id or name, whatever the case and punctuation."""
+        if not isinstance(text, str) or not text:
+            return None
         exact = (category for category in self.categories if category.id == text)
         loose = (c for c in self.categories if category_id(text) in (category_id(c.id), category_id(c.name)))
         return next(exact, None) or next(loose, None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a YAML (or .json) file that :func:`load_taxonomy` reads."""
-        write_document(Path(path).expanduser(), taxonomy_content(self))
+        write_document(local_path(path), taxonomy_content(self))
 
 
 def load_taxonomy(name_or_path: Taxonomy | str | os.PathLike[str] = "agentrx") -> Taxonomy:
@@ -64,12 +66,9 @@ def load_taxonomy(name_or_path: Taxonomy | str | os.PathLike[str] = "agentrx") -
     """
     if isinstance(name_or_path, Taxonomy):
         return name_or_path
-    if not isinstance(name_or_path, str | os.PathLike):
-        raise WorkbenchError(f"A taxonomy is a name or a path, not {type(name_or_path).__name__}.")
-    path = Path(name_or_path).expanduser()
     if str(name_or_path).lower() in BUILT_IN:
         path = DATASETS / "taxonomies" / f"{str(name_or_path).lower()}.yaml"
-    elif not path.is_file():
+    elif not (path := local_path(name_or_path)).is_file():
         raise WorkbenchError(
             f"There is no taxonomy {str(name_or_path)!r}. Name a YAML file, or one of {', '.join(BUILT_IN)}."
         )
@@ -100,7 +99,7 @@ def taxonomy_content(taxonomy: Taxonomy) -> dict[str, Any]:
 
 def categorised(taxonomy: Taxonomy, category: str | None) -> tuple[str | None, str | None]:
     """The category's id and its taxonomy's name; other text is kept as it is, with no taxonomy."""
-    found = taxonomy.find(category) if isinstance(category, str) and category else None
+    found = taxonomy.find(category)
     return (found.id, taxonomy.name) if found else (category, None)
 
 

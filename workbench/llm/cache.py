@@ -9,7 +9,7 @@ from typing import Any
 import platformdirs
 
 from workbench.errors import WorkbenchError
-from workbench.labels.documents import write_whole
+from workbench.files import local_path, write_whole
 from workbench.llm.replies import Reply
 
 VERSION = 1
@@ -23,7 +23,7 @@ class Cache:
             raise WorkbenchError(f"cache must be a folder, True or False, not {folder!r}.")
         if folder is True:
             folder = platformdirs.user_cache_path("trajectory-workbench") / "judge"
-        self.folder = Path(folder).expanduser().absolute() if folder else None
+        self.folder = local_path(folder) if folder else None
 
     def open(self) -> None:
         """Fail before anything is paid for, if answers could not be kept."""

@@ -3,12 +3,13 @@
 import json
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from workbench.corpus import Run
+from workbench.corpus.tables import to_json
 from workbench.errors import WorkbenchError
 from workbench.export.masking import Masker
 from workbench.llm.budget import USAGE, Budget
@@ -88,14 +89,20 @@ class Caller:
     def transcript(self, run: Run) -> Transcript:
         if not run.steps:
             raise UnansweredError("The run has no steps to read.")
-        # A password is known by the name beside it, and is then masked in earlier steps too.
-        self._masker.learn(text for s in run.steps for text in (s.text, s.args, s.result) if text)
+        self.learn(
+            [run.task, to_json(run.reference), *(t for s in run.steps for t in (s.text, s.args, s.result))]
+        )
         return Transcript(run, self.clean)
+
+    def learn(self, texts: Iterable[str | None]) -> None:
+        """A password is known by the name beside it, and is then masked wherever else it stands."""
+        self._masker.learn(filter(None, texts))
 
     def clean(self, text: str) -> str:
         return defused(self._masker.text(self._setup.endpoint.without_key(text)))
 
     def ask(self, question: Question) -> Reply:
+        self.learn(question.sections.values())
         room = (self._setup.context - self._setup.max_output) * BYTES_PER_TOKEN
         prompt = prompt_of(question, room, self.clean)
         size = prompt.tokens * BYTES_PER_TOKEN

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from workbench.corpus import Corpus, Run, run_records
 from workbench.diagnosis.marks import labelled_mistakes, rows_by_run
 from workbench.diagnosis.rules import task_of
 from workbench.diagnosis.wording import shortened
 from workbench.errors import WorkbenchError
-from workbench.labels import LabelStore
+from workbench.labels.sources import LabelSource, labels_frame
 from workbench.llm.calls import Caller
 from workbench.llm.transcript import indented
 
@@ -29,7 +28,7 @@ class _Example(NamedTuple):
 class Examples:
     """Finds the labelled failures that read most like a run, by TF-IDF, among other tasks only."""
 
-    def __init__(self, corpus: Corpus, labels: pd.DataFrame | LabelStore, k: int) -> None:
+    def __init__(self, corpus: Corpus, labels: LabelSource, k: int) -> None:
         from sklearn.feature_extraction.text import TfidfVectorizer  # Slow to load.
 
         self._k = k
@@ -56,10 +55,9 @@ def excerpt_around(run: Run, step: int, caller: Caller, *, room: int = _EXCERPT_
     return indented(task + steps.text)
 
 
-def _labelled(corpus: Corpus, labels: pd.DataFrame | LabelStore) -> Iterator[_Example]:
-    frame = labels.frame(corpus) if isinstance(labels, LabelStore) else labels
-    if isinstance(frame, pd.DataFrame) and "origin" in frame:
-        frame = frame[~frame["origin"].isin(["model"])]
+def _labelled(corpus: Corpus, labels: LabelSource) -> Iterator[_Example]:
+    frame = labels_frame(corpus, labels)
+    frame = frame[~frame["origin"].isin(["model"])]
     mistakes, rows = labelled_mistakes(corpus, frame), rows_by_run(corpus, frame, "examples")
     for batch in corpus.filter(sorted(mistakes)).batches():
         for run in run_records(batch):

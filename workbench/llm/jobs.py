@@ -10,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 from tqdm.auto import tqdm
 
-from workbench.corpus.schema import TEXT, as_frame
-from workbench.diagnosis.wording import counted
+from workbench.corpus.frames import frame_of
+from workbench.corpus.schema import TEXT
+from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchWarning
 from workbench.llm.budget import USAGE
 from workbench.llm.calls import Caller, Gate, Setup
@@ -102,18 +103,11 @@ class Runner:
         return tqdm(total=len(job.names), desc=doing, delay=1, leave=False, miniters=0, disable=hidden)
 
 
-def frame_of(rows: list[Row], columns: dict[str, pa.DataType]) -> pd.DataFrame:
-    return as_frame(pa.Table.from_pylist(rows, pa.schema(columns)))
-
-
 def _done(job: Job, name: str | None, work: Callable[[Caller], list[Row]], caller: Caller) -> list[Row]:
     try:
         rows = work(caller)
     except UnansweredError as error:
         rows = [{"error": str(error)}]
-    for row in rows:
-        if row.get("error"):
-            row["error"] = row["error"].encode(errors="replace").decode()
     return [{job.key: name, "condensed": caller.condensed, **row} for row in rows]
 
 

@@ -5,12 +5,13 @@ import numbers
 import os
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
+from workbench.arguments import require_choice, require_whole
 from workbench.corpus import Corpus, require_corpus
+from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import as_frame
 from workbench.corpus.tables import table_of
 from workbench.diagnosis.checks.finding import FINDINGS
@@ -19,9 +20,10 @@ from workbench.diagnosis.localizer import localize
 from workbench.diagnosis.marks import ranked_suspects
 from workbench.diagnosis.rules import Rules, RulesLike, without_questions
 from workbench.errors import WorkbenchError, WorkbenchWarning
+from workbench.files import local_path
 from workbench.labels import LabelStore, Taxonomy, load_taxonomy
-from workbench.labels.changes import require_choice
 from workbench.labels.events import annotator_name
+from workbench.labels.sources import LabelSource
 from workbench.labels.store import as_store
 from workbench.llm import asking, naming, questions, rule_trial, rule_writing
 from workbench.llm.budget import Budget
@@ -29,12 +31,13 @@ from workbench.llm.cache import Cache
 from workbench.llm.calls import Setup
 from workbench.llm.endpoint import Endpoint
 from workbench.llm.examples import Examples
-from workbench.llm.jobs import Runner, frame_of
+from workbench.llm.jobs import Runner
 from workbench.llm.localizing import VERDICTS, Localizing, store_verdicts
 from workbench.llm.methods import METHODS
 from workbench.llm.rubrics import RubricLike, read_rubric
 from workbench.llm.rule_sources import Sources
 from workbench.patterns import Patterns
+from workbench.study.judges import as_suspects
 
 _USUAL_OUTPUT = 4096
 
@@ -103,20 +106,22 @@ class Judge:
             raise WorkbenchError(f"Name the model, as your endpoint calls it, not {model!r}.")
         if not isinstance(timeout, numbers.Real) or not 0 < float(timeout) < 1e6:
             raise WorkbenchError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
-        context = _whole("context", context, 512)
+        context = require_whole("context", context, 512)
         usual = min(_USUAL_OUTPUT, context // 4)
-        if (max_output := usual if max_output is None else _whole("max_output", max_output, 1)) >= context:
+        if (
+            max_output := usual if max_output is None else require_whole("max_output", max_output, 1)
+        ) >= context:
             raise WorkbenchError(f"max_output leaves no room in a context of {context:,}. Raise context=.")
-        retries, options = _whole("retries", retries, 0), _checked_options(options)
+        retries, options = require_whole("retries", retries, 0), _checked_options(options)
         self._setup: Setup = Setup(
             Endpoint(model.strip(), base_url, api_key, timeout=timeout, retries=retries, options=options),
             Cache(cache),
-            Budget(None if budget is None else _whole("budget", budget, 0)),
+            Budget(None if budget is None else require_whole("budget", budget, 0)),
             context,
             max_output,
         )
         self._runner: Runner = Runner(
-            self._setup, concurrency=_whole("concurrency", concurrency, 1), progress=progress
+            self._setup, concurrency=require_whole("concurrency", concurrency, 1), progress=progress
         )
 
     @property
@@ -130,7 +135,7 @@ class Judge:
         *,
         method: Literal["agentrx", "all_at_once", "step_by_step", "binary_search"] = "agentrx",
         samples: int = 1,
-        examples: pd.DataFrame | LabelStore | None = None,
+        examples: "LabelSource | None" = None,
         example_runs: Corpus | None = None,
         k: int = 5,
         runs: Literal["failed", "all"] = "failed",
@@ -149,7 +154,7 @@ class Judge:
             "agentrx" shows the run with its findings. The others are Who&When's, and show no findings.
         samples : int
             How many times to ask. The answers vote.
-        examples : DataFrame or LabelStore, optional
+        examples : DataFrame, LabelStore or folder, optional
             Labels. The ``k`` most similar labelled failures of other tasks are shown, as in CORRECT.
         example_runs : Corpus, optional
             The runs that those labels are about, if they are not in ``corpus``.
@@ -177,11 +182,11 @@ class Judge:
         library = corpus if example_runs is None else require_corpus(example_runs)
         localizing = Localizing(
             require_choice("method", method, list(METHODS)),
-            _whole("samples", samples, 1),
+            require_whole("samples", samples, 1),
             load_taxonomy(taxonomy),
             None if rules is None else Rules(rules),
             use_reference,
-            None if examples is None else Examples(library, examples, _whole("k", k, 1)),
+            None if examples is None else Examples(library, examples, require_whole("k", k, 1)),
             require_choice("runs", runs, ("failed", "all")) == "all",
         )
         self._ready(dry_run)
@@ -238,9 +243,7 @@ class Judge:
             (that break it), ``share_failed`` and ``share_passed`` with 95% intervals, ``rule`` (its YAML),
             and ``error`` for one that was not saved. Questions are not tried, so their shares are null.
         """
-        if not isinstance(path, str | os.PathLike):
-            raise WorkbenchError(f"Give the path of the rules file to write, not {type(path).__name__}.")
-        if (file := Path(path).expanduser()).exists() and not (overwrite or dry_run):
+        if (file := local_path(path)).exists() and not (overwrite or dry_run):
             raise WorkbenchError(
                 f"{path} exists, and may hold your edits. Name another or pass overwrite=True."
             )
@@ -299,11 +302,11 @@ class Judge:
         --------
         >>> judge.ask(corpus, {"gave_up": "Did the agent give up?", "care": {"ask": "...", "scale": [1, 5]}})
         """
+        require_corpus(corpus)
         items = read_rubric(rubric)
         self._ready(dry_run)
         # The gravest findings stand in for suspects, which only failed runs have.
-        found = detect(require_corpus(corpus), use_reference=False)[["run_id", "step", "severity"]]
-        ranked = ranked_suspects(corpus, found.rename(columns={"severity": "score"}))
+        ranked = ranked_suspects(corpus, as_suspects(detect(corpus, use_reference=False)))
         job = asking.job(corpus, items, {run: [r["step"] for r in rows[:5]] for run, rows in ranked.items()})
         return self._runner.plan(job) if dry_run else frame_of(self._runner.rows(job), asking.columns(items))
 
@@ -331,12 +334,6 @@ class Judge:
         """Say that the endpoint or the SDK is missing before the corpus is diagnosed, not after."""
         if not dry_run:
             self._setup.endpoint.open()
-
-
-def _whole(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 or value < least:
-        raise WorkbenchError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(float(value))
 
 
 def _checked_options(options: Any) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from workbench.diagnosis.given import diagnosed
 from workbench.diagnosis.marks import ranked_suspects, rows_by_run
 from workbench.diagnosis.rules import Rules, without_questions
 from workbench.diagnosis.trace import Trace
+from workbench.errors import WorkbenchError
 from workbench.labels import LabelStore, Taxonomy
 from workbench.labels.anchors import anchors_of
 from workbench.labels.changes import label_event
@@ -29,6 +30,7 @@ from workbench.llm.methods import METHODS, Hearing
 from workbench.llm.replies import UnansweredError
 from workbench.llm.transcript import task_beside
 from workbench.llm.voting import elected
+from workbench.study.judges import top_verdicts
 
 VERDICTS = {
     "run_id": TEXT,
@@ -112,21 +114,20 @@ class Localizing:
 
 
 def store_verdicts(corpus: Corpus, suspects: pd.DataFrame, store: LabelStore, annotator: str) -> None:
-    """Each run's first row becomes a label, unless the annotator's label there already says the same."""
+    """Each run's top verdict becomes a label, unless the annotator's label there already says the same."""
     live = store.frame(corpus)
-    own = live[(live["annotator"] == annotator) & (live["origin"] == "model")]
-    stored = rows_by_run(corpus, own, "labels")
-    judged = rows_by_run(corpus, suspects, "suspects")
-    anchors_of(corpus, judged)  # Reads the runs in batches, where each label would read its own.
+    own = live[live["annotator"] == annotator]
+    if (own["origin"] != "model").any():
+        raise WorkbenchError(
+            f"{annotator}'s own labels would be replaced. Give the model another annotator=."
+        )
+    stored, verdicts = rows_by_run(corpus, own, "labels"), top_verdicts(corpus, suspects)
+    anchors_of(corpus, verdicts)  # Reads the runs in batches, where each label would read its own.
     events = []
-    for run_id, rows in judged.items():
-        verdicts = [row for row in rows if "step" in row or row.get("kind") in ("clean", "unsure")]
-        if not verdicts:
-            continue
-        top = min(verdicts, key=lambda row: row.get("rank", 1))
+    for run_id, top in verdicts.items():
         fields: dict[str, Any] = {
             "step": top.get("step"),
-            "kind": "critical" if "step" in top else top["kind"],
+            "kind": top["kind"],
             "category": top.get("category"),
             "taxonomy": top.get("taxonomy"),
             "note": _note(top) or None,

@@ -3,16 +3,15 @@
 import json
 import os
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 from workbench.corpus import Corpus, Run, run_records
 from workbench.corpus.tables import to_json
 from workbench.diagnosis.rules import task_of
-from workbench.diagnosis.wording import shortened
 from workbench.errors import WorkbenchError
+from workbench.files import local_path, read_whole
 
-_MOST_BYTES = 1_000_000
+_READ_PER_CALL = 5000
 _TEXT_FILES = (".md", ".txt", ".rst", ".markdown", ".yaml", ".yml", ".json", ".html", ".pdf", ".docx")
 
 
@@ -23,7 +22,8 @@ class Sources:
         self.tasks: dict[str, str] = {}
         self._instructions: Counter[str] = Counter()
         self._declared: dict[str, Any] = {}
-        self._calls: dict[str, str] = {}
+        self.calls: dict[str, tuple[str, str]] = {}
+        """The arguments and the result of one call of each tool."""
         given_policy = None if policy is None else _policy(policy)
         given_tools = None if tools is None else _tools(tools)
         for batch in corpus.batches():
@@ -31,7 +31,6 @@ class Sources:
                 self._note(run)
         self.policy = given_policy or max(self._instructions, key=self._instructions.__getitem__, default="")
         self.tools = "\n".join(map(to_json, given_tools or self._declared.values()))
-        self.calls = "\n".join(self._calls[name] for name in sorted(self._calls))
 
     def _note(self, run: Run) -> None:
         if run.task:
@@ -42,9 +41,8 @@ class Sources:
             if isinstance(tool, dict):
                 self._declared.setdefault(str(tool.get("name")), tool)
         for step in run.steps:
-            if step.tool and step.tool not in self._calls and not step.is_error and step.result:
-                call = f"{shortened(step.tool)} {shortened(step.args or '', 200)}"
-                self._calls[step.tool] = f"{call} -> {shortened(step.result, 400)}"
+            if step.tool and step.tool not in self.calls and not step.is_error and step.result:
+                self.calls[step.tool] = (step.args or "")[:_READ_PER_CALL], step.result[:_READ_PER_CALL]
 
 
 def _policy(policy: object) -> str:
@@ -57,7 +55,7 @@ def _policy(policy: object) -> str:
         text = policy
     else:
         try:
-            text = _read(policy).decode("utf-8-sig")
+            text = read_whole(local_path(policy), most_mb=1).decode("utf-8-sig")
         except UnicodeDecodeError:
             raise WorkbenchError(f"{policy} is not UTF-8 text. Save it as plain text in UTF-8.") from None
     if not text.strip():
@@ -69,21 +67,10 @@ def _tools(tools: object) -> list[Any]:
     source = "tools"
     if isinstance(tools, str | os.PathLike):
         try:
-            source, tools = str(tools), json.loads(_read(tools))
+            source, tools = str(tools), json.loads(read_whole(local_path(tools), most_mb=1))
         except (ValueError, RecursionError) as error:
             raise WorkbenchError(f"{tools} is not valid JSON: {error}.") from None
     tools = tools.get("tools") if isinstance(tools, dict) else tools
     if not tools or not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):
         raise WorkbenchError(f"{source} must be a list of tool schemas, as your agent is given them.")
     return tools
-
-
-def _read(path: str | os.PathLike[str]) -> bytes:
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            data = file.read(_MOST_BYTES + 1)
-    except OSError as error:
-        raise WorkbenchError(f"Cannot read {str(path)[:200]}: {error.strerror}. Check the path.") from None
-    if len(data) > _MOST_BYTES:
-        raise WorkbenchError(f"{path} is over 1 MB, too large for a prompt. Give the part that matters.")
-    return data

@@ -6,6 +6,7 @@ from typing import Any
 from workbench.diagnosis.rules.model import Rule
 from workbench.diagnosis.rules.reading import validated
 from workbench.diagnosis.trace import leaves
+from workbench.diagnosis.wording import shortened
 from workbench.errors import WorkbenchError
 from workbench.export.placeholders import is_placeholder
 from workbench.llm.calls import Caller
@@ -15,7 +16,7 @@ from workbench.llm.replies import record, several, words
 from workbench.llm.rule_sources import Sources
 
 # More would make a file past the size that rules may have.
-MOST_TASKS = 400
+_MOST_TASKS = 400
 _RULES_PER_TASK = 4
 _RULES_PER_POLICY = 25
 FORMAT = """\
@@ -58,9 +59,9 @@ def job(sources: Sources, *, per_task: bool) -> Job:
         raise WorkbenchError(
             "These runs have no system prompt to take as their policy. Give its text or file as policy=."
         )
-    if per_task and len(sources.tasks) > MOST_TASKS:
+    if per_task and len(sources.tasks) > _MOST_TASKS:
         raise WorkbenchError(
-            f"One file takes rules for {MOST_TASKS} tasks, and these runs have {len(sources.tasks):,}. "
+            f"One file takes rules for {_MOST_TASKS} tasks, and these runs have {len(sources.tasks):,}. "
             "Write them for a part at a time, with corpus.filter; rules= takes a list of files."
         )
     names: list[str | None] = [*[None] * bool(sources.policy), *(sources.tasks if per_task else ())]
@@ -68,7 +69,13 @@ def job(sources: Sources, *, per_task: bool) -> Job:
 
 
 def _proposals(sources: Sources, task: str | None, caller: Caller) -> list[Row]:
-    sections = {"tools": sources.tools, "a call of each tool": sources.calls}
+    # Masked before they are cut, so that no secret is cut in two.
+    caller.learn([sources.policy, *(text for texts in sources.calls.values() for text in texts)])
+    calls = (
+        f"{shortened(tool)} {shortened(caller.clean(args), 200)} -> {shortened(caller.clean(result), 400)}"
+        for tool, (args, result) in sorted(sources.calls.items())
+    )
+    sections = {"tools": sources.tools, "a call of each tool": "\n".join(calls)}
     if task is None:
         most, sections["policy"] = _RULES_PER_POLICY, sources.policy
         closing = f"Write up to {most} rules for what the policy requires of every run, the weightiest first."

@@ -11,6 +11,7 @@ from workbench.diagnosis.marks import labelled_mistakes
 from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.llm.judge import Judge
 from workbench.study.evaluation import evaluate
+from workbench.study.judges import as_suspects
 
 _METRICS = ("exact", "within_1", "within_3", "actor", "category")
 _BASELINES = ("position", "last_step", "random")
@@ -21,8 +22,7 @@ def scored(judge: Judge, corpus: Corpus, *, with_examples: bool, dry_run: bool, 
         raise WorkbenchError(f"{corpus.name} has no critical labels to score against.")
     # The shipped localizer was fitted on the public corpora, so its suspects would leak their labels
     # into what a condensed run keeps.
-    findings = detect(corpus, use_reference=options["use_reference"])
-    focus = findings[["run_id", "step", "severity"]].rename(columns={"severity": "score"})
+    focus = as_suspects(detect(corpus, use_reference=options["use_reference"]))
     examples = corpus.labels if with_examples else None
     with warnings.catch_warnings(action="ignore", category=WorkbenchWarning):
         result = judge.localize(corpus, examples=examples, suspects=focus, dry_run=dry_run, **options)

@@ -11,24 +11,25 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from workbench.arguments import require_whole
 from workbench.corpus import Corpus
-from workbench.corpus.schema import TEXT, as_frame
+from workbench.corpus.frames import frame_of
+from workbench.corpus.schema import TEXT
 from workbench.corpus.summary import counted
+from workbench.errors import WorkbenchError
 from workbench.intervals import Estimate, share_interval, task_codes
 from workbench.labels.events import DECISIONS
+from workbench.labels.sources import LabelSource, labels_frame
 from workbench.study import agreement_summary
 from workbench.study.coefficients import NOTHING, Rated, cohen_kappa, corrected, krippendorff_alpha
 from workbench.study.decisions import (
     Decision,
-    LabelSource,
     Ratings,
-    consensus_of,
+    consensus_frame,
     decisions_of,
-    labels_frame,
     ratings_of,
     turns_of,
 )
-from workbench.study.frames import frame_of
 from workbench.study.judges import as_labels, judge_rates
 
 _TOLERANCES = {"step_exact": 0, "step_within_1": 1, "step_within_3": 3}
@@ -63,7 +64,7 @@ def agreement(
     Parameters
     ----------
     labels : DataFrame, LabelStore, folder, or a list of those
-        Needs run_id, step, kind and annotator.
+        A frame needs run_id, step and kind, and annotator to tell people apart.
     judges : dict, optional
         More annotators, by name: frames of labels, suspects (the top one counts) or findings (the most
         severe counts, and a run with none is clean). Labels whose origin is "model" are judges too.
@@ -79,9 +80,14 @@ def agreement(
     frame = labels_frame(corpus, labels)
     decisions = decisions_of(corpus, frame)
     orphaned = int(frame["kind"].isin(DECISIONS).sum()) - len(decisions)
+    if not isinstance(judges, Mapping | None):
+        raise WorkbenchError("Give each judge a name, as in judges={'my-model': suspects}.")
+    people = {d.annotator for d in decisions if d.origin != "model"}
     for name, output in (judges or {}).items():
+        if name in people:
+            raise WorkbenchError(f"{name!r} is one of the annotators. Give the judge another name.")
         decisions += decisions_of(corpus, as_labels(corpus, name, output))
-    return Agreement(corpus, ratings_of(decisions), orphaned=orphaned, seed=seed)
+    return Agreement(corpus, ratings_of(decisions), orphaned=orphaned, seed=require_whole("seed", seed, 0))
 
 
 @dataclass(slots=True)
@@ -117,7 +123,7 @@ class Agreement:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row per metric: value, low, high, and n, the pairs of ratings compared (for alpha, the runs)."""
-        return as_frame(pa.Table.from_pylist(list(_metrics(self._pairs, self._seed)), _SUMMARY))
+        return frame_of(_metrics(self._pairs, self._seed), _SUMMARY)
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
@@ -130,7 +136,7 @@ class Agreement:
             for (a, b), theirs in sorted(by_names.items())
             for row in _metrics(theirs, self._seed)
         ]
-        return as_frame(pa.Table.from_pylist(rows, _PAIRS))
+        return frame_of(rows, _PAIRS)
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
@@ -150,7 +156,7 @@ class Agreement:
             filter(None, found),
             key=lambda r: (r["adjudicated"], r["distance"] is not None, -(r["distance"] or 0), r["run_id"]),
         )
-        return as_frame(pa.Table.from_pylist(rows, _DISAGREEMENTS))
+        return frame_of(rows, _DISAGREEMENTS)
 
     @cached_property
     def consensus(self) -> pd.DataFrame:
@@ -158,7 +164,7 @@ class Agreement:
 
         ``votes`` of the run's ``raters`` chose that turn. A run with no majority is left out.
         """
-        return consensus_of(self._ratings)
+        return consensus_frame(self._ratings)
 
     @cached_property
     def judges(self) -> pd.DataFrame:
@@ -237,7 +243,7 @@ def _metrics(pairs: Sequence[_Pair], seed: int) -> Iterator[dict[str, Any]]:
 
 
 def _row(metric: str, estimate: Estimate, n: int) -> dict[str, Any]:
-    return {"metric": metric, "n": n} | {k: None if np.isnan(v) else v for k, v in estimate._asdict().items()}
+    return {"metric": metric, "n": n, **estimate._asdict()}
 
 
 def _categorised(pairs: Sequence[_Pair]) -> list[Rated]:

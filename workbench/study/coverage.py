@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.corpus import Corpus
+from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
 from workbench.errors import WorkbenchError
-from workbench.study.frames import frame_of
 from workbench.study.queues import NO_PATTERN, pattern_names, to_label
 
 _COUNT, _SHARE = pa.int64(), pa.float64()

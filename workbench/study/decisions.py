@@ -1,25 +1,22 @@
 """Each annotator's decision on each run, and the consensus among them."""
 
-import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 import pandas as pd
 import pyarrow as pa
 
-from workbench.corpus import Corpus, derived, require_corpus, run_records
+from workbench.corpus import Corpus, derived, run_records
 from workbench.corpus.schema import LABELS, TEXT, as_frame
 from workbench.corpus.tables import table_of
 from workbench.errors import WorkbenchError
-from workbench.labels import LabelStore
 from workbench.labels.anchors import run_ids_of
-from workbench.labels.events import DECISIONS, KINDS
-from workbench.labels.store import as_store
+from workbench.labels.events import DECISIONS
+from workbench.labels.sources import LabelSource, labels_frame
 
 T = TypeVar("T", bound=Hashable)
-LabelSource: TypeAlias = "pd.DataFrame | LabelStore | str | os.PathLike[str] | Sequence[LabelSource]"
 
 _COLUMNS = ("run_id", "annotator", "kind", "step", "category", "taxonomy", "note", "origin", "mode")
 _CONSENSUS = pa.schema([*LABELS, ("basis", TEXT), ("votes", pa.int64()), ("raters", pa.int64())])
@@ -79,45 +76,25 @@ class Agreed:
         return f"consensus:{self.run_id}"
 
 
-def labels_frame(corpus: Corpus, labels: LabelSource) -> pd.DataFrame:
-    """The labels of a frame, a store, a folder, or a list of those."""
-    require_corpus(corpus)
-    if isinstance(labels, pd.DataFrame):
-        return labels
-    if isinstance(labels, list | tuple) and labels:
-        return pd.concat([labels_frame(corpus, part) for part in labels], ignore_index=True)
-    if not isinstance(labels, LabelStore | str | os.PathLike):
-        raise WorkbenchError(f"Labels are a DataFrame, a LabelStore or its folder, not {labels!r:.60}.")
-    store = as_store(labels)
-    if store is not labels and not store.folder.is_dir():
-        raise WorkbenchError(f"There is no labels folder {store.folder}. Check the path.")
-    return store.frame(corpus)
-
-
-def decisions_of(corpus: Corpus, labels: pd.DataFrame) -> list[Decision]:
+def decisions_of(corpus: Corpus, labels: LabelSource) -> list[Decision]:
     """The decisions that point at something in the corpus, oldest first."""
-    if missing := [name for name in ("run_id", "step", "kind", "annotator") if name not in labels]:
+    frame = labels_frame(corpus, labels)
+    rows = frame[frame["kind"].isin(DECISIONS)].sort_values("created_at", kind="stable", na_position="first")
+    unnamed = rows["run_id"][rows["annotator"].isna()]
+    if unnamed.duplicated().any():
         raise WorkbenchError(
-            f"The labels have no column {missing[0]!r}. They need run_id, step, kind and annotator."
+            f"Run {unnamed[unnamed.duplicated()].iloc[0]} has several labels with no annotator. "
+            "Fill that column in, to tell whose they are."
         )
-    if len(odd := labels["kind"][~labels["kind"].isin(KINDS)]):
-        raise WorkbenchError(f"A label has the kind {odd.iloc[0]!r}. The kinds are {', '.join(KINDS)}.")
-    rows = labels[labels["kind"].isin(DECISIONS)]
-    if rows["annotator"].isna().any():
-        raise WorkbenchError("Some labels have no annotator. Fill that column in, to tell whose they are.")
-    if "created_at" in rows:
-        rows = rows.sort_values("created_at", kind="stable", na_position="first", key=_times)
-    columns = (rows.get(name, pd.Series([None] * len(rows))) for name in _COLUMNS)
-    every = map(Decision, *(column.to_numpy(dtype=object, na_value=None) for column in columns))
+    every = map(Decision, *(rows[name].to_numpy(dtype=object, na_value=None) for name in _COLUMNS))
     known = run_ids_of(corpus)
     decisions = [d for d in every if d.run_id in known and (d.kind != "critical" or d.step is not None)]
     turns = turns_of(corpus, (d.run_id for d in decisions))
     for d in decisions:
-        d.annotator, d.category = str(d.annotator), None if d.category in (None, "") else str(d.category)
+        d.annotator = d.annotator or "unknown"
         if d.kind != "critical" or d.step is None:
             d.step = d.category = None
         elif d.step in range(len(turns[d.run_id])):
-            d.step = int(d.step)
             d.turn, d.actor = turns[d.run_id][d.step]
         else:
             raise WorkbenchError(
@@ -166,7 +143,11 @@ def agreed_on(run: Ratings) -> Agreed | None:
     return agreed
 
 
-def consensus_of(ratings: dict[str, Ratings]) -> pd.DataFrame:
+def consensus_of(corpus: Corpus, labels: LabelSource) -> pd.DataFrame:
+    return consensus_frame(ratings_of(decisions_of(corpus, labels)))
+
+
+def consensus_frame(ratings: dict[str, Ratings]) -> pd.DataFrame:
     return as_frame(table_of([agreed for run in ratings.values() if (agreed := agreed_on(run))], _CONSENSUS))
 
 
@@ -179,8 +160,3 @@ def _agreed(d: Decision, named: Decision | None, basis: str, votes: int, raters:
 
 def _majority(votes: Sequence[T]) -> T | None:
     return next((value for value, n in Counter(votes).items() if 2 * n > len(votes)), None)
-
-
-def _times(column: pd.Series) -> pd.Series:
-    # Frames of different provenance, once concatenated, hold times of different types.
-    return pd.to_datetime(column.astype(object).where(column.notna(), None), utc=True, errors="coerce")

@@ -4,20 +4,20 @@ from collections.abc import Collection
 
 import pandas as pd
 
+from workbench.arguments import require_choice
 from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
 from workbench.labels.anchors import run_ids_of
-from workbench.labels.changes import require_choice
 from workbench.labels.events import annotator_name
 from workbench.study.coverage import coverage_of
 from workbench.study.progress import runs_read, statuses_of
 from workbench.study.queues import by_uncertainty
-from workbench.study.study import Study
+from workbench.study.study import Study, schedule_of
 
 
 def require_allowed(study: Study, annotator: str, mode: str | None) -> None:
     """Refuse someone whom the study does not name, and suggestions in a study that is blind."""
-    schedule = study._schedule
+    schedule = schedule_of(study)
     schedule.require_member(annotator_name(annotator))
     require_choice("mode", mode, ("blind", "assisted", None))
     if mode == "assisted" and schedule.plan.mode == "blind":
@@ -44,7 +44,7 @@ class Desk:
 
     def __init__(self, study: Study, annotator: str, *, mode: str | None = None) -> None:
         self.study, self.annotator = study, annotator_name(annotator)
-        schedule = study._schedule
+        schedule = schedule_of(study)
         require_allowed(study, annotator, mode)
         planned = schedule.modes(self.annotator)
         self.order = schedule.plan.order

@@ -1,7 +1,6 @@
 """Scoring suspects against labels, beside what could be had without reading the run."""
 
 import math
-import numbers
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,16 +10,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from workbench.corpus import Corpus, require_corpus, run_records
-from workbench.corpus.schema import TEXT, as_frame
+from workbench.arguments import require_whole
+from workbench.corpus import Corpus, run_records
+from workbench.corpus.frames import frame_of
+from workbench.corpus.schema import TEXT
 from workbench.diagnosis.localizer.ranker import Example, Features, Ranker, fitted
 from workbench.diagnosis.marks import labelled_mistakes, ranked_suspects
 from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.intervals import mean_interval, share_interval
-from workbench.labels import LabelStore
+from workbench.labels.sources import LabelSource, labels_frame
 from workbench.study.metrics import Case, Scores, by_chance, of_ranking
 
-SCORES = pa.schema(
+_SCORES = pa.schema(
     {
         "labels": TEXT,
         "metric": TEXT,
@@ -37,7 +38,7 @@ _PLACES = 20
 def evaluate(
     corpus: Corpus,
     suspects: pd.DataFrame,
-    labels: pd.DataFrame | LabelStore,
+    labels: LabelSource,
     *,
     within: int | Iterable[int] = (1, 3),
     seed: int = 0,
@@ -53,6 +54,7 @@ def evaluate(
     suspects : DataFrame
         ``run_id`` and ``step``, ordered by ``rank`` or ``score`` if it has one. With a ``category``
         column, the top suspect's category is scored too.
+    labels : DataFrame, LabelStore, folder, or a list of those
     within : int or several
         The distances, in turns, for the ``within_k`` metrics.
     seed : int
@@ -71,10 +73,9 @@ def evaluate(
         ``value``, ``low`` and ``high`` are the mean over ``n`` runs with a 95% interval that resamples
         tasks. On a baseline's row, ``difference`` is by how much the suspects beat it, run for run.
     """
-    distances = sorted(set(within)) if isinstance(within, Iterable) else [within]
-    if not all(isinstance(k, numbers.Integral) and k >= 0 for k in distances):
-        raise WorkbenchError(f"within must be whole numbers of turns, such as (1, 3), not {within!r}.")
-    mistakes = labelled_mistakes(require_corpus(corpus), labels)
+    given = within if isinstance(within, Iterable) else [within]
+    distances, seed = sorted({require_whole("within", k, 0) for k in given}), require_whole("seed", seed, 0)
+    mistakes = labelled_mistakes(corpus, labels_frame(corpus, labels))
     ranked = ranked_suspects(corpus, suspects)
     if not mistakes:
         raise WorkbenchError(
@@ -96,7 +97,7 @@ def evaluate(
         if cases
         for row in _summaries(cases, _scores(cases, distances, seed), seed)
     ]
-    return as_frame(pa.Table.from_pylist(rows, SCORES))
+    return frame_of(rows, _SCORES)
 
 
 def _scores(cases: Sequence[Case], distances: Sequence[int], seed: int) -> dict[str, list[Scores]]:
@@ -106,7 +107,7 @@ def _scores(cases: Sequence[Case], distances: Sequence[int], seed: int) -> dict[
     methods = {
         "suspects": [of_ranking(case, case.ranking, distances) for case in cases],
         "random": [by_chance(case, depth, distances) for case in cases],
-        "last_step": [of_ranking(case, case.from_the_end()[:depth], distances) for case in cases],
+        "last_step": [of_ranking(case, case.candidates[::-1][:depth], distances) for case in cases],
         "position": [of_ranking(c, r[:depth], distances) for c, r in zip(cases, by_position, strict=True)],
     }
     if any(case.suggested_category for case in cases):

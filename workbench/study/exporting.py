@@ -7,28 +7,28 @@ import os
 import zipfile
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from workbench.arguments import require_choice
 from workbench.corpus import Corpus, Run, run_records
+from workbench.corpus.frames import rows_in
 from workbench.corpus.schema import LABELS, RUNS, STEPS, TEXT
 from workbench.errors import WorkbenchError
+from workbench.files import local_path, write_whole
 from workbench.labels import LabelStore
 from workbench.labels.anchors import Anchor, RunAnchors, run_ids_of
-from workbench.labels.changes import require_choice
-from workbench.labels.documents import write_whole
+from workbench.labels.events import RUN_KINDS
+from workbench.labels.sources import labels_frame
 from workbench.labels.store import opened
 from workbench.study import published
-from workbench.study.agreement import agreement
 from workbench.study.cells import guarded, shortened
-from workbench.study.decisions import labels_frame
-from workbench.study.frames import rows_in
+from workbench.study.decisions import consensus_of
 
-SUFFIXES = {
+_SUFFIXES = {
     "csv": ".csv",
     "jsonl": ".jsonl",
     "parquet": ".parquet",
@@ -55,11 +55,11 @@ def write(
     format: str | None,
     labels: pd.DataFrame | None,
 ) -> None:
-    target = Path(path).expanduser()
-    format = format or next((name for name, end in SUFFIXES.items() if end == target.suffix.lower()), None)
+    target = local_path(path)
+    format = format or next((name for name, end in _SUFFIXES.items() if end == target.suffix.lower()), None)
     if format is None:
         raise WorkbenchError(
-            f"Cannot tell a format from {target.name!r}. Pass format=: {', '.join(SUFFIXES)}."
+            f"Cannot tell a format from {target.name!r}. Pass format=: {', '.join(_SUFFIXES)}."
         )
     if target.suffix == ".jsonl" and target.resolve().parent == store.folder.resolve():
         raise WorkbenchError(f"{store.folder} keeps the labels themselves in .jsonl files. Export elsewhere.")
@@ -74,7 +74,7 @@ def write(
 
 def as_bytes(corpus: Corpus, store: LabelStore, format: str, labels: pd.DataFrame | None = None) -> bytes:
     """An export as the content of one file."""
-    require_choice("format", format, list(SUFFIXES))
+    require_choice("format", format, list(_SUFFIXES))
     buffer = io.BytesIO()
     if format == "who-and-when":
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -83,7 +83,7 @@ def as_bytes(corpus: Corpus, store: LabelStore, format: str, labels: pd.DataFram
         return buffer.getvalue()
     if format == "agentrx":
         return _json([published.agentrx_record(*case) for case in _cases(corpus, store, labels)], indent=2)
-    frame = store.frame(corpus) if labels is None else labels_frame(corpus, labels)
+    frame = labels_frame(corpus, store if labels is None else labels)
     schema = pa.schema(
         [*_COLUMNS, *((name, kind) for name, kind in _CONSENSUS_COLUMNS.items() if name in frame)]
     )
@@ -98,8 +98,6 @@ def as_bytes(corpus: Corpus, store: LabelStore, format: str, labels: pd.DataFram
 
 
 def _rows(labels: pd.DataFrame) -> list[dict[str, Any]]:
-    if missing := [name for name in ("run_id", "step", "kind") if name not in labels]:
-        raise WorkbenchError(f"The labels have no column {missing[0]!r}. They need run_id, step and kind.")
     return rows_in(labels[[name for name in (*LABELS.names, *_CONSENSUS_COLUMNS) if name in labels]])
 
 
@@ -121,19 +119,15 @@ def _joined(
             for row in of_run[run.run_id]:
                 row |= {name: getattr(run, name) for name in _OF_RUN}
                 if row["step"] is None:
-                    row["status"] = "ok" if row["kind"] in ("clean", "unsure") else "orphaned"
+                    row["status"] = "ok" if row["kind"] in RUN_KINDS else "orphaned"
                     continue
                 if row["step"] not in range(len(run.steps)):
                     raise WorkbenchError(
                         f"Run {run.run_id} has no step {row['step']!r}. Use store.frame(corpus)."
                     )
-                step = run.steps[int(row["step"])]
+                step = run.steps[row["step"]]
                 row |= {name: getattr(step, source) for name, source in _OF_STEP.items()}
-                row |= {
-                    "step": step.step,
-                    "status": "ok",
-                    "fingerprint": anchors.of(step.step).as_text(step.step),
-                }
+                row |= {"status": "ok", "fingerprint": anchors.of(step.step).as_text(step.step)}
             yield run, of_run[run.run_id]
 
 
@@ -141,7 +135,7 @@ def _cases(
     corpus: Corpus, store: LabelStore, labels: pd.DataFrame | None
 ) -> Iterator[tuple[Run, dict[str, Any], list[dict[str, Any]]]]:
     """Each critical label with its run, and with the other errors that its annotator marked there."""
-    frame = agreement(corpus, store).consensus if labels is None else labels_frame(corpus, labels)
+    frame = consensus_of(corpus, store) if labels is None else labels_frame(corpus, labels)
     empty = True
     for run, rows in _joined(corpus, store, _rows(frame)):
         placed = [row for row in rows if row["step"] is not None]

@@ -4,15 +4,16 @@ import hashlib
 import os
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from workbench.corpus import Corpus
+from workbench.corpus.frames import rows_in
 from workbench.corpus.summary import counted
 from workbench.corpus.table_files import plain_name
 from workbench.errors import WorkbenchError
+from workbench.files import local_path
 from workbench.labels import LabelStore, Taxonomy
 from workbench.labels.anchors import anchors_of, locate
 from workbench.labels.changes import removal_of
@@ -21,8 +22,7 @@ from workbench.labels.ledger import Ledger
 from workbench.labels.store import append_events, opened
 from workbench.labels.taxonomy import categorised
 from workbench.study import published
-from workbench.study.agreement import agreement
-from workbench.study.frames import rows_in
+from workbench.study.decisions import consensus_of
 from workbench.study.label_files import Located, records_of_file, records_of_path
 from workbench.study.label_rows import event_of
 
@@ -70,9 +70,7 @@ def import_labels(
         return _import(corpus, store, "the frame", rows, taxonomy, annotator)
     if not isinstance(source, str | os.PathLike):
         raise WorkbenchError(f"Labels come from a path or a DataFrame, not {type(source).__name__}.")
-    return _import(
-        corpus, store, str(source), records_of_path(Path(source).expanduser()), taxonomy, annotator
-    )
+    return _import(corpus, store, str(source), records_of_path(local_path(source)), taxonomy, annotator)
 
 
 def import_bytes(
@@ -155,7 +153,7 @@ def _against_consensus(
         return
     labels = store.frame(corpus)
     labelled = set(labels["run_id"][labels["annotator"] != "consensus"])
-    columns = agreement(corpus, labels).consensus[["run_id", "kind", "step", "category"]]
+    columns = consensus_of(corpus, store)[["run_id", "kind", "step", "category"]]
     agreed = {tuple(row.values()) for row in rows_in(columns)}
     for place, event in rows:
         if not event.id.startswith("consensus:"):
@@ -186,17 +184,14 @@ def _changes(
                     f"{place}: {event.annotator} has another such label on {first_place}. Keep one."
                 )
             continue
-        if (earlier := known or (None if event.id else ledger.holder(event))) and _content(
-            earlier
-        ) == _content(event):
+        earlier = known or (None if event.id else ledger.holder(event))
+        if earlier and _content(earlier) == _content(event):
             result.unchanged += 1
             continue
         if known or event.id in ids:
             # An edited row. The same edit always gets the same id, so a second import finds it done.
-            event.id, event.created_at = (
-                "L" + hashlib.sha256(repr((event.id, _content(event))).encode()).hexdigest()[:20],
-                0,
-            )
+            digest = hashlib.sha256(repr((event.id, _content(event))).encode()).hexdigest()
+            event.id, event.created_at = f"L{digest[:20]}", 0
             if known and known.annotator == event.annotator and ledger.holder(known) is known:
                 removed.append(known)
         event.id = event.id or new_id()

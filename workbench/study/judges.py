@@ -9,9 +9,12 @@ import pyarrow as pa
 from scipy import sparse
 
 from workbench.corpus import Corpus
-from workbench.corpus.schema import TEXT, as_frame
+from workbench.corpus.frames import frame_of
+from workbench.corpus.schema import TEXT
+from workbench.diagnosis.marks import Row, ranked_suspects, rows_by_run
 from workbench.errors import WorkbenchError
 from workbench.intervals import Estimate, share_interval
+from workbench.labels.events import RUN_KINDS
 from workbench.study.coefficients import NOTHING, Numbers, resampled
 from workbench.study.decisions import Agreed, Decision, Ratings, agreed_on
 
@@ -29,17 +32,32 @@ def as_labels(corpus: Corpus, name: str, output: pd.DataFrame) -> pd.DataFrame:
     """Labels from a judge's labels, a localizer's suspects, or the findings of checks."""
     if not isinstance(output, pd.DataFrame) or not {"run_id", "step"} <= set(output.columns):
         raise WorkbenchError(f"The judge {name!r} must be a frame of labels, suspects or findings.")
-    if "rank" in output:
-        output = output.sort_values("rank", kind="stable").drop_duplicates("run_id")
-    elif "check" in output:
-        # A check has looked at every run, so one with no finding is one that it calls clean.
-        faults = output[output["severity"] > 0]  # A severity of 0 marks what went well.
-        worst = faults.sort_values(["severity", "step"], ascending=[False, True]).drop_duplicates("run_id")
-        clean = corpus.runs.loc[~corpus.runs["run_id"].isin(worst["run_id"]), ["run_id"]]
-        output = pd.concat([worst.assign(kind="critical"), clean.assign(kind="clean")], ignore_index=True)
-    # A language model may also call a run clean, or fail to answer.
-    output = output.dropna(subset="kind") if "kind" in output else output.assign(kind="critical")
-    return output.assign(annotator=str(name), origin="model", mode=None)
+    is_findings = {"check", "severity"} <= set(output.columns)
+    if is_findings or "rank" in output or "score" in output or "kind" not in output:
+        verdicts = top_verdicts(corpus, as_suspects(output) if is_findings else output)
+        if is_findings:
+            # A check has looked at every run, so one with no finding is one that it calls clean.
+            verdicts = {run_id: {"kind": "clean"} for run_id in corpus.runs["run_id"].tolist()} | verdicts
+        rows = [verdict | {"run_id": run_id} for run_id, verdict in verdicts.items()]
+        output = pd.DataFrame(rows, columns=["run_id", "step", "kind", "category", "taxonomy"])
+    return output.dropna(subset="kind").assign(annotator=str(name), origin="model", mode=None)
+
+
+def top_verdicts(corpus: Corpus, suspects: pd.DataFrame) -> dict[str, Row]:
+    """Each run's first suspect, or its row of the kind clean or unsure. A row with neither is an error's."""
+    ranked, verdicts = ranked_suspects(corpus, suspects), {}
+    for run_id, rows in rows_by_run(corpus, suspects, "suspects").items():
+        if steps := ranked.get(run_id):
+            verdicts[run_id] = steps[0] | {"kind": "critical"}
+        elif stepless := [row for row in rows if row.get("kind") in RUN_KINDS]:
+            verdicts[run_id] = stepless[0]
+    return verdicts
+
+
+def as_suspects(findings: pd.DataFrame) -> pd.DataFrame:
+    """The gravest finding ranks first, then the earliest. A severity of 0 marks what went well."""
+    faults = findings.loc[findings["severity"] > 0, ["run_id", "step", "severity"]]
+    return faults.sort_values("step", kind="stable").rename(columns={"severity": "score"})
 
 
 def judge_rates(ratings: Mapping[str, Ratings], tasks: Mapping[str, int], *, seed: int) -> pd.DataFrame:
@@ -60,7 +78,7 @@ def judge_rates(ratings: Mapping[str, Ratings], tasks: Mapping[str, int], *, see
             actual = [_is_positive(truth.get(d.run_id), category) for d in decisions]
             rates = _rates(said, actual, [tasks[d.run_id] for d in decisions], seed)
             rows.append({"judge": judge, "category": category or ANY_FAILURE, **rates})
-    return as_frame(pa.Table.from_pylist(rows, _JUDGES))
+    return frame_of(rows, _JUDGES)
 
 
 def _is_positive(decision: Decision | Agreed | None, category: str | None) -> bool | None:
@@ -89,8 +107,7 @@ def _rates(
     row = {"positives": positive.sum(), "negatives": negative.sum(), "judged": answered.sum()}
     row["reported"] = flagged.sum() / answered.sum()
     for name, estimate in zip(_RATES, (tpr, tnr, prevalence), strict=True):
-        values = (None if np.isnan(value) else value for value in estimate)
-        row |= dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
+        row |= dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
     return row
 
 

@@ -14,10 +14,11 @@ import pyarrow.parquet as pq
 from workbench.corpus.schema import LABELS
 from workbench.corpus.table_files import csv_table
 from workbench.errors import WorkbenchError
+from workbench.files import read_whole
 from workbench.labels.events import FORMAT, Event, decode
 from workbench.study.cells import unguarded
 
-MOST_BYTES = 1_000_000_000
+_MOST_BYTES = 1_000_000_000
 _OWN_LINE = re.compile(rf'"format"\s*:\s*"{FORMAT}"'.encode())
 
 Located = tuple[str, dict[str, Any] | Event | ValueError]
@@ -32,16 +33,10 @@ def records_of_path(path: Path) -> Iterator[Located]:
             f for f in found if not any(part.startswith(".") for part in f.relative_to(path).parts)
         )
     for file in files:
-        try:
-            _require_small(file, file.stat().st_size)
-            data = file.read_bytes()
-        except OSError as error:
-            raise WorkbenchError(f"Cannot read {file}: {error.strerror}.") from error
-        yield from records_of_file(str(file), data)
+        yield from records_of_file(str(file), read_whole(file))
 
 
 def records_of_file(name: str, data: bytes) -> Iterator[Located]:
-    _require_small(name, len(data))
     start = data[:200].removeprefix(b"\xef\xbb\xbf").lstrip()
     try:
         if start.startswith(b"PK\x03\x04"):
@@ -63,7 +58,8 @@ def _of_archive(name: str, data: bytes) -> Iterator[Located]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
             raise WorkbenchError(f"{name} is a workbook. In the spreadsheet, save it as CSV (UTF-8).")
-        _require_small(name, sum(entry.file_size for entry in archive.infolist()))
+        if sum(entry.file_size for entry in archive.infolist()) > _MOST_BYTES:
+            raise WorkbenchError(f"{name} unpacks to over 1 GB, the most for labels. Split it.")
         for entry in archive.namelist():
             if entry.endswith((".json", ".jsonl")) and not entry.rpartition("/")[2].startswith("."):
                 content = archive.read(entry)
@@ -104,8 +100,3 @@ def _of_csv(name: str, data: bytes) -> Iterator[Located]:
         raise WorkbenchError(f"Cannot read {name}. {error}") from error
     for line, cells in zip(table.lines or (), table.rows, strict=True):
         yield f"{name}, line {line}", {header: cell and unguarded(cell) for header, cell in cells.items()}
-
-
-def _require_small(name: object, size: int) -> None:
-    if size > MOST_BYTES:
-        raise WorkbenchError(f"{name} holds over {MOST_BYTES // 10**9} GB, the most for labels. Split it.")

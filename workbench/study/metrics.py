@@ -33,9 +33,6 @@ class Case:
         self.ranking = list(dict.fromkeys(turn_of[suspect["step"]] for suspect in suspects))
         self.suggested_category = _plain(suspects[0].get("category", "")) if suspects else ""
 
-    def from_the_end(self) -> list[int]:
-        return self.candidates[::-1]
-
     def distance(self, turn: int) -> int:
         return min(abs(turn - critical) for critical in self.critical)
 

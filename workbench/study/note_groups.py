@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
 from workbench.errors import WorkbenchError
 
-MOST_NOTES = 5_000
+_MOST_NOTES = 5_000
 """Distinct notes. Comparing every pair takes memory that grows with the square of their number."""
 
 # What went wrong is often carried by exactly the words that a search engine drops.
@@ -31,8 +31,10 @@ def grouped(notes: Sequence[str], *, similarity: float) -> list[Group]:
     words = [_words(note) for note in notes]
     texts = [" ".join(kept) or note.casefold() for kept, note in zip(words, notes, strict=True)]
     distinct = {text: place for place, text in enumerate(sorted(set(texts)))}
-    if len(distinct) > MOST_NOTES:
-        raise WorkbenchError(f"There are {len(distinct):,} distinct notes; open coding takes {MOST_NOTES:,}.")
+    if len(distinct) > _MOST_NOTES:
+        raise WorkbenchError(
+            f"There are {len(distinct):,} distinct notes; open coding takes {_MOST_NOTES:,}."
+        )
     if not notes:
         return []
     # Parts of words let "retried" meet "retries", and forgive a typing slip.

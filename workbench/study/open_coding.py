@@ -7,6 +7,8 @@ from html import escape
 import pandas as pd
 import pyarrow as pa
 
+from workbench.arguments import require_share
+from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
 from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
@@ -15,7 +17,6 @@ from workbench.labels.events import Event, new_id
 from workbench.labels.store import append_events, opened
 from workbench.labels.taxonomy import category_id
 from workbench.study.coverage import saturation_of
-from workbench.study.frames import frame_of
 
 _COUNT = pa.int64()
 _GROUPS = pa.schema(
@@ -51,8 +52,7 @@ class OpenCoding:
     ) -> None:
         from workbench.study.note_groups import grouped  # scikit-learn takes a second to load.
 
-        if not 0 < similarity < 1:
-            raise WorkbenchError(f"similarity lies between 0 and 1, so it cannot be {similarity!r}.")
+        similarity = require_share("similarity", similarity)
         self._store, self._read, self._extend = store, read, extend
         self._groups = {
             number: _Proposal(" ".join(keywords) or f"group {number}", [labels[place] for place in members])
@@ -86,11 +86,8 @@ class OpenCoding:
         same = [n for n, g in self._groups.items() if g.named and category_id(g.name) == category_id(name)]
         self.merge(*same, number)
         proposal = self._groups[same[0] if same else number]
-        proposal.name, proposal.definition, proposal.named = (
-            name.strip(),
-            definition or proposal.definition,
-            True,
-        )
+        proposal.name, proposal.named = name.strip(), True
+        proposal.definition = definition or proposal.definition
         return self
 
     def merge(self, into: int | str, *groups: int | str) -> "OpenCoding":

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from workbench.arguments import require_choice, require_share, require_whole
 from workbench.errors import WorkbenchError
+from workbench.files import write_whole
 from workbench.labels import Taxonomy, load_taxonomy
-from workbench.labels.changes import require_choice
-from workbench.labels.documents import fields_of, read_document, write_document
+from workbench.labels.documents import document_bytes, fields_of, read_document
 from workbench.labels.events import annotator_name
 from workbench.labels.taxonomy import BUILT_IN, taxonomy_content, taxonomy_from
 from workbench.study.queues import ORDERS
@@ -23,7 +24,7 @@ Assignment = dict[str, tuple[str, ...]]
 """Run ids in the order of the queue, each with its annotators. None listed means anyone."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Plan:
     """The content of a study file. Without ``runs``, the assignment follows from the settings."""
 
@@ -42,17 +43,11 @@ class Plan:
         require_choice("mode", self.mode, ("blind", "assisted", None))
         if twice := [name for name in self.annotators if self.annotators.count(name) > 1]:
             raise WorkbenchError(f"The annotator {twice[0]!r} is listed twice. List each once.")
-        if not isinstance(self.overlap, int | float) or not 0 <= self.overlap <= 1:
-            raise WorkbenchError(f"overlap is a share of the runs, from 0 to 1, not {self.overlap!r}.")
-        if self.size is not None and (not isinstance(self.size, int) or self.size < 1):
-            raise WorkbenchError(f"size is a number of runs, 1 or more, not {self.size!r}.")
-        if self.raters is not None and self.raters not in range(2, len(self.annotators) + 1):
-            raise WorkbenchError(
-                f"raters is how many of the {len(self.annotators)} annotators get each overlapping run, "
-                f"2 or more, not {self.raters!r}."
-            )
-        if not isinstance(self.seed, int):
-            raise WorkbenchError(f"seed must be a whole number, not {self.seed!r}.")
+        self.overlap, self.seed = require_share("overlap", self.overlap), require_whole("seed", self.seed, 0)
+        self.size = None if self.size is None else require_whole("size", self.size, 1)
+        self.raters = None if self.raters is None else require_whole("raters", self.raters, 2)
+        if (self.raters or 0) > len(self.annotators):
+            raise WorkbenchError(f"raters is {self.raters}, more than there are annotators. Lower it.")
         for run_id, names in (self.runs or {}).items():
             if strangers := [name for name in names if name not in self.annotators]:
                 raise WorkbenchError(f"Run {run_id} goes to {strangers[0]!r}. Add them to 'annotators'.")
@@ -101,13 +96,17 @@ def read_plan(path: Path) -> Plan:
 
 
 def write_plan(path: Path, plan: Plan) -> None:
+    write_whole(path, plan_bytes(plan))
+
+
+def plan_bytes(plan: Plan) -> bytes:
     content = {key: value for key in SETTINGS if (value := getattr(plan, key)) is not None}
     content["annotators"] = list(plan.annotators)
     # The categories are written out, so that the folder needs no other file and no particular release.
     content["taxonomy"] = taxonomy_content(plan.taxonomy) if plan.taxonomy.categories else "none"
     if plan.runs is not None:
         content["runs"] = {run_id: list(names) for run_id, names in plan.runs.items()}
-    write_document(path, content)
+    return document_bytes(content)
 
 
 def _taxonomy(value: Any, path: Path) -> Taxonomy:
@@ -115,7 +114,8 @@ def _taxonomy(value: Any, path: Path) -> Taxonomy:
         return taxonomy_from(value, f"the taxonomy in {path}", name=NO_TAXONOMY.name)
     if value.strip().lower() == "none":
         return NO_TAXONOMY
-    return load_taxonomy(value.strip() if value.strip().lower() in BUILT_IN else path.parent / value)
+    stands_alone = value.strip().lower() in BUILT_IN or value.startswith("~")
+    return load_taxonomy(value.strip() if stands_alone else path.parent / value)
 
 
 def _whole(value: Any) -> int:

@@ -7,12 +7,12 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.corpus import Corpus
+from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
 from workbench.labels import LabelStore
 from workbench.labels.anchors import run_ids_of
 from workbench.labels.ledger import in_time
 from workbench.labels.store import opened
-from workbench.study.frames import frame_of
 from workbench.study.plan import Assignment
 
 _PROGRESS = pa.schema(

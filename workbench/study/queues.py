@@ -7,7 +7,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-import numpy as np
 import pandas as pd
 
 from workbench.corpus import Corpus, derived
@@ -64,9 +63,7 @@ def _by_priority(corpus: Corpus, run_ids: Sequence[str]) -> Ordered:
     from workbench.diagnosis.triage import triage
 
     ranked = triage(corpus).set_index("run_id").reindex(run_ids).dropna(subset="priority")
-    return ranked.iloc[np.argsort(-ranked["priority"].to_numpy(dtype=float), kind="stable")][
-        "reason"
-    ].to_dict()
+    return ranked.sort_values("priority", ascending=False, kind="stable")["reason"].to_dict()
 
 
 def _by_pattern(corpus: Corpus, run_ids: Sequence[str]) -> Ordered:

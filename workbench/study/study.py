@@ -7,7 +7,9 @@ from html import escape
 import pandas as pd
 import pyarrow as pa
 
+from workbench.arguments import require_choice
 from workbench.corpus import Corpus, require_corpus
+from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
 from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
@@ -20,7 +22,7 @@ from workbench.labels.taxonomy import categorised
 from workbench.study import exporting, importing
 from workbench.study.agreement import Agreement, agreement
 from workbench.study.coverage import coverage_of, saturation_of
-from workbench.study.frames import frame_of
+from workbench.study.decisions import consensus_of
 from workbench.study.open_coding import OpenCoding
 from workbench.study.plan import NO_TAXONOMY, Plan, annotator_names
 from workbench.study.progress import progress_of, runs_read, statuses_of
@@ -111,12 +113,11 @@ class Study:
         overwrite : bool
             Replace a study file with other settings. Labels are never touched.
         """
+        require_corpus(corpus)
         categories = NO_TAXONOMY if taxonomy is None else load_taxonomy(taxonomy)
         plan = Plan(categories, annotator_names(annotators), order, size, overlap, raters, mode, seed)
         store = as_store(labels)
-        pool = (
-            to_label(require_corpus(corpus)) if runs is None else corpus.filter(runs).runs["run_id"].tolist()
-        )
+        pool = to_label(corpus) if runs is None else corpus.filter(runs).runs["run_id"].tolist()
         if not pool:
             raise WorkbenchError("There are no runs to label. Check the corpus and runs=.")
         Schedule(corpus, store, plan).deal(pool, chosen=runs is not None, overwrite=overwrite)
@@ -212,12 +213,9 @@ class Study:
         kind: str = "critical",
         category: str | None = None,
         note: str = "",
-        seconds: float | None = None,
-        label_id: str | None = None,
     ) -> str:
         """Settle a run. The decision is stored beside the originals, the adjudicator's own included."""
-        if kind not in DECISIONS:
-            raise WorkbenchError(f"A decision is one of {', '.join(DECISIONS)}, not {kind!r}.")
+        require_choice("kind", kind, DECISIONS)
         category, taxonomy = categorised(self.taxonomy, category)
         return self.store.add(
             self.corpus,
@@ -229,13 +227,11 @@ class Study:
             note=note,
             taxonomy=taxonomy,
             mode="adjudicated",
-            seconds=seconds,
-            label_id=label_id,
         )
 
     def consensus(self) -> pd.DataFrame:
         """One label per run: the adjudicated one, else the majority's. A run with neither is left out."""
-        return self.agreement().consensus
+        return consensus_of(self.corpus, self.store)
 
     def export(
         self, path: str | os.PathLike[str], *, format: str | None = None, labels: pd.DataFrame | None = None
@@ -277,3 +273,8 @@ class Study:
             f"Study in {self.store.folder.name}/: {counted(len(runs), 'run')}, {shared:,} overlapping, "
             f"in {self._schedule.plan.order} order; taxonomy {self.taxonomy.name}"
         )
+
+
+def schedule_of(study: Study) -> Schedule:
+    """For the library's own use, which is why it is no attribute."""
+    return study._schedule

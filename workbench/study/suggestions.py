@@ -10,7 +10,7 @@ from workbench.corpus import Corpus
 from workbench.diagnosis.localizer import Localizer
 from workbench.errors import WorkbenchError
 from workbench.labels import LabelStore
-from workbench.study.agreement import agreement
+from workbench.study.decisions import consensus_of
 
 
 class Suggestions:
@@ -75,7 +75,7 @@ class Suggestions:
             return wanted
 
     def _refit(self) -> None:
-        labels = agreement(self._corpus, self._store).consensus
+        labels = consensus_of(self._corpus, self._store)
         labels = labels[(labels["kind"] == "critical") & (labels["origin"] != "model")]
         learned = frozenset(zip(labels["run_id"], labels["step"], strict=True))
         if learned == self._learned:

@@ -1,0 +1,30 @@
+"""Checking the options that a caller gives."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+from workbench.errors import WorkbenchError
+
+
+def require_choice(name: str, value: Any, choices: Sequence[str | None]) -> Any:
+    if not isinstance(value, str | None) or value not in choices:
+        raise WorkbenchError(f"{name} must be one of {', '.join(filter(None, choices))}, not {value!r}.")
+    return value
+
+
+def require_whole(name: str, value: Any, least: int) -> int:
+    """A plain int, also from 2e6 or one of NumPy's."""
+    if not _is_number(value) or value % 1 or value < least:
+        raise WorkbenchError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def require_share(name: str, value: Any) -> float:
+    if not _is_number(value) or not 0 <= value <= 1:
+        raise WorkbenchError(f"{name} must be a number from 0 to 1, not {value!r}.")
+    return float(value)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
