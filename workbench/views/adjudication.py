@@ -3,11 +3,11 @@
 import os
 
 from workbench.corpus import Corpus
+from workbench.corpus.frames import rows_in
 from workbench.corpus.summary import counted
 from workbench.labels import LabelStore, labels_of_run
 from workbench.labels.events import DECISIONS, annotator_name
 from workbench.labels.store import opened
-from workbench.study.frames import rows_in
 from workbench.study.study import Study
 from workbench.views.advice import Row
 from workbench.views.labelling import Labelling

@@ -1,7 +1,6 @@
 """The scripts and styles that a page needs, with no build step and no CDN."""
 
 import contextlib
-import os
 import re
 import subprocess
 import sys
@@ -11,6 +10,8 @@ from importlib.metadata import version
 import platformdirs
 
 from workbench.assets import WIDGETS
+from workbench.errors import WorkbenchError
+from workbench.files import write_whole
 
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w.-]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:async )?(?:function|class|const) (\w+))", re.MULTILINE)
@@ -59,9 +60,6 @@ def vega_script() -> str:
     if kept.is_file():
         return kept.read_text(encoding="utf-8")
     made = subprocess.run([sys.executable, "-P", "-c", _BUILD_VEGA], capture_output=True, check=True).stdout
-    with contextlib.suppress(OSError):  # A read-only home only costs the two seconds again.
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        partial = kept.with_suffix(f".{os.getpid()}")
-        partial.write_bytes(made)
-        partial.replace(kept)
+    with contextlib.suppress(WorkbenchError):  # A read-only home only costs the two seconds again.
+        write_whole(kept, made)
     return made.decode()

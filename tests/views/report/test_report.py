@@ -90,7 +90,7 @@ def test_secrets_that_are_cut_off_coloured_or_named_elsewhere_are_masked():
     cut = {"run_id": ["a"], "step": [0], "check": ["mine"], "message": [f'It said "{ADDRESS[:12]}…", twice…']}
     page = written(logs, findings=pd.DataFrame(cut))
     assert not re.findall("quentin|Zq7x|tr0ub4", page.html)
-    assert page.runs["a"]["data"]["findings"][0]["message"] == 'It said "…", twice…'
+    assert page.runs["a"]["data"]["findings"][0]["message"] == 'It said "masked…", twice…'
 
 
 def test_masking_can_be_turned_off_and_changes_no_finding():

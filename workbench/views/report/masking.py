@@ -4,8 +4,6 @@ The analysis runs on the logs as they are, so that a report's figures are those 
 """
 
 import copy
-import re
-from bisect import bisect_right
 from functools import lru_cache
 from typing import Any
 
@@ -17,31 +15,7 @@ from workbench.export.masking import Masker
 from workbench.patterns import Patterns
 from workbench.views.advice import Advice, Row
 
-_CUT_WORD = re.compile(r"(?<![\w.+%@-])[\w.+%@-]{4,}+(?=…)")
-_CUT_PLACEHOLDER = re.compile(r"(?i)masked\d+@mas|masked0000")
 _COMPARISON_TABLES = ("sides", "summary", "tasks", "patterns", "checks", "usage")
-
-
-class QuoteMasker(Masker):
-    """Also drops the start of an address or a secret where a quotation was cut off inside it."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._in_order: list[str] = []
-
-    def text(self, text: str) -> str:
-        return super().text(_CUT_WORD.sub(self._harmless, text) if "…" in text else text)
-
-    def _note(self, kind: str, value: str) -> bool:
-        return not _CUT_PLACEHOLDER.search(value) and super()._note(kind, value)
-
-    def _harmless(self, word: re.Match[str]) -> str:
-        if len(self._in_order) != len(self._kinds):
-            self._in_order = sorted(value.lower() for value in self._kinds)
-        start = word[0].lower()
-        following = self._in_order[(place := bisect_right(self._in_order, start)) : place + 1]
-        # A plain word, such as "support", is far more often just that.
-        return "" if not start.isalpha() and any(value.startswith(start) for value in following) else word[0]
 
 
 class NoMasker(Masker):

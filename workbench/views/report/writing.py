@@ -5,12 +5,13 @@ import os
 from dataclasses import dataclass, field
 from datetime import date
 from importlib.metadata import version
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from workbench.arguments import require_whole
 from workbench.comparison.sides import By
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.schema import LABELS
@@ -19,11 +20,13 @@ from workbench.diagnosis.localizer import Localizer
 from workbench.diagnosis.triage import triage
 from workbench.diagnosis.wording import listed
 from workbench.errors import WorkbenchError
+from workbench.export.masking import Masker
+from workbench.files import drafting, local_path, write_whole
 from workbench.labels import load_taxonomy
+from workbench.labels.sources import LabelSource, labels_frame
 from workbench.patterns import Patterns, find_patterns
-from workbench.study.decisions import LabelSource, decisions_of, labels_frame
 from workbench.views.advice import Advice
-from workbench.views.report.masking import NoMasker, QuoteMasker
+from workbench.views.report.masking import NoMasker
 from workbench.views.report.packing import TEXT_LENGTHS
 from workbench.views.report.page import MEGABYTE, left_out, page_of
 from workbench.views.report.results import comparison_of, results_of
@@ -103,8 +106,7 @@ def write_report(
     target = _writable(path)
     if not isinstance(max_mb, Real) or not 0 < max_mb < math.inf:
         raise WorkbenchError(f"max_mb must be a number of megabytes above 0, not {max_mb!r}.")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise WorkbenchError(f"seed must be a whole number from 0, not {seed!r}.")
+    seed = require_whole("seed", seed, 0)
     if not isinstance(patterns, Patterns | None):
         raise WorkbenchError(
             f"patterns= takes what wb.find_patterns() returns, not {type(patterns).__name__}."
@@ -128,7 +130,7 @@ def write_report(
     elif set(patterns.corpus.runs["run_id"].tolist()) != set(corpus.runs["run_id"].tolist()):
         patterns = patterns.apply(corpus)
     made["pattern_seed"] = patterns._origin.seed
-    masker = QuoteMasker() if mask else NoMasker()
+    masker = Masker() if mask else NoMasker()
     results = results_of(
         corpus,
         advice,
@@ -142,10 +144,10 @@ def write_report(
         seed=seed,
     )
     html, kept = page_of(results, made, int(max_mb * MEGABYTE))
-    _replace(target, html)
+    write_whole(target, html)
 
     lines = [
-        f"Wrote {target}: {len(html) / MEGABYTE:.1f} MB, {counted(len(corpus), 'run')}.",
+        f"Wrote {path}: {len(html) / MEGABYTE:.1f} MB, {counted(len(corpus), 'run')}.",
         masker.summary(),
     ]
     if lacking := left_out(len(corpus), kept):
@@ -161,35 +163,14 @@ def _all_labels(corpus: Corpus, labels: "LabelSource | None") -> pd.DataFrame:
     if labels is None:
         return corpus.labels
     given = labels_frame(corpus, labels)
-    decisions_of(corpus, given)  # Refuses a frame that is not labels.
     own = given[given["run_id"].isin(corpus.runs["run_id"])].reindex(columns=LABELS.names)
     return pd.concat([corpus.labels[LABELS.names], own]).drop_duplicates(ignore_index=True)
 
 
 def _writable(path: object) -> Path:
     """Checked before the analysis, which can take minutes."""
-    if not isinstance(path, str | os.PathLike):
-        raise WorkbenchError(f"Expected the path of the report to write, not {type(path).__name__}.")
-    target = Path(path).expanduser()
+    target = local_path(path)
     if target.is_dir() or target.suffix.lower() not in (".html", ".htm"):
         raise WorkbenchError(f"{target} is not the name of an HTML file. Use one such as report.html.")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise _unwritable(target, error) from error
-    return target
-
-
-def _replace(target: Path, html: bytes) -> None:
-    """In one step, so that a full disk does not cost the last report."""
-    partial = target.with_name(f".{os.getpid()}.report")
-    try:
-        partial.write_bytes(html)
-        partial.replace(target)
-    except OSError as error:
-        partial.unlink(missing_ok=True)
-        raise _unwritable(target, error) from error
-
-
-def _unwritable(target: Path, error: OSError) -> WorkbenchError:
-    return WorkbenchError(f"{target} cannot be written: {error.strerror}. Choose another place.")
+    with drafting(target):
+        return target
