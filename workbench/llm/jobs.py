@@ -32,7 +32,7 @@ class Job(NamedTuple):
     """The column that names a unit."""
     names: list[str | None]
     """The units, in the order of the result."""
-    units: Iterable[tuple[str | None, Callable[[Caller], list[Row]]]]
+    units: Iterable[tuple[str | None, Callable[[Caller], Iterable[Row]]]]
     """Made as they are needed, in any order."""
 
 
@@ -103,9 +103,9 @@ class Runner:
         return tqdm(total=len(job.names), desc=doing, delay=1, leave=False, miniters=0, disable=hidden)
 
 
-def _done(job: Job, name: str | None, work: Callable[[Caller], list[Row]], caller: Caller) -> list[Row]:
+def _done(job: Job, name: str | None, work: Callable[[Caller], Iterable[Row]], caller: Caller) -> list[Row]:
     try:
-        rows = work(caller)
+        rows = list(work(caller))
     except UnansweredError as error:
         rows = [{"error": str(error)}]
     return [{job.key: name, "condensed": caller.condensed, **row} for row in rows]

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from workbench.corpus import Corpus, Label, Run, run_records
 from workbench.corpus.schema import TEXT
@@ -14,6 +13,7 @@ from workbench.corpus.tables import to_json
 from workbench.diagnosis.checks.finding import Finding
 from workbench.diagnosis.findings import Diagnosis
 from workbench.diagnosis.given import diagnosed
+from workbench.diagnosis.localizer.suspects import SUSPECTS
 from workbench.diagnosis.marks import ranked_suspects, rows_by_run
 from workbench.diagnosis.rules import Rules, without_questions
 from workbench.diagnosis.trace import Trace
@@ -32,18 +32,8 @@ from workbench.llm.transcript import task_beside
 from workbench.llm.voting import elected
 from workbench.study.judges import top_verdicts
 
-VERDICTS = {
-    "run_id": TEXT,
-    "step": pa.int64(),
-    "rank": pa.int64(),
-    "score": pa.float64(),
-    "reason": TEXT,
-    "actor": TEXT,
-    "category": TEXT,
-    "taxonomy": TEXT,
-    "evidence": STEPS,
-    "kind": TEXT,
-} | OUTCOME
+_JUDGED = {"category": TEXT, "taxonomy": TEXT, "evidence": STEPS, "kind": TEXT}
+VERDICTS = {field.name: field.type for field in SUSPECTS} | _JUDGED | OUTCOME
 _FINDINGS_SHOWN = 40
 _SUSPECTS_KEPT_WHOLE = 5
 _TEMPERATURE_OF_SAMPLES = 0.7
@@ -86,7 +76,7 @@ class Localizing:
         transcript = caller.transcript(run)
         errors = []
         if self.rules and ask_rules and self.method == "agentrx":
-            answers = questions.answers(self.rules, diagnosis.trace, transcript, caller)
+            answers = list(questions.answers(self.rules, diagnosis.trace, caller))
             findings = [*findings, *questions.findings_in(answers)]
             errors = [f"{a['check']} at step {a['step']}: {a['error']}" for a in answers if "error" in a]
         findings = sorted((f for f in findings if f.severity > 0), key=lambda finding: -finding.severity)

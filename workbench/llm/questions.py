@@ -11,13 +11,11 @@ from workbench.diagnosis.checks.finding import Finding
 from workbench.diagnosis.rules import Rules, rules_for
 from workbench.diagnosis.rules.checking import Violation, finding_of
 from workbench.diagnosis.rules.matching import matching
-from workbench.diagnosis.rules.model import Rule
 from workbench.diagnosis.trace import Trace
 from workbench.llm.calls import Caller
 from workbench.llm.jobs import OUTCOME, STEPS, Job, Row
 from workbench.llm.prompts import Question
 from workbench.llm.replies import UnansweredError, cited, one_of, reasoned
-from workbench.llm.transcript import Transcript
 
 ANSWERS = {
     "run_id": TEXT,
@@ -37,32 +35,20 @@ sentence or two, and cite the steps that show it."""
 
 
 def job(corpus: Corpus, rules: Rules) -> Job:
-    def work(trace: Trace, caller: Caller) -> list[Row]:
-        asked = _triggered(rules, trace)
-        return list(_answers(asked, caller.transcript(trace.run), caller, trace)) if asked else []
-
     runs = (run for batch in corpus.batches() for run in run_records(batch))
-    units = ((run.run_id, partial(work, Trace(run))) for run in runs)
+    units = ((run.run_id, partial(answers, rules, Trace(run))) for run in runs)
     return Job("run_id", corpus.runs["run_id"].tolist(), units)
-
-
-def answers(rules: Rules, trace: Trace, transcript: Transcript, caller: Caller) -> list[Row]:
-    """A row per question and triggering step. One that was failed also holds its ``finding``."""
-    return list(_answers(_triggered(rules, trace), transcript, caller, trace))
 
 
 def findings_in(rows: list[Row]) -> list[Finding]:
     return [row["finding"] for row in rows if "finding" in row]
 
 
-def _triggered(rules: Rules, trace: Trace) -> list[tuple[Rule, int]]:
+def answers(rules: Rules, trace: Trace, caller: Caller) -> Iterator[Row]:
+    """A row per question and triggering step. One that was failed also holds its ``finding``."""
     questions = (rule for rule in rules_for(rules, trace.run) if rule.ask)
-    return [(rule, step.step) for rule in questions for step in matching(rule.when, trace)]
-
-
-def _answers(
-    asked: list[tuple[Rule, int]], transcript: Transcript, caller: Caller, trace: Trace
-) -> Iterator[Row]:
+    asked = [(rule, step.step) for rule in questions for step in matching(rule.when, trace)]
+    transcript = caller.transcript(trace.run) if asked else None
     schema = reasoned(len(trace.steps) - 1, {"answer": one_of(["pass", "fail", "unclear"])}, length=300)
     for rule, step in asked:
         row: Row = {"step": step, "check": f"rule:{rule.name}"}
