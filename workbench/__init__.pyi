@@ -8,12 +8,12 @@ from .diagnosis.actions import with_actions as with_actions
 from .diagnosis.alignment import align as align
 from .diagnosis.check_rates import check_rates as check_rates
 from .diagnosis.findings import detect as detect
-from .diagnosis.findings import register_check as register_check
 from .diagnosis.localizer import Localizer as Localizer
 from .diagnosis.localizer import localize as localize
 from .diagnosis.patch_overlap import patch_overlap as patch_overlap
 from .diagnosis.rules import Rules as Rules
 from .diagnosis.triage import triage as triage
+from .diagnosis.user_checks import register_check as register_check
 from .errors import WorkbenchError as WorkbenchError
 from .errors import WorkbenchWarning as WorkbenchWarning
 from .ingestion import ingest as ingest

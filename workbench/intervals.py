@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from workbench.arguments import require_whole
+
 RESAMPLES = 1000
 _Z = 1.959964
 
@@ -28,6 +30,7 @@ def task_codes(runs: pd.DataFrame) -> NDArray[np.intp]:
 
 def mean_interval(values: ArrayLike, tasks: ArrayLike, *, seed: int = 0) -> Estimate:
     """Mean of ``values``, with a percentile interval from resampling whole tasks."""
+    seed = require_whole("seed", seed, 0)
     numbers = np.asarray(values, dtype=float)
     if not len(numbers):
         return Estimate(np.nan, np.nan, np.nan)

@@ -124,6 +124,19 @@ def test_reading_again_is_waste_only_if_nothing_changed():
     assert waste.fillna("").tolist() == ["", "repeated call", "", "", "", "failed call"]
 
 
+def test_a_call_is_no_waste_if_the_user_spoke_or_its_result_is_unknown():
+    steps = call("get_a"), user("Again"), call("get_a"), call("click", {}, None), call("click", {}, None)
+    assert process.step_costs(corpus(run("a", *steps)))["waste"].isna().all()
+
+
+def test_a_typed_label_of_a_symptom_counts():
+    runs = corpus(calling("a", "get_a set_a get_b", success=False))
+    labels = pd.DataFrame(
+        {"run_id": ["a", "a", "gone"], "step": [1, 3, 9], "kind": ["Critical", "Symptom ", "error"]}
+    )
+    assert process.onsets(runs, labels=labels)[["step", "symptom_step"]].to_numpy().tolist() == [[1, 3]]
+
+
 @pytest.mark.parametrize("name", process.__all__)
 def test_columns_are_fixed_and_bad_input_is_named(name, hasty):
     view = getattr(process, name)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import workbench as wb
 from tests.support import call, corpus, run, say, user
-from workbench.corpus import Step
+from workbench.corpus import Step, run_records
 from workbench.diagnosis.localizer import ranges, stored
 from workbench.diagnosis.localizer.features import PRIORS
 from workbench.diagnosis.localizer.ranker import softmax
@@ -87,8 +87,6 @@ def test_given_findings_stand_in_for_the_checks(sample):
 
 
 def test_without_the_reference_the_key_changes_nothing(sample):
-    from workbench.corpus import run_records
-
     runs = run_records(sample)
     for each in runs:
         each.reference = None
@@ -165,12 +163,19 @@ def test_fitting_on_nothing_warns_and_keeps_the_shipped_coefficients():
     assert model.predict(runs).equals(wb.localize(runs))
 
 
-def test_fit_takes_a_label_store(tmp_path):
+def test_fit_takes_a_label_store_or_its_folder(tmp_path):
     runs, labels = errands(range(6))
     store = wb.LabelStore(tmp_path)
     for label in labels.itertuples():
         store.add(runs, label.run_id, label.step, annotator="ana")
-    assert wb.Localizer().fit(runs, store).coef_.equals(wb.Localizer().fit(runs, labels).coef_)
+    expected = wb.Localizer().fit(runs, labels).coef_
+    assert all(wb.Localizer().fit(runs, given).coef_.equals(expected) for given in (store, tmp_path))
+
+
+@pytest.mark.parametrize("start", [3, "model.json", {"finding": "high"}])
+def test_a_bad_start_is_refused(start):
+    with pytest.raises(wb.WorkbenchError, match="start must"):
+        wb.Localizer(start=start).predict(corpus(errand(1)))
 
 
 def test_another_methods_suspects_count_as_far_as_labels_bear_them_out():

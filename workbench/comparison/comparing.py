@@ -18,9 +18,9 @@ from workbench.comparison.differences import (
     difference,
     holm,
 )
-from workbench.comparison.frames import frame_of
 from workbench.comparison.sides import By, columns_of, oldest_first, side_names
 from workbench.corpus import Corpus, require_corpus
+from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
 from workbench.corpus.summary import counted
 from workbench.diagnosis.findings import detect

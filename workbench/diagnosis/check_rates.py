@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.corpus import Corpus, require_corpus
-from workbench.corpus.schema import TEXT, as_frame
+from workbench.corpus.frames import frame_of
+from workbench.corpus.schema import TEXT
 from workbench.diagnosis.findings import detect
 from workbench.errors import WorkbenchError
 from workbench.intervals import share_interval, task_codes
@@ -67,6 +68,5 @@ def check_rates(
             estimate = share_interval(hit[members], tasks[members], seed=seed)
             row |= dict(zip((f"share_{name}{end}" for end in ("", "_low", "_high")), estimate, strict=True))
         rows.append(row | {"difference": row["share_failed"] - row["share_passed"]})
-    columns = [pa.array([row.get(f.name) for row in rows], f.type, from_pandas=True) for f in _RATES]
-    order = [("difference", "descending"), ("runs", "descending"), ("check", "ascending")]
-    return as_frame(pa.table(columns, schema=_RATES).sort_by(order))
+    order = ["difference", "runs", "check"]
+    return frame_of(rows, _RATES).sort_values(order, ascending=[False, False, True], ignore_index=True)

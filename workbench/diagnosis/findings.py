@@ -18,12 +18,10 @@ from workbench.diagnosis import checks
 from workbench.diagnosis.actions import Action
 from workbench.diagnosis.checks.finding import FINDINGS, Finding
 from workbench.diagnosis.trace import Trace
-from workbench.diagnosis.user_checks import REGISTERED, register_check
+from workbench.diagnosis.user_checks import REGISTERED
 
 if TYPE_CHECKING:
     from workbench.diagnosis.rules import RulesLike
-
-__all__ = ["Diagnosis", "Finding", "detect", "diagnoses", "register_check"]
 
 _Source = Callable[[list[Trace]], Iterable[tuple[Trace, Finding]]]
 

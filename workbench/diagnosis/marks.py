@@ -1,13 +1,13 @@
 """Checking the frames that point at steps: labels, suspects and findings, whoever made them."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from workbench.corpus import Corpus
+from workbench.corpus.frames import rows_in
 from workbench.errors import WorkbenchError
-from workbench.labels import LabelStore
+from workbench.labels.sources import LabelSource, labels_frame
 
 Row = dict[str, Any]
 
@@ -32,9 +32,8 @@ def rows_by_run(corpus: Corpus, frame: object, what: str, *columns: str) -> dict
         raise WorkbenchError(f"The {what} have no column {missing[0]!r}. They need {', '.join(needed)}.")
     lengths = dict(zip(corpus.runs["run_id"].tolist(), corpus.runs["n_steps"].tolist(), strict=True))
     found: dict[str, list[Row]] = {}
-    names = list(frame.columns)
-    for cells in frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None):
-        row = {name: cell for name, cell in zip(names, cells, strict=True) if cell is not None}
+    for cells in rows_in(frame):
+        row = {name: cell for name, cell in cells.items() if cell is not None}
         run_id = str(row.get("run_id"))
         if run_id in lengths:
             if "step" in row:
@@ -43,23 +42,22 @@ def rows_by_run(corpus: Corpus, frame: object, what: str, *columns: str) -> dict
     return found
 
 
-def labelled_mistakes(corpus: Corpus, labels: pd.DataFrame | LabelStore) -> dict[str, list[Mistake]]:
+def labelled_mistakes(corpus: Corpus, labels: LabelSource) -> dict[str, list[Mistake]]:
     """The critical and error labels of each run that has a critical one. Adjudication overrules the rest.
 
     A model's labels count only if there are no others, or a judge would be scored on its own verdicts.
     """
-    frame = labels.frame(corpus) if isinstance(labels, LabelStore) else labels
-    if isinstance(frame, pd.DataFrame) and "origin" in frame:
-        by_model = frame["origin"].isin(["model"])
-        frame = frame if by_model.all() else frame[~by_model]
+    frame = labels_frame(corpus, labels)
+    by_model = frame["origin"].isin(["model"])
+    frame = frame if by_model.all() else frame[~by_model]
     found = {}
     for run_id, rows in rows_by_run(corpus, frame, "labels", "kind").items():
-        ruled = [row for row in rows if _word(row, "mode") == "adjudicated"]
-        settled = any(_word(row, "kind") in ("critical", "clean", "unsure") for row in ruled)
+        ruled = [row for row in rows if row.get("mode") == "adjudicated"]
+        settled = any(row["kind"] in ("critical", "clean", "unsure") for row in ruled)
         mistakes = [
-            Mistake(row["step"], kind == "critical", _word(row, "mode") == "assisted", row.get("category"))
+            Mistake(row["step"], kind == "critical", row.get("mode") == "assisted", row.get("category"))
             for row in (ruled if settled else rows)
-            if (kind := _word(row, "kind")) in ("critical", "error") and "step" in row
+            if (kind := row["kind"]) in ("critical", "error") and "step" in row
         ]
         if any(mistake.critical for mistake in mistakes):
             found[run_id] = mistakes
@@ -78,17 +76,9 @@ def ranked_suspects(corpus: Corpus, suspects: object) -> dict[str, list[Row]]:
             ) from None
 
     return {
-        run_id: sorted(_with_step(rows), key=place)
+        run_id: sorted((row for row in rows if "step" in row), key=place)
         for run_id, rows in rows_by_run(corpus, suspects, "suspects").items()
     }
-
-
-def _with_step(rows: Iterable[Row]) -> list[Row]:
-    return [row for row in rows if "step" in row]
-
-
-def _word(row: Row, column: str) -> str:
-    return str(row.get(column, "")).strip().lower()
 
 
 def _step(cell: Any, run_id: str, length: int, what: str) -> int:

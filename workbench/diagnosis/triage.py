@@ -14,9 +14,9 @@ from workbench.corpus import Corpus, derived, require_corpus
 from workbench.corpus.analyses import Analysis, analysed, kept
 from workbench.corpus.collector import fewer_collections
 from workbench.corpus.schema import TEXT, as_frame
+from workbench.corpus.summary import counted
 from workbench.diagnosis.findings import Diagnosis, diagnoses, from_findings
 from workbench.diagnosis.given import diagnosed
-from workbench.diagnosis.wording import counted
 
 TRIAGE = pa.schema({"run_id": TEXT, "priority": pa.float64(), "reason": TEXT})
 

@@ -4,12 +4,12 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
+from workbench.arguments import require_share
 from workbench.corpus import Run
 from workbench.corpus.schema import RUNS, TEXT, as_frame
 from workbench.corpus.tables import steps_table, table_of
@@ -133,8 +133,7 @@ def register_check(
     if name == "<lambda>" or name in CHECKS:
         cause = f"{name} is a built-in check" if name in CHECKS else "This function has no name"
         raise WorkbenchError(f"{cause}. Give yours a name with name=.")
-    if not (isinstance(severity, Real) and 0 <= severity <= 1):
-        raise WorkbenchError(f"The severity of {name} is {severity!r}. Use a number from 0 to 1.")
+    severity = require_share(f"The severity of {name}", severity)
     title = title or name.replace("_", " ").strip().capitalize()
     REGISTERED[name] = UserCheck(Check(name, family, title, severity, uses_reference), function)
     return function

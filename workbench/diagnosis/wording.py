@@ -36,7 +36,3 @@ def listed(items: Iterable[object], limit: int = 3, *, last: str = "and") -> str
     if len(words) > limit:
         words[limit:] = [f"{len(words) - limit} more"]
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -161,6 +161,7 @@ def test_values_stay_as_typed():
         ("yes\n", "yes\n" + ASK_FIRST[7:], "line 5: two rules are named ask-first"),
         ("tool: refund", "text: '(?<=a)b'", "line 3: .*RE2"),
         ("tool: refund", "kind: call", "line 3: .*'tool'.*not 'call'"),
+        ("tool: refund", "kind: []", "line 3: .*it is empty"),
         ("{tool: refund}", "refund", "line 3: .*expected keys and values"),
         ("{tool: refund}", "{}", "line 3: .*picks no steps"),
         ("    when", "\twhen", "line 3: this is not valid YAML"),

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from workbench.comparison.frames import frame_of
 from workbench.comparison.process.paths import Level, Path, paths
 from workbench.corpus import Corpus
+from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
 from workbench.diagnosis.trace import Trace
 

@@ -7,10 +7,10 @@ from math import log2
 import pandas as pd
 import pyarrow as pa
 
-from workbench.comparison.frames import frame_of
 from workbench.comparison.process.paths import Level, Path, paths
 from workbench.comparison.process.tally import OUTCOMES, Tally
 from workbench.corpus import Corpus, require_corpus
+from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
 
 START, END = "start", "end"

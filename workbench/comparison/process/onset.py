@@ -7,17 +7,17 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from workbench.comparison.frames import frame_of
 from workbench.comparison.process.flow import START
 from workbench.comparison.process.paths import Level, Path, paths
 from workbench.corpus import Corpus, require_corpus
+from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
 from workbench.diagnosis.checks.errors import unrecovered
 from workbench.diagnosis.findings import detect
 from workbench.diagnosis.localizer import localize
 from workbench.diagnosis.marks import labelled_mistakes, ranked_suspects, rows_by_run
 from workbench.diagnosis.trace import Trace
-from workbench.labels import LabelStore
+from workbench.labels.sources import LabelSource, labels_frame
 
 _COMPLAINTS = ["misalignment", "disengagement"]
 _ONSETS = pa.schema(
@@ -40,7 +40,7 @@ _PAIRS = pa.schema({"last_good": TEXT, "first_failing": TEXT, "runs": pa.int64()
 def onsets(
     corpus: Corpus,
     *,
-    labels: pd.DataFrame | LabelStore | None = None,
+    labels: "LabelSource | None" = None,
     suspects: pd.DataFrame | None = None,
     level: Level = "tool",
 ) -> pd.DataFrame:
@@ -48,7 +48,7 @@ def onsets(
 
     Parameters
     ----------
-    labels : DataFrame or LabelStore, optional
+    labels : DataFrame, LabelStore or path, optional
         A run's critical step is its onset (the middle one, if annotators differ).
     suspects : DataFrame, optional
         The top suspect stands in for a label. By default, that of :func:`workbench.localize`.
@@ -61,7 +61,7 @@ def onsets(
         symptom, unrecovered error or complaint from the onset on), ``hidden_steps`` between the two (null
         if it never showed), and the ``steps_after`` and ``cost_after_usd`` that followed the onset.
     """
-    labels = labels.frame(require_corpus(corpus)) if isinstance(labels, LabelStore) else labels
+    labels = None if labels is None else labels_frame(corpus, labels)
     failing = require_corpus(corpus).filter(~corpus.runs["success"].fillna(False))
     mistakes = {} if labels is None else labelled_mistakes(corpus, labels)
     marks = {} if labels is None else rows_by_run(corpus, labels, "labels", "kind")
@@ -91,7 +91,7 @@ def onsets(
 def failure_transitions(
     corpus: Corpus,
     *,
-    labels: pd.DataFrame | LabelStore | None = None,
+    labels: "LabelSource | None" = None,
     suspects: pd.DataFrame | None = None,
     level: Level = "tool",
 ) -> pd.DataFrame:

@@ -6,13 +6,13 @@ from itertools import groupby
 import pandas as pd
 import pyarrow as pa
 
-from workbench.comparison.frames import frame_of
+from workbench.arguments import require_share
 from workbench.comparison.process.paths import Level, Path, paths
 from workbench.comparison.process.tally import OUTCOMES, Tally
 from workbench.comparison.sides import By, side_names
 from workbench.corpus import Corpus, require_corpus
+from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
-from workbench.errors import WorkbenchError
 
 _PROFILE = pa.schema(
     {"side": TEXT, "action": TEXT, "steps": pa.int64(), "share": pa.float64(), "per_run": pa.float64()}
@@ -71,8 +71,7 @@ def sequences(corpus: Corpus, *, level: Level = "tool", min_share: float = 0.05)
         runs; null without failures), ``runs``, ``tasks``, ``share_failed``, ``share_passed``,
         ``success_rate``, and an example's ``run_id`` and ``step``.
     """
-    if not isinstance(min_share, int | float) or not 0 <= min_share <= 1:
-        raise WorkbenchError(f"min_share is a share of the runs, from 0 to 1, not {min_share!r}.")
+    min_share = require_share("min_share", min_share)
     tally: Tally[tuple[str, ...]] = Tally()
     for batch in paths(corpus, level):
         tally.add((path.run, _sequences_in(path)) for path in batch)

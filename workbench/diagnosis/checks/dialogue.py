@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from rapidfuzz import fuzz
 
 from workbench.corpus import Step
+from workbench.corpus.summary import counted
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.phrases import compiled, folded, sentence_at
 from workbench.diagnosis.trace import Trace
-from workbench.diagnosis.wording import counted, quoted
+from workbench.diagnosis.wording import quoted
 
 USER_CORRECTION = Check("user_correction", "misalignment", "User corrects the agent", 0.4)
 USER_REPHRASE = Check("user_rephrase", "misalignment", "User asks again", 0.3)

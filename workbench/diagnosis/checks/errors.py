@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 
+from workbench.corpus.summary import counted
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.shell import NO_COMMAND
 from workbench.diagnosis.trace import Call, Trace, error_line
-from workbench.diagnosis.wording import counted, masked, quoted, shortened
+from workbench.diagnosis.wording import masked, quoted, shortened
 
 TOOL_ERROR = Check("tool_error", "execution", "Call failed", 0.25)
 INVALID_CALL = Check("invalid_call", "execution", "Call rejected as invalid", 0.35)

@@ -5,7 +5,6 @@ import numbers
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -24,8 +23,9 @@ from workbench.diagnosis.localizer.training import adapted, critical_turns, temp
 from workbench.diagnosis.localizer.turns import Turns
 from workbench.diagnosis.marks import labelled_mistakes
 from workbench.errors import WorkbenchError, WorkbenchWarning
+from workbench.files import local_path
 from workbench.intervals import task_codes
-from workbench.labels import LabelStore
+from workbench.labels.sources import LabelSource
 
 RANGES = pa.schema({"run_id": TEXT, "first": pa.int64(), "last": pa.int64()})
 _PARAMETERS = ("rules", "use_reference", "start")
@@ -96,7 +96,7 @@ class Localizer:
     def fit(
         self,
         corpus: Corpus,
-        labels: pd.DataFrame | LabelStore,
+        labels: LabelSource,
         *,
         findings: pd.DataFrame | None = None,
         suspects: pd.DataFrame | None = None,
@@ -114,7 +114,7 @@ class Localizer:
     def calibrate(
         self,
         corpus: Corpus,
-        labels: pd.DataFrame | LabelStore,
+        labels: LabelSource,
         *,
         findings: pd.DataFrame | None = None,
         suspects: pd.DataFrame | None = None,
@@ -208,12 +208,12 @@ class Localizer:
             self._calibration,
             self._temperature,
         )
-        stored.write(Path(path).expanduser(), content)
+        stored.write(local_path(path), content)
 
     @classmethod
     def load(cls, path: str | PathLike[str], *, rules: Any = None) -> Self:
         """Read a saved localizer. Rules written in Python are not in the file, so pass them again."""
-        content = stored.read(Path(path).expanduser())
+        content = stored.read(local_path(path))
         rules = content.rules if rules is None else rules
         if content.needs_rules and rules is None:
             raise WorkbenchError(f"{path} was made with rules that it does not hold. Pass them as rules=.")
@@ -265,7 +265,7 @@ class Localizer:
     def _labelled(
         self,
         corpus: Corpus,
-        labels: pd.DataFrame | LabelStore,
+        labels: LabelSource,
         findings: pd.DataFrame | None,
         suspects: pd.DataFrame | None,
     ) -> tuple[list[Turns], list[list[int]]]:

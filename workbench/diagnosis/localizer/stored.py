@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from workbench.errors import WorkbenchError
-from workbench.labels.documents import write_whole
+from workbench.files import read_whole, write_whole
 from workbench.labels.events import NewerVersionError
 
 SHIPPED = Path(__file__).with_name("coefficients.json")
 _FORMAT, _VERSION = "trajectory-workbench-localizer", 1
-_MOST_BYTES = 64_000_000
 
 
 @dataclass
@@ -41,12 +40,9 @@ def write(path: Path, stored: Stored) -> None:
 
 
 def read(path: Path) -> Stored:
+    data = read_whole(path, most_mb=64)
     try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise WorkbenchError(f"{path} is over {_MOST_BYTES // 10**6} MB, so it is no saved localizer.")
-        content = json.loads(path.read_bytes())
-    except OSError as error:
-        raise WorkbenchError(f"Cannot read {path}: {error.strerror}.") from error
+        content = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise WorkbenchError(
             f"{path} is not JSON ({error}). Give a file that Localizer.save wrote."

@@ -19,6 +19,7 @@ from workbench.diagnosis.rules.reading import SIZE_LIMIT, rules_from_yaml, valid
 from workbench.diagnosis.trace import Trace
 from workbench.diagnosis.wording import listed
 from workbench.errors import WorkbenchError, WorkbenchWarning
+from workbench.files import local_path, write_whole
 
 RulesLike: TypeAlias = "Rules | str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]"
 
@@ -61,10 +62,7 @@ class Rules:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the rules as YAML."""
         text = yaml.safe_dump(self.to_dict(), sort_keys=False, allow_unicode=True, width=100)
-        try:
-            Path(path).expanduser().write_text(text, encoding="utf-8")
-        except OSError as error:
-            raise WorkbenchError(f"Cannot write {path}: {error.strerror}.") from None
+        write_whole(local_path(path), text.encode())
 
     def __iter__(self) -> Iterator[Rule]:
         return iter(self._rules)
