@@ -1,5 +1,6 @@
 """What a corpus says about itself, in a notebook and in a terminal."""
 
+from collections.abc import Iterable
 from html import escape
 
 import pandas as pd
@@ -15,6 +16,19 @@ def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
+def listed(items: Iterable[object], limit: int = 3, *, last: str = "and") -> str:
+    """Write "a, b and c", or "a, b, c and 4 more"."""
+    words = [str(item) for item in items]
+    if len(words) > limit:
+        words[limit:] = [f"{len(words) - limit} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def plain_lines(lines: Iterable[str]) -> str:
+    """Names come from logs, and a terminal would obey control codes in them."""
+    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+
+
 def verdict_counts(runs: pd.DataFrame) -> dict[str, int]:
     """How many runs passed, failed and are ungraded."""
     graded, passed = int(runs["success"].count()), int(runs["success"].sum())
@@ -25,8 +39,7 @@ def as_text(name: str, runs: pd.DataFrame, problems: pd.DataFrame, labels: pd.Da
     lines = [f"{name}: {_size(runs)}"]
     lines += [f"  {title:<9} {value}" for title, value in _facts(runs, problems, labels).items()]
     lines += [f"    {line}" for line in problem_lines(problems)]
-    # Names come from logs, and a terminal would obey control codes in them.
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    return plain_lines(lines)
 
 
 def as_html(name: str, runs: pd.DataFrame, problems: pd.DataFrame, labels: pd.DataFrame) -> str:

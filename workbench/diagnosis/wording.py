@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable
 from typing import Any
 
 from workbench.diagnosis.secrets import mask_secrets
@@ -28,11 +27,3 @@ def quoted(value: Any, limit: int = 80) -> str:
 def masked(text: str) -> str:
     """An error's text without its ids, paths, numbers and quotations, so that like errors compare equal."""
     return shortened(_PARTICULARS.sub("…", mask_secrets(text[:300])), 70)
-
-
-def listed(items: Iterable[object], limit: int = 3, *, last: str = "and") -> str:
-    """Write "a, b and c", or "a, b, c and 4 more"."""
-    words = [str(item) for item in items]
-    if len(words) > limit:
-        words[limit:] = [f"{len(words) - limit} more"]
-    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)

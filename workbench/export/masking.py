@@ -14,9 +14,9 @@ import re2
 from workbench.corpus import Corpus, read_image, require_corpus
 from workbench.corpus.corpus import step_source_of, steps_table_of
 from workbench.corpus.schema import TEXT
+from workbench.corpus.summary import listed
 from workbench.corpus.tables import to_json
 from workbench.diagnosis.secrets import find_secrets
-from workbench.diagnosis.wording import listed
 from workbench.export import placeholders
 from workbench.export.addresses import find_addresses
 from workbench.export.placeholders import EMAIL

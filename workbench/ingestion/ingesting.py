@@ -16,6 +16,7 @@ from workbench.corpus.store.opening import open_store
 from workbench.corpus.store.parts import Spot, spots_in, taken
 from workbench.corpus.store.place import Place, new_name
 from workbench.corpus.store.saving import publish
+from workbench.corpus.summary import counted, listed
 from workbench.corpus.workers import Workers
 from workbench.errors import WorkbenchError, import_extra
 from workbench.ingestion.arranging import arranged
@@ -26,7 +27,6 @@ from workbench.ingestion.tasks import Job
 from workbench.ingestion.watching import digest
 from workbench.readers.assembly import Assembly
 from workbench.readers.discovery import Found, discover
-from workbench.readers.entries import counted, some
 from workbench.readers.loading import checked_options, name_of, nothing_read
 from workbench.readers.options import Options
 from workbench.readers.outcomes import Outcomes
@@ -176,7 +176,7 @@ class _Update:
                 sources.append(gave["origins"][0][0])
         if sources:
             message = (
-                f"Kept from {counted(len(sources), 'file')} no longer among the logs ({some(sources)}). "
+                f"Kept from {counted(len(sources), 'file')} no longer among the logs ({listed(sources, 5)}). "
                 "To drop what they gave, ingest with prune."
             )
             self._notes.append(Problem(sources[0], None, "warning", message))

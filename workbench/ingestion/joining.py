@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from workbench.corpus import Label, Problem, Run
 from workbench.corpus.schema import LABELS, PROBLEMS, RUNS
 from workbench.corpus.store.parts import taken
+from workbench.corpus.summary import counted, listed
 from workbench.corpus.tables import column_values, table_of
 from workbench.ingestion.ledger import Reading
 from workbench.readers.assembly import Assembly, labels_of
 from workbench.readers.builder import Attachment
-from workbench.readers.entries import Entry, Origin, counted, some
+from workbench.readers.entries import Entry, Origin
 from workbench.readers.outcomes import Outcomes
 from workbench.readers.reading import ReadRun
 from workbench.readers.walk import Key
@@ -67,7 +68,7 @@ def joined(
         message = f"{counted(len(clashing), 'path')} of images name other images in logs ingested earlier"
         remedy = "Ingest a folder that holds both sets of logs, with prune=True."
         assembly.problems.append(
-            Problem(clashing[0], None, "warning", f"{message} ({some(clashing)}). {remedy}")
+            Problem(clashing[0], None, "warning", f"{message} ({listed(clashing, 5)}). {remedy}")
         )
     entries = assembly.entries
     kept = np.array([entry.first_row for entry in entries], np.intp)

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.corpus.summary import counted
+from workbench.corpus.summary import counted, plain_lines
 
 _MUTED = "color:var(--jp-ui-font-color2,#667085)"
 _CELL = "padding:5px 16px 5px 0;background:none;vertical-align:top"
@@ -20,8 +20,7 @@ def as_text(table: pd.DataFrame, members: pd.DataFrame, note: str | None) -> str
         facts += [f"{share:.0%} of {side}" for share, side in sides if pd.notna(share)]
         lines.append(f"  {row.name} ({'; '.join([', '.join(facts), *_marks(row)])})")
     lines += filter(None, [_unassigned(members), note])
-    # Names quote logs, and a terminal would obey control codes in them.
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    return plain_lines(lines)
 
 
 def as_html(table: pd.DataFrame, members: pd.DataFrame, note: str | None) -> str:

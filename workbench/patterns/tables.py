@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from workbench.corpus.schema import TEXT, as_frame
-from workbench.diagnosis.wording import listed
+from workbench.corpus.summary import listed
 from workbench.intervals import Estimate, share_interval
 from workbench.patterns.clues import NO_STEP, OPEN_ENDED
 from workbench.patterns.evidence import Evidence, Mask

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from workbench.corpus.summary import listed
 from workbench.diagnosis.checks import CHECKS
-from workbench.diagnosis.wording import listed
 from workbench.patterns.clues import FORMS, OPEN_ENDED
 from workbench.patterns.evidence import Check
 from workbench.patterns.rules import NOTHING_DONE, PARTLY_DONE, Condition, Rule

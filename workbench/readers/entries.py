@@ -41,13 +41,3 @@ def shared_depth(paths: Sequence[str]) -> int:
     """How many leading names the paths have in common."""
     levels = zip(*(path.split("/") for path in paths), strict=False)
     return sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, levels))
-
-
-def some(names: Sequence[str]) -> str:
-    """The first few of a list, for a message."""
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(names[:5]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 
 from workbench.corpus import Problem, Run
-from workbench.readers.entries import Entry, counted, some
+from workbench.corpus.summary import counted, listed
+from workbench.readers.entries import Entry
 
 _TELLING = ("task_id", "trial", "model", "success", "started_at")
 _COMPLETED_BY_A_COPY = ("task_id", "trial", "model", "agent", "success", "score", "reference")
@@ -70,4 +71,6 @@ def _separate_namesakes(entries: list[Entry]) -> list[Problem]:
             for entry in namesakes:
                 entry.run.run_id = f"{run_id}-{entry.read.digest[:8]}"
     message = "Different runs share an id, so each got a suffix: {}."
-    return [Problem(source, None, "warning", message.format(some(ids))) for source, ids in shared.items()]
+    return [
+        Problem(source, None, "warning", message.format(listed(ids, 5))) for source, ids in shared.items()
+    ]

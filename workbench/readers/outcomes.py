@@ -9,12 +9,13 @@ from typing import Any
 import pandas as pd
 
 from workbench.corpus import Problem
+from workbench.corpus.summary import counted, listed
 from workbench.corpus.table_files import Row, Table, cell_flag, cell_number, cell_text, plain_name, read_table
 from workbench.errors import WorkbenchError
 from workbench.readers.builder import Attachment
 from workbench.readers.columns import RUN_NAMES, renamed
 from workbench.readers.discovery import discover
-from workbench.readers.entries import Entry, counted, some
+from workbench.readers.entries import Entry
 from workbench.readers.options import Options
 from workbench.readers.reading import read_file
 from workbench.readers.values import first_of
@@ -83,7 +84,9 @@ class Outcomes:
             f"Several runs share the outcome in {counted(len(shared), 'row')}": shared,
         }
         return [
-            Problem(self.name, None, "warning", f"{note}: {some(ids)}.") for note, ids in notes.items() if ids
+            Problem(self.name, None, "warning", f"{note}: {listed(ids, 5)}.")
+            for note, ids in notes.items()
+            if ids
         ]
 
     def _verdict_of(self, place: int, row: Row) -> tuple[bool | None, float | None]:

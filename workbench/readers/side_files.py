@@ -4,8 +4,9 @@ from collections import defaultdict
 from dataclasses import replace
 
 from workbench.corpus import Problem
+from workbench.corpus.summary import counted, listed
 from workbench.readers.builder import Attachment
-from workbench.readers.entries import Entry, Origin, counted, shared_depth, some
+from workbench.readers.entries import Entry, Origin, shared_depth
 
 
 def attach(entries: list[Entry], attachments: list[tuple[Origin, Attachment]]) -> list[Problem]:
@@ -32,7 +33,10 @@ def attach(entries: list[Entry], attachments: list[tuple[Origin, Attachment]]) -
                 missed[origin.source, "a run without the labelled step"].append(key)
     problems = [
         Problem(
-            source, None, "warning", f"Not used: {counted(len(keys), 'record')} for {why} ({some(keys)})."
+            source,
+            None,
+            "warning",
+            f"Not used: {counted(len(keys), 'record')} for {why} ({listed(keys, 5)}).",
         )
         for (source, why), keys in missed.items()
     ]

@@ -1,8 +1,9 @@
 """From graders' numbers to ``score`` and ``success``."""
 
 from workbench.corpus import Problem
+from workbench.corpus.summary import counted, listed
 from workbench.errors import WorkbenchError
-from workbench.readers.entries import Entry, counted, some
+from workbench.readers.entries import Entry
 from workbench.readers.options import Options
 
 _TOLERANCE = 1e-6
@@ -39,7 +40,7 @@ def settle_scores(entries: list[Entry], options: Options) -> list[Problem]:
     problems = []
     if unsettled:
         disputed = sorted({name for entry in unsettled for name in entry.read.scores})
-        message = f"Ungraded: {counted(len(unsettled), 'run')} whose scores disagree ({some(disputed)})."
+        message = f"Ungraded: {counted(len(unsettled), 'run')} whose scores disagree ({listed(disputed, 5)})."
         problems.append(
             Problem(unsettled[0].origin.source, None, "warning", f"{message} Pick one with scorer=.")
         )

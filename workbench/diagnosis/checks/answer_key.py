@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from workbench.corpus.summary import listed
 from workbench.diagnosis.actions import overrides_of, tool_action
 from workbench.diagnosis.checks.changes import (
     Wanted,
@@ -16,7 +17,7 @@ from workbench.diagnosis.checks.changes import (
 )
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.trace import Trace, leaves
-from workbench.diagnosis.wording import listed, quoted
+from workbench.diagnosis.wording import quoted
 
 WRONG_ARGUMENTS = Check("wrong_arguments", "answer_key", "Wrong arguments", 0.9, True)
 EXTRA_ACTION = Check("extra_action", "answer_key", "Change not called for", 0.9, True)

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from workbench.corpus.summary import listed
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.trace import Call, Trace
-from workbench.diagnosis.wording import listed, quoted
+from workbench.diagnosis.wording import quoted
 
 # Wording is never the same twice, so text this long is not compared.
 _PROSE_WORDS = 8

@@ -5,10 +5,11 @@ from itertools import groupby
 
 from rapidfuzz import fuzz
 
+from workbench.corpus.summary import listed
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.shell import NO_COMMAND
 from workbench.diagnosis.trace import Call, Trace
-from workbench.diagnosis.wording import listed, masked
+from workbench.diagnosis.wording import masked
 
 RETRY_LOOP = Check("retry_loop", "loops", "Same call repeated", 0.7)
 PARAMETER_DRIFT = Check("parameter_drift", "loops", "Failing call varied", 0.5)

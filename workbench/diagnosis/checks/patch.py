@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from workbench.corpus.summary import listed
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.shell import is_test_file, patched_files
 from workbench.diagnosis.trace import Call, Trace
-from workbench.diagnosis.wording import listed
 
 MISSED_FILE = Check("missed_file", "answer_key", "Reference file not edited", 0.6, True)
 EXTRA_FILE = Check("extra_file", "answer_key", "Edit outside the reference", 0.35, True)

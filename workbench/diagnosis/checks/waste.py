@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from workbench.corpus.summary import counted
+from workbench.corpus.summary import counted, listed
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.lineage import first_mentions, links
 from workbench.diagnosis.shell import NO_COMMAND
 from workbench.diagnosis.trace import Call, Trace
-from workbench.diagnosis.wording import listed
 
 DUPLICATE_CALL = Check("duplicate_call", "waste", "Duplicate call", 0.2)
 REPEATED_CHANGE = Check("repeated_change", "loops", "Same change made twice", 0.6)

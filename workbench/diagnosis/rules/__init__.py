@@ -12,12 +12,12 @@ from rapidfuzz.distance import OSA
 
 from workbench.assets import DATASETS
 from workbench.corpus import Run
+from workbench.corpus.summary import listed
 from workbench.diagnosis.checks.finding import Finding
 from workbench.diagnosis.rules.checking import violations
 from workbench.diagnosis.rules.model import VERSION, Match, Rule
 from workbench.diagnosis.rules.reading import SIZE_LIMIT, rules_from_yaml, validated
 from workbench.diagnosis.trace import Trace
-from workbench.diagnosis.wording import listed
 from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.files import local_path, write_whole
 

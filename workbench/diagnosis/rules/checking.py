@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NamedTuple
 
 from workbench.corpus import Step
-from workbench.corpus.summary import counted
+from workbench.corpus.summary import counted, listed
 from workbench.diagnosis.checks.finding import Check, Finding
 from workbench.diagnosis.lineage import first_mentions
 from workbench.diagnosis.phrases import agrees
@@ -14,7 +14,7 @@ from workbench.diagnosis.rules.matching import in_words, matches, matching, valu
 from workbench.diagnosis.rules.model import Earlier, Match, Other, Rule, Source, named, regex
 from workbench.diagnosis.trace import Trace
 from workbench.diagnosis.user_checks import step_frames
-from workbench.diagnosis.wording import listed, quoted
+from workbench.diagnosis.wording import quoted
 from workbench.errors import WorkbenchError
 
 

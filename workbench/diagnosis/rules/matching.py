@@ -4,9 +4,10 @@ import json
 from typing import Any
 
 from workbench.corpus import Step
+from workbench.corpus.summary import listed
 from workbench.diagnosis.rules.model import Match, named, regex
 from workbench.diagnosis.trace import Call, Trace, leaves
-from workbench.diagnosis.wording import listed, quoted
+from workbench.diagnosis.wording import quoted
 
 
 def matching(match: Match, trace: Trace) -> list[Step]:

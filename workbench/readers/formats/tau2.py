@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from workbench.corpus.summary import counted
 from workbench.readers.builder import RunBuilder
-from workbench.readers.entries import counted
 from workbench.readers.formats._tau2_messages import add_conversation
 from workbench.readers.log_file import LogFile
 from workbench.readers.messages import tool_schemas

@@ -9,8 +9,7 @@ import pandas as pd
 from markupsafe import escape
 
 from workbench.comparison import Comparison, display, pass_k
-from workbench.corpus.summary import counted, problem_lines, verdict_counts
-from workbench.diagnosis.wording import listed
+from workbench.corpus.summary import counted, listed, problem_lines, verdict_counts
 from workbench.intervals import share_interval, task_codes
 from workbench.study.agreement import agreement
 from workbench.views import charts

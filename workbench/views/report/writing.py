@@ -15,10 +15,9 @@ from workbench.arguments import require_whole
 from workbench.comparison.sides import By
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.schema import LABELS
-from workbench.corpus.summary import counted
+from workbench.corpus.summary import counted, listed
 from workbench.diagnosis.localizer import Localizer
 from workbench.diagnosis.triage import triage
-from workbench.diagnosis.wording import listed
 from workbench.errors import WorkbenchError
 from workbench.export.masking import Masker
 from workbench.files import drafting, local_path, write_whole
