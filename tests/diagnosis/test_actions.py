@@ -33,7 +33,7 @@ from workbench.diagnosis.shell import read_command
         ("find . -name '*.bak' -delete", "edit", True, "find"),
         ("git checkout -- a.py", "edit", True, "git checkout"),
         ("curl -X POST localhost/orders", "execute", True, "curl"),
-        ("echo SUBMIT_ANSWER && git add -A", "finish", True, "submit"),
+        ("echo SUBMIT_ANSWER && git add -A", "finish", False, "submit"),
         (": ", "execute", False, "empty command"),
         ("]}", "execute", False, "garbled command"),
     ],

@@ -165,3 +165,22 @@ def test_a_command_is_suspect_if_its_id_was_never_seen(commit, step):
         call("bash", {"command": "pytest"}, "1 passed"),
     )
     assert (found, commit in reason) == (step, step == 3)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "sed -i 's/a/b/' shop/cart.py",
+        "cat <<EOF > fix.py\nopen('shop/cart.py', 'w').write('b')\nEOF",
+        "printf b > fix.txt",
+    ],
+)
+def test_a_coding_run_is_blamed_for_its_edit_and_not_for_tidying_or_handing_in(edit):
+    lines = [
+        "cat shop/cart.py",
+        edit,
+        "python fix.py",
+        "rm fix.py fix.txt",
+        "echo SUBMIT_ANSWER && git add -A",
+    ]
+    assert top(user("Mend the cart."), *(call("bash", {"command": line}) for line in lines))[0] == 2

@@ -101,12 +101,18 @@ def read_command(line: str) -> Command:
     main = max(working, key=lambda part: _WEIGHT[part.kind])
     return Command(
         main.kind,
-        any(part.changes_state for part in working),
+        # Staging files in order to hand them in changes nothing that is judged.
+        main.kind != "finish" and any(part.changes_state for part in working),
         main.program,
         tuple(path for part in working for path in part.reads),
         tuple(path for part in working for path in part.writes),
         next((part.program for part in reversed(working) if part.kind in ("execute", "test")), None),
     )
+
+
+def rewritten_files(script: str) -> tuple[str, ...]:
+    """The files that a script names, if it writes any."""
+    return tuple(dict.fromkeys(_SCRIPT_FILE.findall(script))) if _SCRIPT_WRITES.search(script) else ()
 
 
 def simple_commands(line: str) -> list[tuple[list[str], list[str]]]:
@@ -143,7 +149,7 @@ def _read_part(words: list[str], outputs: list[str], line: str) -> Command:
         files = files[-1:] if program in ("cp", "ln", "sed") else files
         return Command(kind, True, name, (), files or patched_files(line))
     if kind == "execute" and not files and _INTERPRETER.fullmatch(program) and _SCRIPT_WRITES.search(line):
-        return Command("edit", True, name, (), tuple(dict.fromkeys(_SCRIPT_FILE.findall(line))))
+        return Command("edit", True, name, (), rewritten_files(line))
     return Command(kind, changes or bool(saved), name, files, saved)
 
 

@@ -1,7 +1,7 @@
 """Features of what the agents did with their tools."""
 
 from workbench.diagnosis.localizer.turns import Feature, Turns
-from workbench.diagnosis.shell import file_name
+from workbench.diagnosis.shell import file_name, rewritten_files
 from workbench.diagnosis.trace import Call
 
 FEATURES = {
@@ -24,7 +24,7 @@ _SHORTEST_ID = 5
 
 
 def add_features(turns: Turns) -> None:
-    calls = turns.trace.calls
+    calls = _without_tidying(turns.trace.calls)
     for call in calls:
         if call.changes_state:
             turns.at(call.step).features["changes_state"] = 1.0
@@ -58,6 +58,18 @@ def add_features(turns: Turns) -> None:
             turns.at(call.step).features[name] = 1.0
 
 
+def _without_tidying(calls: list[Call]) -> list[Call]:
+    """Deleting one's own scratch files is often a run's last change, and hardly ever its mistake."""
+    is_own: dict[str, bool] = {}
+    kept = []
+    for call in calls:
+        if call.name != "rm" or not any(is_own.get(file_name(path)) for path in call.writes):
+            kept.append(call)
+        for path in (*call.reads, *call.writes):
+            is_own.setdefault(file_name(path), path in call.writes)
+    return kept
+
+
 def _clashes(changes: list[Call]) -> list[tuple[Call, Call]]:
     """Successive changes to one thing through an API, of which one went through and one was rejected."""
     latest: dict[str, Call] = {}
@@ -83,7 +95,9 @@ def _edits_of_existing_files(calls: list[Call]) -> list[Call]:
     found = []
     for call in calls:
         if call.writes and call.error is None:
-            if sum(existed.setdefault(file_name(path), False) for path in call.writes):
+            # A script that will rewrite a file is where that edit was decided.
+            by_script = any(existed.get(file_name(path)) for path in rewritten_files(call.command or ""))
+            if sum(existed.setdefault(file_name(path), False) for path in call.writes) or by_script:
                 found.append(call)
         elif call.kind in ("read", "search"):
             for path in call.reads:
