@@ -8,8 +8,9 @@ INSTALLED := $(VENV)/.installed
 lab: $(INSTALLED)
 	$(BIN)/workbench lab $(LOGS)
 
+# A notebook's cells must stay on one worker, hence loadfile.
 test: $(INSTALLED)
-	$(BIN)/pytest --nbval-lax --nbval-current-env tests notebooks
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --nbval-lax --nbval-current-env tests notebooks
 
 # The figures of docs/performance.md. ONLY="loading growth" picks some of them.
 bench: $(INSTALLED)

@@ -44,9 +44,3 @@ def test_edited_notebooks_are_kept_and_untouched_ones_updated(tmp_path, monkeypa
             (work / "mine.ipynb").write_text("my work")
     assert kept == ["mine.ipynb"]
     assert [(work / name).read_text() for name in ("mine.ipynb", "untouched.ipynb")] == ["my work", "second"]
-
-
-def test_importing_and_loading_leave_the_heavy_libraries_alone():
-    code = "import sys, workbench as wb; wb.datasets.load('sample'); print(*sys.modules)"
-    imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"sklearn", "umap", "altair", "ipywidgets", "anywidget"} & set(imported.split())

@@ -3,6 +3,7 @@ import asyncio
 import io
 import json
 import shutil
+import signal
 import threading
 from functools import partial
 from pathlib import Path
@@ -86,10 +87,13 @@ def test_as_many_requests_are_in_flight_as_allowed_and_no_more(server, make_judg
     assert found.dropna(subset="step")["run_id"].tolist() == runs.runs["run_id"].tolist()
 
 
-def test_an_interrupted_job_resumes_without_paying_twice(server, judge):
+def test_an_interrupted_job_resumes_without_paying_twice(server, judge, request):
+    # A shell starts background jobs with interrupts ignored.
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     interrupted = threading.Event()
 
-    def script(request):
+    def script(_sent):
         if len(server.requests) == 3:
             _thread.interrupt_main()
             interrupted.wait(30)
