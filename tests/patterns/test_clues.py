@@ -129,5 +129,5 @@ def test_doing_nothing_is_told_from_doing_a_part():
     ]
     assert kinds_by_pattern(wb.find_patterns(corpus(*runs))) == {
         "Ends without trying any change, though the task needs one": ("nothing", 12),
-        "Changes something, but leaves out a change that the task needs": ("part", 12),
+        "Tries a change, but leaves out one that the task needs": ("part", 12),
     }

@@ -1,8 +1,10 @@
+import io
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 import workbench as wb
@@ -68,7 +70,10 @@ def test_a_rule_reads_neither_the_verdict_nor_the_grader(sample, found):
     assert matched(again) == matched(found)
 
 
-@pytest.mark.parametrize(("reason", "patterns"), [("failed", 0), ("VerifierTimeoutError", 0), ("evicted", 1)])
+@pytest.mark.parametrize(
+    ("reason", "patterns"),
+    [("failed", 0), ("VerifierTimeoutError", 0), ("tests_failed", 0), ("Did not pass", 0), ("evicted", 1)],
+)
 def test_a_stop_reason_counts_unless_it_is_the_grade(reason, patterns):
     records = run_records(desk("quiet", each=15))
     for each in records:
@@ -130,22 +135,55 @@ def test_the_order_of_the_runs_does_not_change_the_patterns(sample, found):
     pd.testing.assert_frame_equal(wb.find_patterns(sample).table, found.table)
 
 
-def test_a_labelled_run_joins_the_pattern_at_its_critical_step():
+def with_two_faults(run_id):
+    """A loop from step 1, and an invented value in step 8."""
     loop = [call("get_parcel", {"parcel": "PX1"}, '{"status": "held"}') for _ in range(5)]
     gap = [call("get_depot", {"shelf": letter}, "{}") for letter in "ab"]
     invented = call("get_parcel", {"parcel": "ZQ99123"}, '{"status": "held"}')
-    both = run("both", user("Where is PX1?"), *loop, *gap, invented, success=False)
-    runs = corpus(*run_records(desk("loop", "invented")), both)
-    for step, check in ((2, "retry-loop"), (8, "ungrounded-argument")):
-        labels = pd.DataFrame({"run_id": ["both"], "step": [step], "kind": ["critical"]})
-        member = wb.find_patterns(runs, labels=labels).members.set_index("run_id").loc["both"]
+    both = run(run_id, user("Where is PX1?"), *loop, *gap, invented, success=False)
+    return corpus(*run_records(desk("loop", "invented")), both)
+
+
+@pytest.mark.parametrize(("step", "check"), [(2, "retry-loop"), (8, "ungrounded-argument")])
+def test_a_labelled_run_joins_the_pattern_at_its_critical_step(tmp_path, step, check):
+    runs = with_two_faults("17")
+    wb.LabelStore(tmp_path).add(runs, "17", step, annotator="a")
+    typed = pd.read_csv(io.StringIO(f"run_id,step,kind\n17,{step},Critical\n18,,clean\n"))
+    for labels in (typed, tmp_path):
+        member = wb.find_patterns(runs, labels=labels).members.set_index("run_id").loc["17"]
         assert (member["step"], member["pattern"][: len(check)]) == (step, check)
 
 
 def test_findings_of_your_own_need_three_columns():
-    runs = desk("quiet")
-    own = pd.DataFrame({"run_id": [f"quiet-{n}" for n in range(8)], "step": 2, "check": "Wrong depot named"})
-    assert kinds_by_pattern(wb.find_patterns(runs, findings=own))["Wrong depot named"] == ("quiet", 8)
+    records = run_records(desk("quiet"))
+    for number, each in enumerate(records):
+        each.run_id = str(number)
+    own = pd.DataFrame({"run_id": range(8), "step": 2, "check": "Wrong depot named"})
+    table = wb.find_patterns(corpus_of(records), findings=own).table
+    assert table[["name", "runs"]].to_numpy().tolist() == [["Wrong depot named", 8]]
+
+
+def test_findings_cut_to_three_columns_do_not_bring_the_answer_key_in(sample):
+    bare = wb.detect(sample)[["run_id", "step", "check"]]
+    assert wb.find_patterns(sample, findings=bare).table["rule"].str.contains("wrong_arguments").any()
+    without = wb.find_patterns(sample, findings=bare, use_reference=False)
+    assert not without.table["rule"].str.contains("wrong_arguments|extra_action|missing_action").any()
+
+
+def test_suspects_may_have_scores_for_ranks_and_verdicts_with_no_step():
+    judged = pd.DataFrame(
+        {"run_id": ["loop-0", "loop-0", "loop-1"], "step": [0, 2, None], "score": [1, 9, 0]}
+    )
+    found = wb.find_patterns(desk("loop"), suspects=judged)
+    assert kinds_by_pattern(found) == {"The same get_parcel call repeated": ("loop", 10)}
+
+
+def test_editing_the_runs_afterwards_does_not_mix_up_the_result():
+    runs = desk("loop", "sealed")
+    found = wb.find_patterns(runs)
+    runs.runs["run_id"] = runs.runs["run_id"].array[::-1]
+    columns = ["run_id", "pattern"]
+    pd.testing.assert_frame_equal(found.coordinates()[columns], found.members[columns])
 
 
 def test_granularity_makes_patterns_finer_and_coarser(sample, found):
@@ -165,7 +203,7 @@ def test_an_embedder_gets_words_about_the_fault_and_none_of_the_task():
 
     def letters(texts):
         seen.extend(texts)
-        return [[text.count(letter) for letter in "aeioustrnl"] for text in texts]
+        return sparse.csr_array([[text.count(letter) for letter in "aeioustrnl"] for text in texts])
 
     found = wb.find_patterns(desk("loop", "sealed"), embedder=letters)
     assert sorted(kinds_by_pattern(found).values()) == [("loop", 10), ("sealed", 10)]
@@ -196,9 +234,14 @@ def test_phrases_are_masked():
         ({"granularity": "fine"}, "granularity must be"),
         ({"embedder": "bert"}, "embedder must be"),
         ({"embedder": lambda texts: np.zeros(3)}, "one row of finite numbers"),
-        ({"labels": "labels/"}, r"store\.frame"),
-        ({"labels": pd.DataFrame({"run_id": [], "step": []})}, "no column 'kind'"),
+        ({"labels": "labels/"}, "no labels folder"),
+        ({"labels": pd.DataFrame({"run_id": ["a"], "step": [1]})}, "no column 'kind'"),
         ({"labels": pd.DataFrame({"run_id": ["a"], "step": [1.5], "kind": ["critical"]})}, "whole numbers"),
+        ({"embedder": lambda texts: texts}, "one row of finite numbers"),
+        ({"seed": None}, "seed must be"),
+        ({"findings": pd.DataFrame({"run_id": ["loop-0"], "step": [99], "check": ["x"]})}, "step 99"),
+        ({"findings": pd.DataFrame({"run_id": ["loop-0"], "step": [1], "check": [None]})}, "names no check"),
+        ({"known": "s3://team/patterns.yaml"}, "on this machine"),
         ({"known": 3}, "known must be"),
     ],
 )

@@ -27,6 +27,9 @@ def test_renaming_keeps_the_id_the_rule_and_the_original(week_one):
         week_one.rename(loop[:-1], "x")
     with pytest.raises(wb.WorkbenchError, match="some text"):
         week_one.rename(loop, " ")
+    twins = week_one.rename(loop, "Same").rename(pattern_of(week_one, "sealed-10"), "Same")
+    with pytest.raises(wb.WorkbenchError, match=f"Several patterns.*{loop}"):
+        twins.rename("Same", "x")
 
 
 def test_merged_patterns_match_what_either_did(week_one):
@@ -64,9 +67,15 @@ def test_next_week_keeps_names_shows_what_is_gone_and_flags_what_is_new(week_one
 def test_a_pattern_that_cannot_match_is_not_passed_off_as_fixed(found, tmp_path):
     with pytest.warns(wb.WorkbenchWarning, match="needs the answer key"):
         found.apply(desk("loop"))
-    (tmp_path / "p.yaml").write_text("patterns: [{any: [{all: [{finding: 'rule:ask first'}]}]}]")
-    with pytest.warns(wb.WorkbenchWarning, match="Pass its rules"):
-        wb.find_patterns(desk("loop"), known=tmp_path / "p.yaml")
+    needs = {
+        "'rule:ask first'": "Pass its rules",
+        "extra_action": "answer key",
+        "skipped_action": "passing trial",
+    }
+    for check, need in needs.items():
+        (tmp_path / "p.yaml").write_text(f"patterns: [{{any: [{{all: [{{finding: {check}}}]}}]}}]")
+        with pytest.warns(wb.WorkbenchWarning, match=need):
+            wb.find_patterns(desk("loop"), known=tmp_path / "p.yaml")
 
 
 def test_the_file_of_version_1_opens():
@@ -91,6 +100,17 @@ def test_a_rule_can_be_typed(tmp_path):
     assert table.loc["Looks, no loop", ["runs", "share_passed"]].tolist() == [10, 1]
 
 
+def test_a_typed_pattern_is_named_by_all_its_rules_and_by_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    (tmp_path / "p.yaml").write_text(
+        "patterns: [{any: [{all: [{call: get_parcel}]}, {all: [{change: state, other_than: [send]}]}]}]"
+    )
+    row = wb.find_patterns(desk("loop"), known="~/p.yaml").table.iloc[0]
+    assert row["name"] == "Calls get_parcel; or Tries to change something (apart from send)"
+    assert row["rule"] == "calls get_parcel; or tries to change something (apart from send)"
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -103,6 +123,8 @@ def test_a_rule_can_be_typed(tmp_path):
         ("patterns: [{any: [{all: [{call: x, absent: maybe}]}]}]", "true or false"),
         ("patterns: [{any: [{all: [{call: [x]}]}]}]", "must be text"),
         ("patterns: [{any: [{all: [{ending: no_replay}]}]}]", "no_replay.*no_reply"),
+        ("patterns: [{any: [{all: [{call: shell, subject: git}]}]}]", "takes no subject"),
+        ("patterns: [{any: [{all: [{word: error}]}]}]", "as its subject"),
         ("patterns: [&a {any: [{all: [{call: x}]}]}, *a]", "twice"),
     ],
 )
@@ -119,5 +141,6 @@ def test_nearest_failures_share_the_fault_and_say_where(week_one):
     assert set(near["step"]) == {1}
     assert near["shared"].str.contains("fail").all()
     assert near["similarity"].between(0.9, 1).all()
+    assert week_one.nearest("sealed-10", pd.NA).equals(week_one.nearest("sealed-10"))
     with pytest.raises(wb.WorkbenchError, match="no step 99"):
         week_one.nearest("sealed-10", 99)

@@ -61,7 +61,8 @@ class Evidence:
         self.focus = focus
         self.checks = _checks(findings)
         self._findings = findings
-        runs = corpus.runs
+        # The caller may go on to sort or edit the corpus's own frame in place.
+        self.runs = runs = corpus.runs.copy(deep=False)
         self.run_ids: list[str] = runs["run_id"].tolist()
         self.tasks = task_codes(runs)
         self.passed: Mask = runs["success"].to_numpy(dtype=bool, na_value=False)
@@ -173,9 +174,7 @@ class Evidence:
 
     def _found(self) -> Iterator[list[tuple[Clue, int]]]:
         """The clues that each run has from the findings, made a few thousand runs at a time."""
-        piece_of_finding = (
-            pd.Index(self.corpus.runs["run_id"]).get_indexer(self._findings["run_id"]) // _PIECE
-        )
+        piece_of_finding = pd.Index(self.runs["run_id"]).get_indexer(self._findings["run_id"]) // _PIECE
         findings = self._findings[list(_FINDING_COLUMNS)]
         for piece, start in enumerate(range(0, len(self.run_ids), _PIECE)):
             found = _finding_clues(findings[piece_of_finding == piece])

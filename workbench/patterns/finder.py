@@ -6,13 +6,13 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Real
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from workbench.arguments import require_whole
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.analyses import analysed, kept
 from workbench.corpus.collector import fewer_collections
@@ -21,17 +21,20 @@ from workbench.diagnosis.findings import detect
 from workbench.diagnosis.localizer import localize
 from workbench.diagnosis.localizer.shipped import suspect_analysis
 from workbench.errors import WorkbenchError, WorkbenchWarning
+from workbench.files import local_path
+from workbench.labels.sources import LabelSource
 from workbench.patterns.discovery import Found, discover
 from workbench.patterns.embedders import embedder_from
 from workbench.patterns.evidence import Evidence
 from workbench.patterns.focus import Foci
+from workbench.patterns.given import critical_steps, given_findings, given_suspects
 from workbench.patterns.patterns import Origin, Patterns
 from workbench.patterns.rules import Condition, Definition, Rule, identifier
 from workbench.patterns.sightings import SIGHTINGS
 from workbench.patterns.signatures import Embedder, Signatures
 from workbench.patterns.storage import read_patterns
 from workbench.patterns.traits import FEW_RUNS, Traits
-from workbench.patterns.wording import name_of, short_name_of
+from workbench.patterns.wording import found_name_of, short_name_of
 
 if TYPE_CHECKING:
     from workbench.diagnosis.rules import RulesLike
@@ -41,7 +44,7 @@ if TYPE_CHECKING:
 def find_patterns(
     corpus: Corpus,
     *,
-    labels: pd.DataFrame | None = None,
+    labels: "LabelSource | None" = None,
     use_reference: bool = True,
     rules: "RulesLike | None" = None,
     findings: pd.DataFrame | None = None,
@@ -58,7 +61,7 @@ def find_patterns(
 
     Parameters
     ----------
-    labels : DataFrame, optional
+    labels : DataFrame, LabelStore or folder, optional
         Where a run has a ``critical`` label, its signature centres on that step and not on the suspects.
     use_reference : bool
         Use the answer key, where the logs have one.
@@ -86,23 +89,26 @@ def find_patterns(
             f"granularity must be a number from 0.1 to 10, not {granularity!r}. Try 2 or 0.5."
         )
     embed, earlier = embedder_from(embedder), _known(known)
-    if labels is not None:
-        labels = _with_columns(labels, "labels", ["run_id", "step", "kind"])
+    seed, critical = require_whole("seed", seed, 0), critical_steps(corpus, labels)
     options = None
     if findings is None and suspects is None:
         ranking = suspect_analysis(rules, use_reference)
         analysed(corpus, ranking, meanwhile=[SIGHTINGS])
-        if ranking.options and labels is None and not earlier:
+        if ranking.options and not critical and not earlier:
             options = f"{ranking.options} {seed}"
     if suspects is None:
         suspects = localize(corpus, rules=rules, use_reference=use_reference)
+    else:
+        suspects = given_suspects(corpus, suspects)
     if findings is None:
         findings = detect(corpus, rules=rules, use_reference=use_reference)
+    else:
+        findings = given_findings(corpus, findings)
     known_rules = [rule for each in earlier for rule in each.rules]
     evidence = Evidence(
         corpus,
-        _usable(findings, use_reference),
-        Foci(_with_columns(suspects, "suspects", ["run_id", "step", "rank"]), labels),
+        findings if use_reference else findings[~findings["uses_reference"]],
+        Foci(suspects, critical),
         known=known_rules,
         seed=seed,
         options=options,
@@ -151,35 +157,10 @@ def _kept_rules(corpus: Corpus, options: str | None, search: Callable[[], list[F
 
 def _known(known: Patterns | str | os.PathLike[str] | None) -> list[Definition]:
     if isinstance(known, str | os.PathLike):
-        return read_patterns(Path(known).expanduser())
+        return read_patterns(local_path(known))
     if known is not None and not isinstance(known, Patterns):
         raise WorkbenchError(f"known must be Patterns or the path of saved ones, not {type(known).__name__}.")
     return [] if known is None else known._definitions
-
-
-def _with_columns(frame: object, name: str, columns: Sequence[str]) -> pd.DataFrame:
-    if not isinstance(frame, pd.DataFrame):
-        remedy = " Pass store.frame(corpus) or corpus.labels." if name == "labels" else ""
-        raise WorkbenchError(f"{name} must be a DataFrame, not {type(frame).__name__}.{remedy}")
-    if missing := [column for column in columns if column not in frame]:
-        raise WorkbenchError(f"{name} has no column {missing[0]!r}. It needs {', '.join(columns)}.")
-    try:
-        return frame.assign(step=frame["step"].astype("Int64"))
-    except (TypeError, ValueError) as error:
-        raise WorkbenchError(f"The column step of {name} must hold whole numbers: {error}") from error
-
-
-def _usable(findings: pd.DataFrame, use_reference: bool) -> pd.DataFrame:
-    """Findings with every column that patterns read, so that a user's own frame needs only three."""
-    findings = _with_columns(findings, "findings", ["run_id", "step", "check"])
-    defaults = {"title": findings["check"], "family": "", "severity": 0.5, "uses_reference": False}
-    given = {
-        name: findings[name].fillna(value) if name in findings else value for name, value in defaults.items()
-    }
-    findings = findings.assign(
-        **given, **{name: None for name in ("subject", "detail") if name not in findings}
-    )
-    return findings if use_reference else findings[~findings["uses_reference"].astype(bool)]
 
 
 def _defined(rule: Rule, evidence: Evidence, *, taken: set[str]) -> Definition:
@@ -188,20 +169,24 @@ def _defined(rule: Rule, evidence: Evidence, *, taken: set[str]) -> Definition:
     while pattern in taken:
         pattern += "-new"
     keyed = any(checks[each.name].uses_reference for each in rule if each.kind == "finding")
-    return Definition(pattern, name_of(rule, checks), short_name_of(rule, checks), (rule,), bool(keyed))
+    return Definition(pattern, found_name_of(rule, checks), short_name_of(rule, checks), (rule,), bool(keyed))
 
 
 def _warn_of_unmatchable(
     earlier: Sequence[Definition], evidence: Evidence, use_reference: bool, *, has_rules: bool
 ) -> None:
     """A pattern that cannot match would otherwise read as a fault that has been fixed."""
-    keyed = use_reference and evidence.corpus.runs["reference"].notna().any()
+    keyed = use_reference and evidence.runs["reference"].notna().any()
+    has_trials = (np.bincount(evidence.tasks)[evidence.tasks[evidence.passed]] > 1).any()
     for each in earlier:
+        needed = {c.name for rule in each.rules for c in rule if c.kind == "finding" and not c.absent}
         named = {condition.name for rule in each.rules for condition in rule if condition.kind == "finding"}
         unknown = sorted(named - CHECKS.keys() - evidence.checks.keys())
         unknown = [name for name in unknown if not (has_rules and name.startswith("rule:"))]
         if each.uses_reference and not keyed:
             cause = "the answer key, which is missing or turned off"
+        elif not has_trials and any(CHECKS[name].family == "contrast" for name in needed & CHECKS.keys()):
+            cause = "a passing trial of the same task to compare with, and these runs have none"
         elif unknown:
             cause = f"the check {unknown[0]!r}, which gave no finding. Pass its rules, or register it"
         else:

@@ -1,6 +1,7 @@
 """Where in each run to look: the labelled critical step, or else the top suspects."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -34,9 +35,11 @@ class Focus(NamedTuple):
 class Foci:
     """The focus of every run."""
 
-    def __init__(self, suspects: pd.DataFrame, labels: pd.DataFrame | None) -> None:
+    def __init__(self, suspects: pd.DataFrame, critical: Mapping[str, Sequence[int]]) -> None:
         self._suspects = suspects
-        self.labelled = {} if labels is None else _from_labels(labels)
+        self.labelled = {
+            run_id: Focus(tuple((step, 1.0) for step in steps), True) for run_id, steps in critical.items()
+        }
 
     def of(self, run_id: str) -> Focus:
         return self.labelled.get(run_id) or Focus(tuple(self._guessed.get(run_id, ())))
@@ -47,16 +50,5 @@ class Foci:
         steps = defaultdict(list)
         top = self._suspects.loc[self._suspects["rank"] <= len(_BY_RANK), ["run_id", "step", "rank"]]
         for run_id, step, rank in zip(*(top[name].tolist() for name in top), strict=True):
-            steps[run_id].append((int(step), _BY_RANK.get(rank, 1.0)))
+            steps[run_id].append((step, _BY_RANK[rank]))
         return steps
-
-
-def _from_labels(labels: pd.DataFrame) -> dict[str, Focus]:
-    critical = labels[labels["kind"] == "critical"].dropna(subset=["run_id", "step"])
-    if "mode" in critical:
-        settled = critical["mode"].isin(["adjudicated"])
-        critical = critical[settled | ~critical["run_id"].isin(critical.loc[settled, "run_id"])]
-    marked = defaultdict(list)
-    for run_id, step in zip(critical["run_id"].tolist(), critical["step"].tolist(), strict=True):
-        marked[run_id].append((int(step), 1.0))
-    return {run_id: Focus(tuple(weighted), True) for run_id, weighted in marked.items()}

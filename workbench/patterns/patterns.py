@@ -6,17 +6,20 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from workbench.arguments import require_choice, require_whole
 from workbench.corpus import Corpus, run_record
 from workbench.corpus.schema import as_frame
+from workbench.corpus.summary import listed
 from workbench.diagnosis.actions import classify
 from workbench.errors import WorkbenchError, WorkbenchWarning
+from workbench.files import local_path
+from workbench.labels.sources import LabelSource
 from workbench.patterns import summary
 from workbench.patterns.clues import NO_STEP
 from workbench.patterns.focus import Focus
@@ -97,9 +100,9 @@ class Patterns:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the names and rules as YAML, or JSON for a .json path, for ``find_patterns(known=path)``."""
-        write_patterns(Path(path).expanduser(), self._definitions)
+        write_patterns(local_path(path), self._definitions)
 
-    def apply(self, corpus: Corpus, *, labels: pd.DataFrame | None = None) -> "Patterns":
+    def apply(self, corpus: Corpus, *, labels: "LabelSource | None" = None) -> "Patterns":
         """Match these patterns against other runs, with the options that they were found with.
 
         Failures that fit none are searched for further patterns, which ``table["new"]`` flags.
@@ -121,13 +124,13 @@ class Patterns:
             thing that the two have in common. ``step`` is where the other run shows that.
         """
         run, signatures = run_record(self.corpus, run_id), self._origin.signatures
+        step = None if pd.isna(step) is True else step  # As ``members`` has it where there is no step.
         if step is not None and step not in range(run.n_steps):
             raise WorkbenchError(
                 f"Run {run_id!r} has no step {step!r}. Its {run.n_steps} steps count from 0."
             )
-        if not isinstance(top, int | np.integer) or top < 1:
-            raise WorkbenchError(f"top must be a whole number of at least 1, not {top!r}.")
-        focus = self._evidence.focus.of(run_id) if step is None else Focus(((step, 1.0),), True)
+        top = require_whole("top", top, 1)
+        focus = self._evidence.focus.of(run_id) if step is None else Focus(((int(step), 1.0),), True)
         asked = signatures.traits.row_of(self._evidence.seen_in(run, classify(run), focus), focus)
         rows = self._rows("failed")
         similarity = self._failure_vectors @ signatures.of(asked)[0]
@@ -155,8 +158,8 @@ class Patterns:
         runs : "failed" or "all"
             The runs that did not pass, or every run.
         """
-        if method not in ("pca", "umap"):
-            raise WorkbenchError(f'method must be "pca" or "umap", not {method!r}.')
+        require_choice("method", method, ("pca", "umap"))
+        rows = self._rows(runs)
         if method == "umap" and (method, runs) not in self._points:
             job = self._start_umap(lambda frame: None, runs=runs)
             job.wait()
@@ -165,7 +168,7 @@ class Patterns:
             method = "umap" if ("umap", runs) in self._points else "pca"
         if (method, runs) not in self._points:
             self._points[method, runs] = pca_points(self._map_vectors(runs))
-        rows, (x, y) = self._rows(runs), self._points[method, runs].T
+        x, y = self._points[method, runs].T
         pattern = self._matching.identifiers(self._matching.main[rows])
         return as_frame(
             pa.table({"run_id": self._matching.run_ids(rows), "x": x, "y": y, "pattern": pattern})
@@ -194,8 +197,7 @@ class Patterns:
         return self._origin.signatures.of_runs(self._rows("failed"))
 
     def _rows(self, runs: Runs) -> np.ndarray:
-        if runs not in ("failed", "all"):
-            raise WorkbenchError(f'runs must be "failed" or "all", not {runs!r}.')
+        require_choice("runs", runs, ("failed", "all"))
         return np.flatnonzero(~self._evidence.passed | (runs == "all"))
 
     def _map_vectors(self, runs: Runs) -> Vectors:
@@ -205,14 +207,19 @@ class Patterns:
         return np.hstack([vectors, _PATTERN_PULL * in_pattern], dtype=np.float32)
 
     def _definition(self, pattern: str) -> Definition:
-        known = {each.name: each for each in self._definitions} | {
-            each.pattern: each for each in self._definitions
-        }
-        if not isinstance(pattern, str) or pattern not in known:
+        by_id = {each.pattern: each for each in self._definitions}
+        if isinstance(pattern, str) and pattern in by_id:
+            return by_id[pattern]
+        named = [each for each in self._definitions if isinstance(pattern, str) and each.name == pattern]
+        if len(named) > 1:
+            ids = listed(each.pattern for each in named)
+            raise WorkbenchError(f"Several patterns are called {pattern!r}. Give an id: {ids}.")
+        if not named:
+            known = [*by_id, *(each.name for each in self._definitions)]
             closest = difflib.get_close_matches(str(pattern), known, n=1)
             remedy = f"Did you mean {closest[0]!r}?" if closest else "The ids are in table['pattern']."
             raise WorkbenchError(f"There is no pattern {pattern!r}. {remedy}")
-        return known[pattern]
+        return named[0]
 
 
 def start_umap(

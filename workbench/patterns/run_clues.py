@@ -18,7 +18,9 @@ _REFUSAL = re.compile(
 )
 # Some logs give the grade, or trouble with grading, as the reason for stopping.
 _A_VERDICT = re.compile(
-    r"verif|grad(?:e|ing)|reward|scor|succe|solved|correct|^pass|^fail\w*$|wrong", re.IGNORECASE
+    r"verif|grad(?:e|ing)|reward|scor|succe|solved|correct|^pass|^fail\w*$|wrong"
+    r"|(?:test|task|check|eval|not)\w*[ -]?(?:pass|fail)|fail\w*[ -]?(?:test|task|check|eval)",
+    re.IGNORECASE,
 )
 _REVERTS = re.compile(r"git (?:restore|reset --hard|checkout (?:HEAD )?(?:-- |\.|[\w/.-]+\.[a-z]+\b))")
 _TEST_RUNNER = re.compile(

@@ -1,6 +1,7 @@
 """A failure signature as a vector: what went wrong in a run, weighted by how near the focus it did."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -57,14 +58,24 @@ class Signatures:
             return _unit(weighted)
         texts = [self._text(row) for row in weighted]
         if unseen := sorted(set(texts) - self._embedded.keys()):
-            vectors = np.asarray(self._embedder(unseen), dtype=np.float32)
-            if vectors.ndim != 2 or len(vectors) != len(unseen) or not np.isfinite(vectors).all():
-                raise WorkbenchError(
-                    f"The embedder was given {len(unseen)} texts and returned shape {vectors.shape}. "
-                    "It must return one row of finite numbers for each text."
-                )
-            self._embedded.update(zip(unseen, _unit(vectors), strict=True))
+            self._embedded.update(
+                zip(unseen, self._checked(self._embedder(unseen), len(unseen)), strict=True)
+            )
         return np.array([self._embedded[text] for text in texts])
+
+    def _checked(self, answer: Any, texts: int) -> Vectors:
+        """An embedder is called several times, so its vectors must mean the same in every call."""
+        remedy = "It must return one row of finite numbers for each text, of the same length in every call."
+        try:
+            vectors = np.asarray(answer.toarray() if sparse.issparse(answer) else answer, dtype=np.float32)
+        except (TypeError, ValueError) as error:
+            raise WorkbenchError(f"The embedder returned {answer!r:.60}. {remedy}") from error
+        width = next(iter(self._embedded.values())).shape if self._embedded else vectors.shape[-1:]
+        if vectors.shape != (texts, *width) or vectors.ndim != 2 or not np.isfinite(vectors).all():
+            raise WorkbenchError(
+                f"The embedder was given {texts} texts and returned shape {vectors.shape}. {remedy}"
+            )
+        return _unit(vectors)
 
     def _text(self, weights: Vectors) -> str:
         heaviest = np.argsort(-weights, kind="stable")[:_WORDED_TRAITS]

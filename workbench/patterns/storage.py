@@ -4,13 +4,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from workbench.diagnosis.checks import CHECKS
 from workbench.errors import WorkbenchError
 from workbench.labels.documents import fields_of, read_document, write_document
-from workbench.patterns.clues import KINDS, NAMES
+from workbench.patterns.clues import KINDS, NAMES, OPEN_ENDED
 from workbench.patterns.rules import Condition, Definition, Rule, identifier
 from workbench.patterns.wording import name_of, shortened
 
 _YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
+# A condition with a key that its clues never have would match nothing, and read as a fault that is gone.
+_KINDS_WITH = {
+    "subject": set(KINDS) - {"stop", "habit", "call", "action"},
+    "other_than": set(KINDS) - {"stop", "habit", "call", "action", *OPEN_ENDED},
+    "detail": {"finding", "oddity", "argument", "field"},
+}
 
 
 def write_patterns(path: Path, definitions: Sequence[Definition]) -> None:
@@ -48,13 +55,14 @@ def _written(condition: Condition) -> dict[str, Any]:
 def _definition(entry: Any, source: str) -> Definition:
     fields = fields_of(entry, ["pattern", "name", "short_name", "uses_reference", "any"], source)
     rules = tuple(_rule(rule, source) for rule in _items(fields, "any", source))
-    name = _text(fields, "name", source) or name_of(rules[0], {})
+    name = _text(fields, "name", source) or "; or ".join(name_of(rule, {}) for rule in rules)
+    checks = {each.name for rule in rules for each in rule if each.kind == "finding"} & CHECKS.keys()
     return Definition(
         _text(fields, "pattern", source) or identifier(rules[0]),
         name,
         _text(fields, "short_name", source) or shortened(name),
         rules,
-        _flag(fields, "uses_reference", source),
+        _flag(fields, "uses_reference", source) or any(CHECKS[check].uses_reference for check in checks),
     )
 
 
@@ -68,6 +76,11 @@ def _condition(entry: Any, source: str) -> Condition:
     kinds = [kind for kind in KINDS if kind in fields]
     if len(kinds) != 1:
         raise WorkbenchError(f"{source}: a condition needs exactly one of the keys {', '.join(KINDS)}.")
+    for key, having in _KINDS_WITH.items():
+        if fields.get(key) and kinds[0] not in having:
+            raise WorkbenchError(f"{source}: a condition with '{kinds[0]}:' takes no {key}. Remove it.")
+    if kinds[0] in OPEN_ENDED and "subject" not in fields:
+        raise WorkbenchError(f"{source}: give the {kinds[0]} to look for as its subject.")
     other_than = fields.get("other_than", [])
     if not isinstance(other_than, list) or not all(isinstance(tool, str) for tool in other_than):
         raise WorkbenchError(f"{source}: other_than must be a list of tools, such as [search, read].")

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.summary import listed
 from workbench.intervals import Estimate, share_interval
@@ -78,7 +79,7 @@ class Matching:
         return self._frame(rows, steps[patterns, rows], patterns)
 
     def run_ids(self, rows: NDArray[np.intp]) -> pa.Array:
-        return pa.array(self.evidence.corpus.runs["run_id"], TEXT).take(rows)
+        return pa.array(self.evidence.runs["run_id"], TEXT).take(rows)
 
     def identifiers(self, patterns: NDArray[np.intp]) -> pa.Array:
         known = pa.array([definition.pattern for definition in self.definitions], TEXT)
@@ -99,7 +100,7 @@ class Matching:
             return bool(shown and row["common_in_passes"])
 
         rows.sort(key=lambda row: (harmless(row), -row["runs"], -row["main_runs"]))
-        return as_frame(pa.Table.from_pylist(rows, TABLE))
+        return frame_of(rows, TABLE)
 
     def _row(self, number: int) -> dict[str, Any]:
         evidence, definition, held = self.evidence, self.definitions[number], self._matched[number][0]
@@ -108,7 +109,7 @@ class Matching:
             share_interval(held[s], evidence.tasks[s]) for s in (evidence.failed, evidence.passed)
         )
         graded = evidence.failed.any() and evidence.passed.any()
-        spent = evidence.corpus.runs.loc[own, ["cost_usd", "input_tokens", "output_tokens"]]
+        spent = evidence.runs.loc[own, ["cost_usd", "input_tokens", "output_tokens"]]
         return {
             "pattern": definition.pattern,
             "name": definition.name,
@@ -160,9 +161,8 @@ class Matching:
         )
 
 
-def _share(column: str, estimate: Estimate) -> dict[str, float | None]:
-    values = zip(("", "_low", "_high"), estimate, strict=True)
-    return {column + end: None if np.isnan(value) else value for end, value in values}
+def _share(column: str, estimate: Estimate) -> dict[str, float]:
+    return dict(zip((column, f"{column}_low", f"{column}_high"), estimate, strict=True))
 
 
 def _sum(columns: pd.DataFrame) -> float | None:

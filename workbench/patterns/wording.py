@@ -96,7 +96,7 @@ _OTHERS = {
     "refusal": ("Ends with the agent saying it cannot or will not", "", "Declines"),
     "agent_question": ("Stops with the agent's question unanswered", "", "Stops on question"),
     "user_question": ("Stops with the user's question unanswered", "", "User left waiting"),
-    "last_test_failed": ("Finishes although its last test run failed", "", "Last test failed"),
+    "last_test_failed": ("The last test run failed", "", "Last test failed"),
     "no_test_runner": ("Submits a patch without ever starting a test runner", "", "Test suite not run"),
     "patch_adds_files": ("The submitted patch adds new files", "", "New files in patch"),
     "empty_patch": ("Submits an empty patch", "", "Empty patch"),
@@ -122,7 +122,7 @@ _OTHERS = {
 }
 _WHOLE_RULES = {
     NOTHING_DONE: ("Ends without trying any change, though the task needs one", "Nothing done"),
-    PARTLY_DONE: ("Changes something, but leaves out a change that the task needs", "Partly done"),
+    PARTLY_DONE: ("Tries a change, but leaves out one that the task needs", "Partly done"),
 }
 _ACTIONS = {
     "search": "searches",
@@ -134,8 +134,6 @@ _ACTIONS = {
     "talk": "speaks through a tool",
     "finish": "submits",
 }
-# Such a rule is only ever proposed where this holds.
-_RARELY = ", which passing runs rarely do"
 _SPEAKERS = {
     "agent": "The agent says",
     "user": "The user says",
@@ -153,6 +151,13 @@ def name_of(rule: Rule, checks: Mapping[str, Check]) -> str:
         return whole[0]
     first, *others = (_name(each, checks) for each in rule if each is rule[0] or not each.absent)
     return ", and ".join([first, *map(_in_sentence, others)])
+
+
+def found_name_of(rule: Rule, checks: Mapping[str, Check]) -> str:
+    """The name of a rule that the search chose. It chooses a mere call only if that is rare in passes."""
+    first, name = rule[0], name_of(rule, checks)
+    is_call = not first.absent and (first.kind == "call" or (first.kind == "change" and first.subject))
+    return f"{name}, which passing runs rarely do" if is_call else name
 
 
 def short_name_of(rule: Rule, checks: Mapping[str, Check]) -> str:
@@ -202,26 +207,34 @@ def _title(check: str, checks: Mapping[str, Check]) -> str:
 
 
 def _name(condition: Condition, checks: Mapping[str, Check]) -> str:
-    kind, name, subject, detail, other_than, absent = condition
-    if kind == "phrase":
-        said = f'{_SPEAKERS.get(name, name)} "{(subject or "").rstrip(" …,:")} …"'
-        return f"Never: {_in_sentence(said)}" if absent else said
-    if kind == "word" or kind in FORMS:
-        text = _about_a_call(condition)
-        return f"Never: {_in_sentence(text)}" if absent else text
+    kind, name, subject, _, other_than, absent = condition
     if kind in ("call", "action", "change", "stop"):
-        return _about_the_run(condition)
+        return _about_the_run(condition) + _apart_from(other_than)
+    if kind == "phrase":
+        text = f'{_SPEAKERS.get(name, name)} "{(subject or "").rstrip(" …,:")} …"'
+    elif kind == "word" or kind in FORMS:
+        text = _about_a_call(condition) + _apart_from(other_than)
+    else:
+        text = _about_a_fault(condition, checks)
+    return f"Never: {_in_sentence(text)}" if absent else text
+
+
+def _apart_from(subjects: Sequence[str]) -> str:
+    return f" (apart from {listed(subjects, len(subjects))})" if subjects else ""
+
+
+def _about_a_fault(condition: Condition, checks: Mapping[str, Check]) -> str:
+    kind, name, subject, detail, other_than, _ = condition
     general, particular, _ = _wordings(condition) or (_title(name, checks), "", "")
     text = general if subject is None else particular.format(subject) or f"{general} ({subject})"
-    if other_than:
-        text += f" (apart from {listed(other_than)})"
+    text += _apart_from(other_than)
     if name in ("empty_result", "many_lookups") and kind == "oddity":
         text = text.replace("A call", f"A {detail or 'call'}").replace(
             "lookups", _LOOKUPS.get(detail, "lookups")
         )
     elif detail is not None:
         text += f" ({detail})" if name in _ABOUT_ARGUMENTS or " " not in detail else f': "{detail}"'
-    return f"Never: {_in_sentence(text)}" if absent else text
+    return text
 
 
 def _about_a_call(condition: Condition) -> str:
@@ -247,17 +260,17 @@ def _about_the_run(condition: Condition) -> str:
         return f"Never {does}" if absent else does.removesuffix(" anything").capitalize()
     if kind == "change" and subject is None:
         return "Ends without trying to change anything" if absent else "Tries to change something"
-    return f"Never calls {subject or name}" if absent else f"Calls {subject or name}{_RARELY}"
+    return f"Never calls {subject or name}" if absent else f"Calls {subject or name}"
 
 
 def _test(condition: Condition, checks: Mapping[str, Check]) -> str:
     kind, name, subject, detail, other_than, absent = condition
     if kind == "phrase":
-        place = "a short tool result" if name == "tool" else f"a message of the {name}"
+        place = "a tool result" if name == "tool" else f"a message of the {name}"
         test = f'the first or last sentence of {place} starts "{subject}"'
         return f"it is not so that {test}" if absent else test
     if kind != "finding":
-        return _in_sentence(_name(condition, checks)).removesuffix(_RARELY)
+        return _in_sentence(_name(condition, checks))
     text = f'has {"no" if absent else "the"} finding "{_title(name, checks)}" ({name})'
     text += f" on {subject}" if subject is not None else ""
     text += f" on anything but {listed(other_than, len(other_than))}" if other_than else ""
