@@ -110,6 +110,41 @@ def test_columns_are_matched_by_id_or_by_row(runs):
     assert "level" not in runs.runs
 
 
+def test_a_standard_column_assigned_in_place_is_converted_or_refused():
+    runs = corpus(*records())
+    runs.runs["task_id"] = [7, 7, 8, 9]
+    assert [each.task_id for each in run_records(runs)] == ["7", "7", "8", "9"]
+    runs.runs["score"] = "high"
+    with pytest.raises(wb.WorkbenchError, match="score must hold double"):
+        run_records(runs)
+
+
+def test_correcting_one_verdict_keeps_the_others(runs):
+    fixed = runs.with_columns(
+        pd.DataFrame({"run_id": ["a"], "task_id": ["1"], "success": [True], "by": ["me"]})
+    )
+    assert fixed.runs["success"].tolist() == [True, True, pd.NA, False]
+    assert fixed.runs["task_id"].equals(runs.runs["task_id"])
+    assert fixed.runs["by"].tolist() == ["me", pd.NA, pd.NA, pd.NA]
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda runs: runs.filter(runs.runs), "by a DataFrame"),
+        (lambda runs: runs.filter(lambda run: True), "by a function"),
+        (lambda runs: runs.filter("(n_steps > 1"), "Cannot filter"),
+        (lambda runs: runs.search(404), "Give text"),
+        (lambda runs: runs.steps_of(["a"]), "no run"),
+        (lambda runs: runs.with_columns("grades.csv"), "as a DataFrame"),
+        (lambda runs: list(runs.batches(steps=0)), "steps must be"),
+    ],
+)
+def test_arguments_of_the_wrong_kind_are_refused_with_the_remedy(runs, use, message):
+    with pytest.raises(wb.WorkbenchError, match=message):
+        use(runs)
+
+
 @pytest.mark.parametrize(
     ("frame", "message"),
     [

@@ -202,6 +202,21 @@ def test_local_workers_know_a_reader_defined_on_the_spot(logs, store, monkeypatc
     assert_holds(store, wb.load(logs))
 
 
+def test_a_mended_reader_reads_the_files_again(tmp_path, monkeypatch):
+    def first(file):
+        return {"steps": [{"text": file.text}]}
+
+    def mended(file):
+        return {"steps": [{"text": file.text.upper()}]}
+
+    monkeypatch.setattr(registry, "_registered", {})
+    (tmp_path / "a.note").write_text("A note")
+    for read, text in ((first, "A note"), (mended, "A NOTE")):
+        wb.register_reader("notes", detect=lambda file: True, read=read)
+        stored = wb.ingest(tmp_path / "a.note", tmp_path / "store", diagnose=False)
+        assert stored.steps["text"].tolist() == [text]
+
+
 def test_a_reader_that_cannot_be_sent_works_in_this_process(logs, store, monkeypatch):
     lock, read = threading.Lock(), []
 

@@ -140,6 +140,22 @@ def test_outcomes_overrule_the_logs_and_report_what_did_not_match(tmp_path):
     ]
 
 
+def test_among_marks_out_of_ten_a_1_is_no_pass(tmp_path):
+    for outcomes in ({"t1": 1, "t2": 7}, saved(tmp_path, "task_id,result\nt1,1\nt2,7\n")):
+        runs = wb.load(STEPS, outcomes=outcomes, success_threshold=5).runs
+        assert runs[["score", "success"]].values.tolist() == [[1, False], [7, True]]
+
+
+def test_only_a_home_folder_is_taken_for_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    saved(tmp_path, STEPS.read_text(encoding="utf-8"), "~steps.csv")
+    assert wb.load("~").name == tmp_path.name
+    wb.load("~steps.csv").save("~old store")
+    assert len(wb.load("~/~old store")) == 2
+
+
 def test_outcomes_come_in_many_shapes(tmp_path):
     saved(tmp_path, STEPS.read_text(encoding="utf-8"), "steps.csv")
     for outcomes in (

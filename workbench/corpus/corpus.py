@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from workbench.arguments import require_whole
 from workbench.corpus import selection, summary
 from workbench.corpus.records import Label, Problem, Run
 from workbench.corpus.schema import LABELS, PROBLEMS, RUNS, STEPS, as_frame
@@ -73,7 +74,7 @@ class Corpus:
 
     def batches(self, *, steps: int = BATCH_STEPS) -> Iterator["Corpus"]:
         """Split into corpora of about ``steps`` steps, each task's runs in the same one."""
-        batches = batch_rows(self.runs, steps)
+        batches = batch_rows(self.runs, require_whole("steps", steps, 1))
         for positions in batches:
             yield self if len(batches) == 1 else self._with_runs(self.runs.iloc[positions])
 
@@ -108,7 +109,8 @@ class Corpus:
         """Add run columns of your own, to filter, colour and compare by.
 
         ``frame`` is matched on its ``run_id`` or ``task_id`` (a column or the index), or else row for
-        row with ``runs``. Runs that it leaves out get nulls.
+        row with ``runs``. Runs that it leaves out get nulls, but keep what they had in a standard
+        column such as ``success``.
         """
         return self._with_runs(selection.joined(self.runs, frame))
 
@@ -147,7 +149,8 @@ class Corpus:
         return derived(self, "index", lambda: pd.Index(self.runs["run_id"].tolist(), dtype=object))
 
     def _position(self, run_id: str) -> int:
-        if run_id not in (index := self._index()):
+        index = self._index()
+        if not isinstance(run_id, str) or run_id not in index:
             raise selection.unknown_runs([run_id], index.tolist())
         return index.get_loc(run_id)
 
@@ -283,4 +286,12 @@ def _is_same(now: Any, before: Any) -> bool:
 
 def runs_table(runs: pd.DataFrame) -> pa.Table:
     """The standard columns of ``runs``."""
-    return pa.table([pa.array(runs[column.name], column.type) for column in RUNS], schema=RUNS)
+    return pa.table([_standard(runs[column.name], column.type) for column in RUNS], schema=RUNS)
+
+
+def _standard(column: pd.Series, kind: pa.DataType) -> pa.Array:
+    try:
+        return pa.array(column, kind)
+    except (pa.ArrowException, TypeError):
+        # It was assigned in place, such as task ids that are numbers.
+        return pa.array(selection.typed(column), kind)

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from workbench.errors import WorkbenchError
 
 _SEARCHED = ("text", "tool", "args", "result")
 _COUNTED = {"n_steps", "n_tool_calls", "n_errors"}
+_BAD_QUERY = (SyntaxError, TokenError, NameError, TypeError, ValueError, LookupError, AttributeError)
 
 
 def positions_of(
@@ -24,6 +26,10 @@ def positions_of(
     """Row numbers of the runs chosen by a query, a mask or ids. ``index`` gives the runs' ids."""
     if isinstance(which, str):
         which = [which] if (runs["run_id"] == which).any() else _evaluated(runs, which)
+    if isinstance(which, pd.DataFrame) or not isinstance(which, Iterable):
+        raise WorkbenchError(
+            f"Cannot filter by a {type(which).__name__}. Give a query, a mask or a column of run ids."
+        )
     chosen = which if isinstance(which, pd.Series) else pd.Series(list(which), dtype=object)
     if pd.api.types.infer_dtype(chosen) == "boolean":
         if len(chosen) != len(runs):
@@ -48,6 +54,8 @@ def unknown_runs(missing: Sequence[object], known: Sequence[str]) -> WorkbenchEr
 
 def matching_steps(steps: pa.Table, text: str, *, regex: bool, case: bool) -> pa.Table:
     """The steps that contain ``text``. Arrow's RE2 cannot be made to hang by a pattern."""
+    if not isinstance(text, str):
+        raise WorkbenchError(f"Cannot search for {text!r:.60}. Give text, in quotes.")
     match = pc.match_substring_regex if regex else pc.match_substring
     try:
         hits = [match(steps[column], text, ignore_case=not case) for column in _SEARCHED]
@@ -58,23 +66,31 @@ def matching_steps(steps: pa.Table, text: str, *, regex: bool, case: bool) -> pa
 
 def joined(runs: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
     """``runs`` with the columns of ``frame``, which replace any of the same name."""
-    frame = pd.DataFrame(frame)
+    try:
+        frame = pd.DataFrame(frame)
+    except (TypeError, ValueError) as error:
+        raise WorkbenchError(f"Give the columns as a DataFrame, not {frame!r:.60}.") from error
     if frame.index.name in ("run_id", "task_id"):
         frame = frame.reset_index(drop=frame.index.name in frame)
     key = next((name for name in ("run_id", "task_id") if name in frame), None)
+    covered = pd.Series(True, runs.index)
     if key:
-        frame = _matched_on(key, runs, frame)
+        frame, covered = _matched_on(key, runs, frame)
     elif not frame.index.sort_values().equals(runs.index):
         raise WorkbenchError("The frame needs a run_id or task_id column, or the index of corpus.runs.")
     if counted := sorted(_COUNTED.intersection(frame.columns)):
         raise WorkbenchError(f"{counted[0]} is counted from the steps. Give your column another name.")
-    return runs.assign(**{str(name): _typed(frame[name]) for name in frame})
+    columns = {str(name): typed(frame[name]) for name in frame}
+    # Correcting three verdicts must not erase all the others.
+    for name in columns.keys() & set(RUNS.names) & set(runs.columns) if not covered.all() else ():
+        columns[name] = columns[name].where(covered, runs[name])
+    return runs.assign(**columns)
 
 
 def _evaluated(runs: pd.DataFrame, query: str) -> pd.Series:
     try:
         mask = runs.eval(query, local_dict={}, global_dict={}, engine="python")
-    except (SyntaxError, NameError, TypeError, ValueError, AttributeError, NotImplementedError) as error:
+    except (*_BAD_QUERY, NotImplementedError) as error:
         raise WorkbenchError(
             f"Cannot filter by {query!r}: {error}. The columns are {', '.join(runs.columns)}."
         ) from error
@@ -83,7 +99,8 @@ def _evaluated(runs: pd.DataFrame, query: str) -> pd.Series:
     return mask
 
 
-def _matched_on(key: str, runs: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
+def _matched_on(key: str, runs: pd.DataFrame, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+    """A row of the frame for each run, and which runs had one."""
     frame = frame.dropna(subset=key)
     ids = frame[key].convert_dtypes().astype(str).astype(pd.ArrowDtype(TEXT))
     if ids.duplicated().any():
@@ -91,10 +108,11 @@ def _matched_on(key: str, runs: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFra
     if len(runs) and not ids.isin(runs[key]).any():
         raise WorkbenchError(f"No {key} in the frame is in the corpus, whose first is {runs[key].iloc[0]!r}.")
     values = frame.drop(columns=key).convert_dtypes(dtype_backend="pyarrow")
-    return values.set_axis(ids).reindex(runs[key]).set_axis(runs.index)
+    return values.set_axis(ids).reindex(runs[key]).set_axis(runs.index), runs[key].isin(ids)
 
 
-def _typed(column: pd.Series) -> pd.Series:
+def typed(column: pd.Series) -> pd.Series:
+    """A user's column, backed by Arrow. A standard one gets its standard type."""
     if column.name not in RUNS.names:
         return column.convert_dtypes(dtype_backend="pyarrow")
     wanted = RUNS.field(column.name).type

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+from workbench.arguments import require_whole
 from workbench.corpus import Corpus, Problem
 from workbench.corpus.collector import fewer_collections
 from workbench.corpus.store.manifest import Manifest, writing
@@ -95,7 +95,9 @@ def ingest(
 
         rules = Rules(rules)
     verdicts = None if outcomes is None else Outcomes(outcomes, options)
-    signature = digest(version("trajectory-workbench"), asdict(options), [r.name for r in registered()])
+    signature = digest(
+        version("trajectory-workbench"), asdict(options), [r.name + r.code for r in registered()]
+    )
     job = Job(place, options, _sources(logs, place), registered(), signature, new_name())
     with _workers(workers, client, progress) as pool:
         with writing(place) as before, fewer_collections():
@@ -198,8 +200,7 @@ def _sources(logs: Any, place: Place) -> list[Found]:
 
 @contextmanager
 def _workers(processes: int | None, client: Any, progress: bool) -> Iterator[Workers]:
-    if processes is not None and (not isinstance(processes, Integral) or processes < 1):
-        raise WorkbenchError(f"workers must be a whole number from 1, not {processes!r}.")
+    processes = None if processes is None else require_whole("workers", processes, 1)
     if processes is not None and client is not None:
         raise WorkbenchError("Give either a number of local workers or a Dask scheduler, not both.")
     if not isinstance(client, str):

@@ -17,6 +17,7 @@ from workbench.corpus import Problem
 from workbench.corpus.store.manifest import FORMAT, MANIFEST, OWN_NAMES
 from workbench.corpus.table_files import frame_table, plain_value
 from workbench.errors import WorkbenchError
+from workbench.files import local_path
 from workbench.readers.entries import shared_depth
 from workbench.readers.folder import Folder
 from workbench.readers.log_file import LogFile, RowsInMemory
@@ -131,7 +132,7 @@ def _discover_one(source: Any, place: int) -> Found:
 
 
 def _on_disk(named: str) -> Found | None:
-    path = Path(os.path.abspath(Path(named).expanduser()))  # noqa: PTH100 - links keep their names
+    path = Path(os.path.abspath(local_path(named)))  # noqa: PTH100 - links keep their names
     if path.exists() and not path.is_dir():
         return Found(Folder(LocalFileSystem(), path.parent.as_posix()), [path.name])
     return _listed(LocalFileSystem(), path.as_posix())

@@ -10,6 +10,7 @@ from tqdm.auto import tqdm
 from workbench.corpus import Corpus, Problem
 from workbench.corpus.collector import fewer_collections
 from workbench.errors import WorkbenchError
+from workbench.files import local_path
 from workbench.readers.assembly import Assembly
 from workbench.readers.columns import checked_columns
 from workbench.readers.discovery import discover
@@ -125,7 +126,8 @@ def name_of(source: Any) -> str:
     if not isinstance(source, str | os.PathLike):
         return "runs"
     named = os.fspath(source)
-    return Path(named.partition("?")[0]).name if "://" in named else Path(named).absolute().name or "runs"
+    path = named.partition("?")[0] if "://" in named else os.path.normpath(local_path(named))
+    return Path(path).name or "runs"
 
 
 def nothing_read(source: Any, problems: list[Problem]) -> WorkbenchError:

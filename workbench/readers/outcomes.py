@@ -10,7 +10,16 @@ import pandas as pd
 
 from workbench.corpus import Problem
 from workbench.corpus.summary import counted, listed
-from workbench.corpus.table_files import Row, Table, cell_flag, cell_number, cell_text, plain_name, read_table
+from workbench.corpus.table_files import (
+    Row,
+    Table,
+    cell_flag,
+    cell_number,
+    cell_text,
+    is_empty,
+    plain_name,
+    read_table,
+)
 from workbench.errors import WorkbenchError
 from workbench.readers.builder import Attachment
 from workbench.readers.columns import RUN_NAMES, renamed
@@ -18,7 +27,7 @@ from workbench.readers.discovery import discover
 from workbench.readers.entries import Entry
 from workbench.readers.options import Options
 from workbench.readers.reading import read_file
-from workbench.readers.values import first_of
+from workbench.readers.values import as_flag, first_of
 from workbench.readers.verdicts import passes
 
 _RUN_IDS = (*RUN_NAMES["run_id"], "run")
@@ -52,6 +61,11 @@ class Outcomes:
                 f"{table.name} needs a run_id or task_id column and a success or score column, "
                 f"but has {', '.join(columns) or 'none'}. Rename them, or map them with columns=."
             )
+        if self._verdict and not self._score and options.success_threshold is not None:
+            # Among marks out of ten, a 1 is a low mark and no pass.
+            cells = (row[self._verdict] for row in table.rows)
+            if any(as_flag(cell) is None and not is_empty(cell) for cell in cells):
+                self._score, self._verdict = self._verdict, None
         self._verdicts = [self._verdict_of(place, row) for place, row in enumerate(table.rows)]
 
     @property
@@ -93,13 +107,8 @@ class Outcomes:
         try:
             score = _score(row[self._score]) if self._score else None
             success = None
-            if self._verdict and self._options.success_threshold is None:
+            if self._verdict and (score is None or self._options.success_threshold is None):
                 success = cell_flag(row[self._verdict])
-            elif self._verdict and score is None:
-                try:
-                    success = cell_flag(row[self._verdict])
-                except WorkbenchError:
-                    score = cell_number(row[self._verdict])
         except WorkbenchError as error:
             raise WorkbenchError(f"{self._table.place(place)}: {error}") from None
         return passes(score, self._options) if success is None and score is not None else success, score

@@ -1,5 +1,6 @@
 """Runs that users write as plain dicts, from their own tables or readers."""
 
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -50,7 +51,14 @@ def register_reader(
     def runs(file: LogFile) -> Iterator[RunBuilder]:
         return file.each(lambda record: run_of_record(record, file), _guarded(name, read, file))
 
-    register(Reader(name, 100, detect, runs))
+    register(Reader(name, 100, detect, runs, _source_of(detect) + _source_of(read)))
+
+
+def _source_of(function: Callable[..., Any]) -> str:
+    try:
+        return inspect.getsource(function)
+    except (OSError, TypeError):  # Typed at a prompt, or no plain function.
+        return ""
 
 
 def run_of_record(record: Any, file: LogFile) -> RunBuilder:

@@ -20,6 +20,8 @@ class Reader:
     priority: int
     detect: Callable[[LogFile], bool]
     read: Callable[[LogFile], Iterable[Any]]
+    code: str = ""
+    """The source of a user's functions, by which a store tells that they were edited."""
 
 
 _registered: dict[str, Reader] = {}

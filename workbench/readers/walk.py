@@ -3,11 +3,11 @@
 import os
 import posixpath
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
 from workbench.corpus import Problem
 from workbench.errors import WorkbenchError
+from workbench.files import local_path
 from workbench.readers.archives import Archive, is_archive
 from workbench.readers.discovery import Found, logs_in
 from workbench.readers.entries import Origin
@@ -63,7 +63,7 @@ def location_of(folder: Folder, path: str) -> str:
 
 def paths_to_read(found: Found, outcomes: Any) -> list[str]:
     """Without the file of ``outcomes=``, which may lie among the logs."""
-    if not isinstance(outcomes, str | os.PathLike):
+    if not isinstance(outcomes, str | os.PathLike) or "://" in os.fspath(outcomes):
         return found.paths
-    table = posixpath.normpath(Path(outcomes).expanduser().absolute().as_posix())
+    table = posixpath.normpath(local_path(outcomes).as_posix())
     return [path for path in found.paths if location_of(found.folder, path) != table]

@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from fsspec.implementations.local import LocalFileSystem
 
 from workbench.errors import WorkbenchError
+from workbench.files import local_path
 
 PENDING = "pending"
 """Where files wait until they are part of the store, out of sight of ``steps/*.parquet``."""
@@ -36,7 +37,7 @@ class Place:
             raise WorkbenchError(f"A store needs the path or URL of a folder, not {path!r:.60}.")
         named = os.fspath(path)
         if "://" not in named:
-            return cls(LocalFileSystem(), Path(named).expanduser().resolve().as_posix(), named)
+            return cls(LocalFileSystem(), local_path(named).resolve().as_posix(), named)
         try:
             fs, root = fsspec.url_to_fs(named)
         except (ImportError, ValueError) as error:
