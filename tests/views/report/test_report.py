@@ -199,7 +199,7 @@ def test_only_absolute_paths_lose_their_folders(text, shown):
     ("options", "cause"),
     [
         ({"path": "runs.jsonl"}, "not the name of an HTML file"),
-        ({"path": "runs.jsonl/report.html"}, "cannot be written"),
+        ({"path": "runs.jsonl/report.html"}, "Cannot write"),
         ({"max_mb": "5"}, "max_mb must be"),
         ({"max_mb": 0.01}, "Raise max_mb"),
         ({"seed": None}, "seed must be"),
