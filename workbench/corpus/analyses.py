@@ -125,14 +125,16 @@ class _Pass:
         saved_at = time.monotonic()
         for rows, tables in self._computed(workers):
             for so_far, table in zip(self._tables.values(), tables, strict=True):
-                so_far.append(table)
+                # Copied to Arrow's memory: what came from a worker lies in Python's, which is not given back.
+                so_far.append(table.take(np.arange(len(table))))
             self._done[rows] = True
             if time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
                 for each, so_far in self._tables.items():
                     self._keep(each, pa.concat_tables(so_far))
                 saved_at = time.monotonic()
         for each in list(self._tables):
-            known = _known(self._corpus, pa.concat_tables(self._tables.pop(each)))
+            # Joined first, so that the pieces are freed before the rows are put in order.
+            known = _known(self._corpus, _joined(self._tables.pop(each)))
             memos_of(self._corpus)[each] = known._replace(is_in_store=self._keep(each, known.table))
             pa.default_memory_pool().release_unused()
 
@@ -226,6 +228,13 @@ def _known(corpus: Corpus, table: pa.Table) -> _Known:
     owners = pc.index_in(table["run_id"], _ids(corpus)).fill_null(-1).to_numpy()
     order = np.argsort(owners, kind="stable")[(owners < 0).sum() :]
     return _Known(taken(table, order), np.searchsorted(owners[order], np.arange(len(corpus) + 1)), False)
+
+
+def _joined(tables: list[pa.Table]) -> pa.Table:
+    table = pa.concat_tables(tables).combine_chunks()
+    tables.clear()
+    pa.default_memory_pool().release_unused()
+    return table
 
 
 def _ids(corpus: Corpus) -> pa.Array:
