@@ -61,8 +61,10 @@ export async function charts(root, source) {
 
   async function draw() {
     const name = shown;
+    const vega = loadVega(source);
+    vega.catch(() => {}); // With no chart to draw, it is not missed.
     const { spec, title, note } = await source.ask(name);
-    const embed = spec && (await loadVega(source));
+    const embed = spec && (await vega);
     titles[name] = title;
     drawTabs();
     chart?.finalize();

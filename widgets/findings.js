@@ -11,7 +11,7 @@ import { VirtualList } from "./virtual-list.js";
  * @returns {Tab}
  */
 export function findingsTab(run, closed) {
-  const { suspects, chain } = run.data;
+  const { suspects } = run.data;
   const findings = run.data.findings ?? [];
 
   /** @param {number | null} step @param {...import("./dom.js").Child} content */
@@ -27,7 +27,8 @@ export function findingsTab(run, closed) {
   const section = (title, items, make) =>
     items.length ? [() => h("div", "twb-heading", title), ...items.map((item) => () => make(item))] : [];
 
-  const rows = [
+  /** @param {import("./types.js").Link[]} chain */
+  const rowsWith = (chain) => [
     ...section("Suspects", suspects, ({ step, rank, chance, reason }) =>
       entry(
         step,
@@ -44,10 +45,18 @@ export function findingsTab(run, closed) {
       ),
     ),
     ...section("Findings", findings, (finding) => entry(finding.step, findingNote(run, finding))),
+    ...(findings.length ? [] : [() => notice("No check found anything in this run.")]),
   ];
-  if (!findings.length) rows.push(() => notice("No check found anything in this run."));
 
+  let rows = rowsWith([]);
   const list = new VirtualList({ class: "twb-evidence" }, { estimate: 44, row: (index) => rows[index](), closed });
   list.reset(rows.length);
+  if (suspects.length) {
+    run.ask("chain", { step: suspects[0].step }).then((chain) => {
+      if (closed.aborted || !chain.length) return;
+      rows = rowsWith(chain);
+      list.reset(rows.length);
+    });
+  }
   return { element: list.element, listsLinks: true };
 }

@@ -38,7 +38,14 @@ export class OpenRun extends EventTarget {
    * @param {Source} source @param {string} runId @param {number | null} step
    */
   static async load(source, runId, step) {
-    const run = new OpenRun(source, await source.ask("run", { run_id: runId }));
+    // Both are sent for at once, which saves a trip to the kernel.
+    const start = Math.max(0, step ?? 0) - (Math.max(0, step ?? 0) % STEPS_PER_PAGE);
+    const [data, first] = await Promise.all([
+      source.ask("run", { run_id: runId }),
+      source.ask("steps", { run_id: runId, start, count: STEPS_PER_PAGE }),
+    ]);
+    const run = new OpenRun(source, data);
+    run.steps.put(start, first);
     await run.steps.load(Math.max(0, Math.min(run.length - 1, step ?? 0)));
     return run;
   }

@@ -38,11 +38,16 @@ export class Pages {
     return this.#entries.get(index);
   }
 
+  /** Keep a page that is already at hand. @param {number} start @param {T[]} entries */
+  put(start, entries) {
+    for (const [offset, entry] of entries.entries()) this.#entries.set(start + offset, entry);
+    this.#requests.set(start, Promise.resolve());
+  }
+
   /** @param {number} start */
   async #receive(start) {
     try {
-      const entries = await this.#fetch(start, this.#size);
-      for (const [offset, entry] of entries.entries()) this.#entries.set(start + offset, entry);
+      this.put(start, await this.#fetch(start, this.#size));
     } catch (error) {
       this.error = /** @type {Error} */ (error);
     }

@@ -21,6 +21,7 @@ import { matchOf, stepsWith } from "./report-filters.js";
  * @property {Record<string, string | number | boolean | null>} columns
  * @property {RunData} data
  * @property {StepData[]} steps
+ * @property {import("./types.js").Link[]} chain
  * @property {Label[]} labels
  * @property {{other: string} | null} alignment
  * @property {Record<string, string>} images  By "step/index".
@@ -113,6 +114,7 @@ export function reportSource({ answers, drawn, runs, left_out }) {
       return { ...data, has_passing_trial: alignment !== null && kept.has(alignment.other) };
     },
     steps: ({ run_id, start, count }) => opened(run_id).steps.slice(start, start + count),
+    chain: ({ run_id }) => opened(run_id).chain,
     labels: ({ run_id }) => opened(run_id).labels,
     alignment: ({ run_id }) => opened(run_id).alignment,
     find: ({ run_id, text }) => stepsWith(opened(run_id), text),

@@ -51,7 +51,6 @@
  * @property {Finding[] | null} findings  Null where they are withheld.
  * @property {Suspect[]} suspects
  * @property {{first: number, last: number, coverage: number} | null} range
- * @property {{step: number, source: number | null, value: string}[]} chain
  * @property {{title: string, blocks: Block[]}[]} expected
  * @property {boolean} has_passing_trial
  * @property {"blind" | "assisted" | "adjudicated"} [mode]  In a study.
@@ -73,6 +72,8 @@
  * @property {number[]} evidence
  * @property {string | null} quote
  * @property {boolean} uses_reference
+ *
+ * @typedef {{step: number, source: number | null, value: string}} Link  Where a step got a value.
  *
  * @typedef {{step: number, rank: number, reason: string, chance: number | null}} Suspect
  *

@@ -67,6 +67,7 @@ def long_runs(notebook):
 
 def first_explorer(notebook):
     notebook.run("")
+    notebook.page.wait_for_timeout(2000)  # JupyterLab is still busy starting.
     cell = 'import workbench as wb\nwb.explore(wb.datasets.load("sample"))'
     notebook.page.evaluate(
         "(code) => jupyterapp.shell.currentWidget.model.cells.get(0).sharedModel.setSource(code)", cell

@@ -118,6 +118,7 @@ def test_selection_is_shared_by_the_map_the_filter_box_and_python(notebook):
     expect(header).not_to_contain_text("selected")
 
     # UMAP's own process may take a minute to compile, and would move the points under the brush.
+    page.locator(".twb-stage canvas").wait_for()
     notebook.value("0", before="explorer._umap.wait()")
     expect(page.get_by_role("img", name="Map of failures · UMAP").locator("canvas")).to_be_visible()
     box = page.locator(".twb-stage canvas").bounding_box()

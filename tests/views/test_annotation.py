@@ -73,6 +73,7 @@ def test_no_request_or_trait_gives_a_blind_run_away(sample, tmp_path, overlap):
         "runs": {"start": 0, "count": 1},
         "steps": about | {"start": 0, "count": 99},
         "block": about | {"step": 1, "index": 0},
+        "chain": about | {"step": int(wb.localize(runs).set_index("run_id")["step"][run_id].iloc[0])},
         "find": about | {"text": "zebra"},
         "run_lengths": {"run_ids": [run_id]},
     }
@@ -86,8 +87,9 @@ def test_no_request_or_trait_gives_a_blind_run_away(sample, tmp_path, overlap):
 
     assert (screen.run_id, screen.step or 0) == (run_id, 0)
     assert told["work"] == {"labels": [], "verdict": None, "seconds": 0, "orphaned": 0}
-    advice = [told["run"][key] for key in ("findings", "suspects", "range", "chain", "has_passing_trial")]
-    assert advice == [None, [], None, [], False]
+    advice = [told["run"][key] for key in ("findings", "suspects", "range", "has_passing_trial")]
+    assert advice == [None, [], None, False]
+    assert told["chain"] == []
     assert told["runs"][0]["opens_at"] is None
     assert set(told["runs"][0]["cells"]) <= set(".x")
     assert not any(row["seen"] for row in told["coverage"]["rows"] if row["by"] == "pattern")

@@ -130,3 +130,14 @@ def test_a_saved_notebook_gets_a_summary_in_place_of_the_widget(explore, sample)
         assert "application/vnd.jupyter.widget-view+json" in data
         assert "simulated" in data["text/plain"]
         assert "simulated" in data["text/html"]
+
+
+def test_the_chain_leads_from_a_suspect_back_to_where_its_value_came_from(explore):
+    steps = (
+        user("Refund A-1204."),
+        call("get_order", {"id": "A-1204"}, "card_77"),
+        call("refund", {"to": "card_77"}),
+    )
+    explorer = explore(corpus(run("r", *steps, success=False)))
+    links = ask(explorer, "chain", run_id="r", step=2)
+    assert [(link["step"], link["source"]) for link in links] == [(2, 1), (1, 0)]

@@ -95,6 +95,7 @@ class Annotation(Screen, Position):
         answers: Answers = {
             **self._blind.answers(),
             "run": self._run,
+            "chain": lambda run_id, step: self._pages_of(run_id).chain(run_id, step),
             "alignment": self._alignment,
             **self._queue.answers(),
             **self._labelling.answers(),
@@ -124,9 +125,11 @@ class Annotation(Screen, Position):
         return f"{self._assignment.annotator}: {summary['done']:,} of {counted(summary['total'], 'run')} done"
 
     def _run(self, run_id: str) -> Row:
-        mode = self._assignment.mode_of(run_id)
         with self._reordering:
-            return (self._assisted if mode == "assisted" else self._blind).run(run_id) | {"mode": mode}
+            return self._pages_of(run_id).run(run_id) | {"mode": self._assignment.mode_of(run_id)}
+
+    def _pages_of(self, run_id: str) -> RunPages:
+        return self._assisted if self._assignment.mode_of(run_id) == "assisted" else self._blind
 
     def _alignment(self, run_id: str) -> Row:
         if self._assignment.mode_of(run_id) == "blind":

@@ -14,9 +14,10 @@ from workbench.errors import WorkbenchError
 from workbench.labels import LabelStore, load_taxonomy
 from workbench.labels.store import as_store
 from workbench.patterns import Patterns, find_patterns, start_umap
+from workbench.patterns.projection import UmapJob
 from workbench.patterns.whole import diagnose
 from workbench.views import overview
-from workbench.views.advice import Advice
+from workbench.views.advice import Advice, Row
 from workbench.views.chart_pages import ChartPages
 from workbench.views.filters import Filter, Filters
 from workbench.views.labelling import Labelling
@@ -97,6 +98,7 @@ class Explorer(Screen, Position):
         self.findings, self.suspects, self.patterns = advice.findings, advice.suspects, patterns
         self.labels = labelling.store
         self._corpus = corpus
+        self._umap: UmapJob | None = None
         self._order = _reading_order(corpus, priorities)
         self._queue = RunQueue(corpus, advice, labelling.progress)
         self._queue.heading = "Runs · by priority"
@@ -107,6 +109,7 @@ class Explorer(Screen, Position):
             "overview": lambda: overview.header_of(corpus),
             "patterns": lambda: overview.pattern_rows(corpus, patterns),
             **self._charts.answers(),
+            "map": self._map,
             **self._queue.answers(),
             **RunPages(corpus, lambda _run_id: advice).answers(),
             **labelling.answers(),
@@ -118,7 +121,6 @@ class Explorer(Screen, Position):
         self._select()
         self._desk.observe(self._select, "_filters")
         self._track(self._desk, self._queue.opening_step)
-        self._umap = start_umap(patterns, self._umap_done)
 
     @property
     def selected(self) -> Corpus:
@@ -193,6 +195,12 @@ class Explorer(Screen, Position):
         if desk._filters or desk._cursor["run_id"] is None:
             desk._cursor = queue.first()
         desk._announce("runs")
+
+    def _map(self) -> Row:
+        """UMAP starts once a map is wanted, so that it never delays the first run on screen."""
+        drawn = self._charts.map()
+        self._umap = self._umap or start_umap(self.patterns, self._umap_done)
+        return drawn
 
     def _umap_done(self, points: pd.DataFrame | None) -> None:
         if points is not None:

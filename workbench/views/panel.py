@@ -20,7 +20,7 @@ Answers = Mapping[str, Callable[..., Any]]
 
 # These take seconds the first time, and steps and labels must not queue behind them.
 _SLOW_REQUESTS = {"vega", "map", "categories", "coverage"}
-_slow_lane = ThreadPoolExecutor(1, thread_name_prefix="workbench-charts")
+_slow_lane = ThreadPoolExecutor(2, thread_name_prefix="workbench-charts")
 
 
 # The summary gives way to a view that its kernel has answered, and hides "model not found" where none will.

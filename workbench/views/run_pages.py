@@ -59,6 +59,7 @@ class RunPages:
         return {
             "run": self.run,
             "steps": self.steps,
+            "chain": self.chain,
             "block": self.block,
             "find": self.find,
             "image": self.image,
@@ -97,6 +98,11 @@ class RunPages:
             )
         return page
 
+    def chain(self, run_id: str, step: int) -> list[Row]:
+        """``Link`` of widgets/types.js. It reads the whole run, so it waits until it is wanted."""
+        links = lineage.chain(self._opened(run_id)[0], step) if self._advise else []
+        return [{"step": link.step, "source": link.source, "value": link.value} for link in links]
+
     def block(self, run_id: str, step: int, index: int, start: int = 0, around: str | None = None) -> Row:
         return blocks_of(self._opened(run_id)[0].steps[step])[1][index].part(start, around)
 
@@ -130,18 +136,12 @@ class RunPages:
 
     def _advice_on(self, run: Run) -> Row:
         if self._advise is None:
-            return {"findings": None, "suspects": [], "range": None, "chain": []}
+            return {"findings": None, "suspects": [], "range": None}
         advice = self._advise(run.run_id)
         steps = range(run.n_steps)
         findings = [f for f in advice.findings_of(run.run_id) if f["step"] is None or f["step"] in steps]
         suspects = [suspect for suspect in advice.suspects_of(run.run_id) if suspect["step"] in steps]
-        chain = lineage.chain(run, suspects[0]["step"]) if suspects else []
-        return {
-            "findings": findings,
-            "suspects": suspects,
-            "range": advice.range_of(run.run_id),
-            "chain": [{"step": link.step, "source": link.source, "value": link.value} for link in chain],
-        }
+        return {"findings": findings, "suspects": suspects, "range": advice.range_of(run.run_id)}
 
 
 def _expected(reference: dict[str, Any]) -> list[Row]:

@@ -149,6 +149,7 @@ class Packer:
             "columns": {name: column[position].as_py() for name, column in self._columns.items()},
             "data": data,
             "steps": steps,
+            "chain": self._pages.chain(run_id, data["suspects"][0]["step"]) if data["suspects"] else [],
             "labels": self._labels(run_id),
             "alignment": self._alignment(run_id) if data["has_passing_trial"] else None,
             "images": {},
