@@ -31,7 +31,7 @@ def main():
         page.get_by_text("✓ Saved").wait_for()
         page.mouse.move(0, 0)
         page.wait_for_timeout(2000)  # The map redraws on a canvas, with nothing to wait for.
-        page.locator(".jp-OutputArea-output").screenshot(path=PICTURE)
+        page.locator(".twb-screen").screenshot(path=PICTURE)
         notebook.close()
 
 

@@ -139,6 +139,11 @@ def test_selection_is_shared_by_the_map_the_filter_box_and_python(notebook):
     notebook.value("0", before="explorer.selected = 'trial == 0'")
     expect(header).to_contain_text("trial == 0 ×60 selected")
 
+    page.locator(".twb-chip").first.click()
+    page.locator(".twb-pattern-name", has_text="issue_refund").click()
+    page.get_by_role("tab", name="Findings").click()
+    expect(page.locator(".twb-evidence")).to_contain_text(re.compile(r"uses card_\d+, which appears nowhere"))
+
 
 def test_labels_are_edited_moved_and_undone(notebook):
     page = open_explorer(notebook)
