@@ -551,8 +551,10 @@ def test_a_sentence_says_no_more_than_the_log_shows(check, steps, message):
 
 
 def test_a_remark_that_comes_with_a_call_may_be_repeated():
+    without_calls = run("r", say(LONG), user("Well?"), say(LONG))
+    assert hits(wb.detect(corpus(without_calls)), "r", "repeated_message") == [2]
     record = run("r", say(LONG), call("open_page", {"n": 1}), say(LONG), call("open_page", {"n": 2}))
-    assert hits(wb.detect(corpus(record)), "r", "repeated_message") == [2]
+    assert hits(wb.detect(corpus(record)), "r", "repeated_message") == []
     for step in record.steps:
         step.turn = step.step // 2
     assert hits(wb.detect(corpus(record)), "r", "repeated_message") == []

@@ -105,7 +105,12 @@ def repetitions(trace: Trace) -> Iterator[Finding]:
 
     A remark that comes with a call is left out: "Run the tests again" is how work gets done.
     """
-    calling = {trace.steps[call.step].turn for call in trace.calls if call.step == call.result_step}
+    calls = [trace.steps[call.step] for call in trace.calls if call.step == call.result_step]
+    calling = {call.turn for call in calls}
+    # In a table with a row per step, the remark has a turn of its own.
+    for call in calls:
+        if call.step and (remark := trace.steps[call.step - 1]).actor == call.actor:
+            calling.add(remark.turn)
     recent: dict[str | None, list[Step]] = {}
     repeats: dict[int, list[Step]] = {}
     for step in trace.messages + trace.user_turns:
