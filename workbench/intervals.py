@@ -1,4 +1,4 @@
-"""95% intervals that treat the task, not the run, as the unit that was sampled."""
+"""95% intervals that treat the task as the unit that was sampled, and corrections for many tests."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from workbench.arguments import require_whole
 
+LEVEL = 0.05
 RESAMPLES = 1000
 _Z = 1.959964
 
@@ -61,3 +62,15 @@ def share_interval(
     centre = (share + _Z**2 / (2 * n)) / shrink
     reach = _Z * np.sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2)) / shrink
     return Estimate(share, max(0.0, min(low, centre - reach)), min(1.0, max(high, centre + reach)))
+
+
+def holm(p_values: pd.Series) -> pd.Series:
+    """Adjust so that the chance of any false finding is at most the level."""
+    ranked = p_values.dropna().sort_values()
+    return (ranked * np.arange(len(ranked), 0, -1)).cummax().clip(upper=1).reindex(p_values.index)
+
+
+def benjamini_hochberg(p_values: pd.Series) -> pd.Series:
+    """Adjust so that the expected share of false findings is at most the level."""
+    ranked = p_values.dropna().sort_values(ascending=False)
+    return (ranked * len(ranked) / np.arange(len(ranked), 0, -1)).cummin().reindex(p_values.index)

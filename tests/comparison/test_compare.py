@@ -5,7 +5,8 @@ from scipy import stats
 
 import workbench as wb
 from tests.support import call, corpus, run, say, user
-from workbench.comparison.differences import PerTask, benjamini_hochberg, difference, holm
+from workbench.comparison.differences import PerTask, difference
+from workbench.intervals import benjamini_hochberg, holm
 
 VERDICTS = {"+": True, "-": False, "?": None}
 

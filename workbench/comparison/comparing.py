@@ -10,15 +10,7 @@ import pyarrow as pa
 
 from workbench.arguments import RulesLike
 from workbench.comparison import display
-from workbench.comparison.differences import (
-    LEVEL,
-    Difference,
-    Numbers,
-    PerTask,
-    benjamini_hochberg,
-    difference,
-    holm,
-)
+from workbench.comparison.differences import Difference, Numbers, PerTask, difference
 from workbench.comparison.sides import By, columns_of, oldest_first, side_names
 from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
@@ -27,7 +19,7 @@ from workbench.corpus.summary import counted
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.explanation import Explanation
 from workbench.errors import WorkbenchError
-from workbench.intervals import share_interval, task_codes
+from workbench.intervals import LEVEL, benjamini_hochberg, holm, share_interval, task_codes
 from workbench.labels.sources import LabelSource, labels_frame
 from workbench.patterns import Patterns
 

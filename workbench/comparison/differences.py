@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-LEVEL = 0.05
+from workbench.intervals import LEVEL
+
 Numbers = NDArray[np.float64]
 
 
@@ -62,18 +62,6 @@ def difference(old: PerTask, new: PerTask, *, share: bool) -> Difference:
     low, high = np.clip([change - reach, change + reach], *((-1, 1) if share else (-np.inf, np.inf)))
     tasks = int((in_old | in_new).sum())
     return Difference(before.mean(), after.mean(), change, low, high, p_value, tasks, paired)
-
-
-def holm(p_values: pd.Series) -> pd.Series:
-    """Adjust so that the chance of any false finding is at most the level."""
-    ranked = p_values.dropna().sort_values()
-    return (ranked * np.arange(len(ranked), 0, -1)).cummax().clip(upper=1).reindex(p_values.index)
-
-
-def benjamini_hochberg(p_values: pd.Series) -> pd.Series:
-    """Adjust so that the expected share of false findings is at most the level."""
-    ranked = p_values.dropna().sort_values(ascending=False)
-    return (ranked * len(ranked) / np.arange(len(ranked), 0, -1)).cummin().reindex(p_values.index)
 
 
 def _standard_error(samples: list[Numbers], one_run: float) -> tuple[float, float]:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import pandas as pd
 
-from workbench.comparison.differences import LEVEL
 from workbench.corpus.summary import counted
+from workbench.intervals import LEVEL
 
 _ROWS = 6
 _TASKS_NAMED = 6
