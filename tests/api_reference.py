@@ -18,6 +18,7 @@ TOPICS = {
     "[Critical steps](localizing.md)": "localize Localizer evaluate triage align",
     "[Ungraded runs](outcomes.md)": "OutcomeModel",
     "[Patterns](patterns.md)": "find_patterns Patterns",
+    "Behaviours": "behavior_answers",
     "[Comparing](comparing.md)": "compare pass_k process charts",
     "[Views](explorer.md)": "explore Timeline TraceTree SideBySide",
     "[Labelling](studies.md)": "annotate adjudicate agreement Study LabelStore load_taxonomy",

@@ -22,6 +22,7 @@ from .ingestion import ingest as ingest
 from .labels import LabelStore as LabelStore
 from .labels import load_taxonomy as load_taxonomy
 from .llm import Judge as Judge
+from .meaning.answers import behavior_answers as behavior_answers
 from .outcomes.model import OutcomeModel as OutcomeModel
 from .patterns import Patterns as Patterns
 from .readers import load as load

@@ -14,6 +14,8 @@ from workbench.corpus import Problem
 from workbench.errors import WorkbenchError
 from workbench.labels.events import Event, decode, encode
 
+ANSWERS_FOLDER, BEHAVIORS_FOLDER = "behavior-answers", "behaviors"
+"""Subfolders of a labels folder that hold no labels: see meaning/answers.py."""
 _TAIL = 256
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from workbench.corpus.schema import LABELS
 from workbench.errors import WorkbenchError
 from workbench.files import read_whole
+from workbench.labels.event_log import ANSWERS_FOLDER, BEHAVIORS_FOLDER
 from workbench.labels.events import FORMAT, Event, decode
 from workbench.readers.log_file import BytesInMemory
 from workbench.study.cells import unguarded
@@ -24,7 +25,7 @@ Located = tuple[str, dict[str, Any] | Event | ValueError]
 def records_of_path(path: Path) -> Iterator[Located]:
     files = [path]
     if path.is_dir():
-        found = (file for file in path.rglob("*.json*") if file.is_file())
+        found = (f for f in path.rglob("*.json*") if f.is_file() and not _is_taught(f.relative_to(path)))
         files = sorted(
             f for f in found if not any(part.startswith(".") for part in f.relative_to(path).parts)
         )
@@ -45,6 +46,11 @@ def records_of_file(name: str, data: bytes) -> Iterator[Located]:
         raise WorkbenchError(f"Cannot read {name}: {error}. Nothing was imported.") from error
 
 
+def _is_taught(path: Path) -> bool:
+    """Whether it is a saved behaviour or the answers that taught one, which are kept beside the labels."""
+    return ANSWERS_FOLDER in path.parts or path.parent.name == BEHAVIORS_FOLDER
+
+
 def _of_archive(name: str, data: bytes) -> Iterator[Located]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
@@ -52,7 +58,8 @@ def _of_archive(name: str, data: bytes) -> Iterator[Located]:
         if sum(entry.file_size for entry in archive.infolist()) > _MOST_BYTES:
             raise WorkbenchError(f"{name} unpacks to over 1 GB, the most for labels. Split it.")
         for entry in archive.namelist():
-            if entry.endswith((".json", ".jsonl")) and not entry.rpartition("/")[2].startswith("."):
+            path = Path(entry)
+            if path.suffix in (".json", ".jsonl") and not path.name.startswith(".") and not _is_taught(path):
                 content = archive.read(entry)
                 if not content.startswith(b"PK"):
                     yield from records_of_file(f"{name}/{entry}", content)
