@@ -23,6 +23,8 @@ from .labels import LabelStore as LabelStore
 from .labels import load_taxonomy as load_taxonomy
 from .llm import Judge as Judge
 from .meaning.answers import behavior_answers as behavior_answers
+from .meaning.behavior import Behavior as Behavior
+from .meaning.search import search as search
 from .outcomes.model import OutcomeModel as OutcomeModel
 from .patterns import Patterns as Patterns
 from .readers import load as load

@@ -10,6 +10,8 @@ from workbench.errors import WorkbenchError
 
 RulesLike = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]
 """Whatever ``Rules`` takes, a ``Rules`` too. It is here because that class is slow to import."""
+BehaviorsLike = Any
+"""A ``Behavior``, a saved one, a folder of them, or a list of these."""
 
 
 def require_choice(name: str, value: Any, choices: Sequence[str | None]) -> Any:

@@ -3,7 +3,7 @@
 import pandas as pd
 import pyarrow as pa
 
-from workbench.arguments import RulesLike
+from workbench.arguments import BehaviorsLike, RulesLike
 from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT, as_frame
@@ -19,7 +19,13 @@ _RATES = pa.schema(
 )
 
 
-def detect(corpus: Corpus, *, rules: RulesLike | None = None, use_reference: bool = True) -> pd.DataFrame:
+def detect(
+    corpus: Corpus,
+    *,
+    rules: RulesLike | None = None,
+    behaviors: BehaviorsLike | None = None,
+    use_reference: bool = True,
+) -> pd.DataFrame:
     """Run every check on every run, passing runs too. No check reads the run's own verdict.
 
     Parameters
@@ -28,6 +34,8 @@ def detect(corpus: Corpus, *, rules: RulesLike | None = None, use_reference: boo
         The runs.
     rules : Rules, path or list, optional
         Your own policy; see :class:`Rules`. Violations join the findings as ``rule:<name>``.
+    behaviors : Behavior, path, folder or list, optional
+        Taught behaviours; see :class:`Behavior`. They join the findings, in the family ``behavior``.
     use_reference : bool
         Also compare each run with its answer key, where it has one.
 
@@ -47,13 +55,14 @@ def detect(corpus: Corpus, *, rules: RulesLike | None = None, use_reference: boo
     >>> findings = wb.detect(corpus, rules="policy.yaml")
     >>> findings[findings["severity"] >= 0.7]
     """
-    return Diagnosis(corpus, rules=rules, use_reference=use_reference).findings
+    return Diagnosis(corpus, rules=rules, behaviors=behaviors, use_reference=use_reference).findings
 
 
 def triage(
     corpus: Corpus,
     *,
     rules: RulesLike | None = None,
+    behaviors: BehaviorsLike | None = None,
     use_reference: bool = True,
     findings: pd.DataFrame | None = None,
     predictions: pd.DataFrame | None = None,
@@ -69,6 +78,8 @@ def triage(
         The runs.
     rules : Rules, path or list, optional
         Your own policy; see :class:`Rules`. Violations join the findings as ``rule:<name>``.
+    behaviors : Behavior, path, folder or list, optional
+        Taught behaviours; see :class:`Behavior`. They join the findings, in the family ``behavior``.
     use_reference : bool
         Also compare each run with its answer key, where it has one.
     findings : DataFrame, optional
@@ -83,7 +94,9 @@ def triage(
         Every run, highest priority first: ``run_id``, ``priority`` (0 to 1; an order, not a chance)
         and ``reason``.
     """
-    diagnosis = Diagnosis(corpus, rules=rules, use_reference=use_reference, findings=findings)
+    diagnosis = Diagnosis(
+        corpus, rules=rules, behaviors=behaviors, use_reference=use_reference, findings=findings
+    )
     if predictions is None:
         return diagnosis.priorities
     return as_frame(in_order(diagnosis.per_run("signs", signs_table), predictions))
@@ -94,6 +107,7 @@ def check_rates(
     findings: pd.DataFrame | None = None,
     *,
     rules: RulesLike | None = None,
+    behaviors: BehaviorsLike | None = None,
     use_reference: bool = True,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -105,6 +119,8 @@ def check_rates(
         The runs.
     rules : Rules, path or list, optional
         Your own policy; see :class:`Rules`. Violations join the findings as ``rule:<name>``.
+    behaviors : Behavior, path, folder or list, optional
+        Taught behaviours; see :class:`Behavior`. They join the findings, in the family ``behavior``.
     use_reference : bool
         Also compare each run with its answer key, where it has one.
     findings : DataFrame, optional
@@ -121,7 +137,9 @@ def check_rates(
     """
     if isinstance(findings, pd.DataFrame) and "step" not in findings:
         findings = findings.assign(step=None)
-    findings = Diagnosis(corpus, rules=rules, use_reference=use_reference, findings=findings).findings
+    findings = Diagnosis(
+        corpus, rules=rules, behaviors=behaviors, use_reference=use_reference, findings=findings
+    ).findings
     runs = corpus.runs
     tasks = task_codes(runs)
     groups = {

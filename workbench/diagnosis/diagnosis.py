@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.arguments import RulesLike
+from workbench.arguments import BehaviorsLike, RulesLike
 from workbench.corpus import Corpus, derived, require_corpus
 from workbench.corpus.analyses import Analysis, batches_with, read_or_compute, release, run_analyses
 from workbench.corpus.corpus import memos_of
@@ -31,6 +31,7 @@ from workbench.trace.trace import Trace, traces_of
 if TYPE_CHECKING:
     from workbench.detectors.policy import Rules
     from workbench.diagnosis.localizing import Localizer
+    from workbench.meaning.behavior import Behavior
     from workbench.patterns.patterns import Patterns
 
 PerRun = Callable[[list[Observed]], pa.Table]
@@ -58,6 +59,7 @@ class Diagnosis:
         corpus: Corpus,
         *,
         rules: RulesLike | None = None,
+        behaviors: BehaviorsLike | None = None,
         use_reference: bool = True,
         findings: pd.DataFrame | None = None,
         suspects: pd.DataFrame | None = None,
@@ -65,6 +67,7 @@ class Diagnosis:
     ) -> None:
         self.corpus = require_corpus(corpus)
         self.rules: Rules | None = inputs.read_rules(rules)
+        self.behaviors: list[Behavior] = inputs.read_behaviors(behaviors)
         self.use_reference = bool(use_reference)
         self.localizer = self._fitting(localizer)
         self._find_causes = partial(causes.candidate_table, use_reference=self.use_reference)
@@ -126,7 +129,7 @@ class Diagnosis:
             keep=self._kept if is_shipped and not critical else never_keep,
             use_reference=self.use_reference,
             has_rules=self.rules is not None,
-            find_in=partial(_patterns_of, self.rules, self.use_reference),
+            find_in=partial(_patterns_of, self._arguments),
         )
         return search(material, **options)
 
@@ -165,10 +168,14 @@ class Diagnosis:
             lambda new: new.priorities,
             Diagnosis.patterns,
         ):
-            stage(Diagnosis(self.corpus, rules=self.rules, use_reference=self.use_reference))
+            stage(Diagnosis(self.corpus, **self._arguments))
             memos_of(self.corpus).clear()  # One stage's tables are freed before the next.
             gc.collect()
             pa.default_memory_pool().release_unused()
+
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        return {"rules": self.rules, "behaviors": self.behaviors, "use_reference": self.use_reference}
 
     def _fitting(self, localizer: "Localizer | None") -> "Localizer | None":
         """Whatever a localizer was made with, it does not see a key that this diagnosis may not."""
@@ -192,6 +199,10 @@ class Diagnosis:
             is_plain = not any(rule.check or rule.ask for rule in self.rules)
             text = json.dumps(self.rules.to_dict()) if is_plain else None
             sources[self.rules] = (partial(broken_rules, self.rules), text)
+        for behavior in self.behaviors:
+            from workbench.meaning.behavior import fingerprint, shown_steps
+
+            sources[text] = (partial(shown_steps, copy(behavior)), text := fingerprint(behavior))
         allowed = (own for own in REGISTERED.values() if self.use_reference or not own.check.uses_reference)
         sources |= {own: (own, None) for own in allowed}
         return tuple(
@@ -225,8 +236,8 @@ def in_run_order(corpus: Corpus, table: pa.Table, *then: tuple[str, str]) -> pa.
     return table.sort_by([("position", "ascending"), *then]).drop_columns("position")
 
 
-def _patterns_of(rules: "Rules | None", use_reference: bool, corpus: Corpus, **options: Any) -> "Patterns":
-    return Diagnosis(corpus, rules=rules, use_reference=use_reference).patterns(**options)
+def _patterns_of(arguments: dict[str, Any], corpus: Corpus, **options: Any) -> "Patterns":
+    return Diagnosis(corpus, **arguments).patterns(**options)
 
 
 def _run_ids(corpus: Corpus) -> pa.Array:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from workbench.arguments import RulesLike
+from workbench.arguments import BehaviorsLike, RulesLike
 from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT, as_frame
@@ -34,6 +34,7 @@ def explain(
     corpus: Corpus,
     *,
     rules: RulesLike | None = None,
+    behaviors: BehaviorsLike | None = None,
     use_reference: bool = True,
     labels: "LabelSource | None" = None,
 ) -> "Explanation":
@@ -45,6 +46,8 @@ def explain(
         The runs. Passing ones are the control, and ungraded ones get a review in place of causes.
     rules : Rules, path or list, optional
         Your own policy; see :class:`Rules`. A broken rule can be a cause.
+    behaviors : Behavior, path, folder or list, optional
+        Taught behaviours; see :class:`Behavior`. They join the findings, in the family ``behavior``.
     use_reference : bool
         Read the answer key and the grader's output, where a run has them.
     labels : DataFrame, LabelStore or folder, optional
@@ -62,7 +65,9 @@ def explain(
     >>> why.causes[["name", "runs", "gain", "advice"]]
     >>> print(why.to_markdown())
     """
-    return Explanation(Diagnosis(corpus, rules=rules, use_reference=use_reference), labels)
+    return Explanation(
+        Diagnosis(corpus, rules=rules, behaviors=behaviors, use_reference=use_reference), labels
+    )
 
 
 class Explanation:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from workbench.arguments import RulesLike
+from workbench.arguments import BehaviorsLike, RulesLike
 from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of, rows_in
 from workbench.corpus.schema import TEXT
@@ -19,6 +19,7 @@ from workbench.localizer.ranking import SUSPECTS
 
 if TYPE_CHECKING:
     from workbench.detectors.policy import Rules
+    from workbench.meaning.behavior import Behavior
 
 Row = dict[str, Any]
 _USUAL_SEVERITY = 0.5
@@ -41,6 +42,14 @@ def read_rules(rules: RulesLike | None) -> "Rules | None":
     from workbench.detectors.policy import Rules  # pydantic is slow to import.
 
     return rules if isinstance(rules, Rules) else Rules(rules)
+
+
+def read_behaviors(behaviors: BehaviorsLike | None) -> "list[Behavior]":
+    if behaviors is None or (isinstance(behaviors, list) and not behaviors):
+        return []
+    from workbench.meaning.behavior import read_behaviors  # SciPy is slow to import.
+
+    return read_behaviors(behaviors)
 
 
 def complete_findings(

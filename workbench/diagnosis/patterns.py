@@ -5,7 +5,7 @@ from typing import Literal
 
 import pandas as pd
 
-from workbench.arguments import RulesLike
+from workbench.arguments import BehaviorsLike, RulesLike
 from workbench.corpus import Corpus
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.labels.sources import LabelSource
@@ -19,6 +19,7 @@ def find_patterns(
     labels: "LabelSource | None" = None,
     use_reference: bool = True,
     rules: RulesLike | None = None,
+    behaviors: BehaviorsLike | None = None,
     findings: pd.DataFrame | None = None,
     suspects: pd.DataFrame | None = None,
     known: Patterns | str | os.PathLike[str] | None = None,
@@ -41,6 +42,8 @@ def find_patterns(
         Use the answer key, where the logs have one.
     rules : optional
         Your own rules, as for :func:`workbench.detect`. Their violations can become patterns.
+    behaviors : Behavior, path, folder or list, optional
+        Taught behaviours; see :class:`Behavior`. They join the findings, in the family ``behavior``.
     findings, suspects : DataFrame, optional
         Results of :func:`workbench.detect` and :func:`workbench.localize` to use in place of the defaults.
     known : Patterns or path, optional
@@ -65,7 +68,12 @@ def find_patterns(
     >>> found.table[["name", "share_failed", "share_passed"]]
     """
     diagnosis = Diagnosis(
-        corpus, rules=rules, use_reference=use_reference, findings=findings, suspects=suspects
+        corpus,
+        rules=rules,
+        behaviors=behaviors,
+        use_reference=use_reference,
+        findings=findings,
+        suspects=suspects,
     )
     return diagnosis.patterns(
         labels=labels, known=known, granularity=granularity, embedder=embedder, seed=seed

@@ -22,7 +22,16 @@ from workbench.errors import WorkbenchError
 from workbench.intervals import task_codes
 
 Keys = NDArray[np.uint64]
-_DECIDING_CODE = ("corpus", "redaction", "trace", "detectors", "localizer", "patterns", "diagnosis")
+_DECIDING_CODE = (
+    "corpus",
+    "redaction",
+    "trace",
+    "detectors",
+    "localizer",
+    "patterns",
+    "meaning",
+    "diagnosis",
+)
 _ROWS_AT_ONCE = 5_000
 _log = logging.getLogger(__name__)
 

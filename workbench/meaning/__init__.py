@@ -1,0 +1,1 @@
+"""What steps mean: their vectors, search, and behaviours that are taught by example."""
