@@ -1,14 +1,15 @@
-"""A run in a few words."""
+"""A run or a step in a few words."""
 
 import re
 from typing import Any
 
 import pandas as pd
 
-from workbench.corpus import Run
+from workbench.corpus import Run, Step
 from workbench.corpus.summary import counted
 
 _LONGEST_TITLE = 44
+_EXCERPT, _BEFORE_QUOTE = 200, 24
 _OPAQUE = re.compile(r"[0-9a-f-]{16,}")
 
 
@@ -45,6 +46,15 @@ def facts_of(run: Run) -> list[str]:
         run.stop_reason and f"ended: {run.stop_reason[:60]}",
     ]
     return [fact for fact in facts if fact]
+
+
+def excerpt(step: Step, quote: str | None, *, length: int = _EXCERPT, before: int = _BEFORE_QUOTE) -> str:
+    """The step's words from a little before ``quote``, or else from their beginning."""
+    call = step.tool and f"{step.tool} {step.args or ''}"
+    whole = "\n".join(filter(None, (step.text, call, step.result)))
+    found = re.search(re.escape(quote), whole, re.IGNORECASE) if quote else None
+    start = max(0, found.start() - before) if found else 0
+    return "…" * (start > 0) + whole[start : start + length] + "…" * (start + length < len(whole))
 
 
 def _rounded(n: int) -> str:

@@ -31,6 +31,7 @@ from workbench.views.labelling import Labelling
 from workbench.views.panel import Answers, Panel, Position, Screen
 from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
+from workbench.views.run_selection import OF_THE_TREE, RunSelection
 
 
 @fewer_collections()
@@ -121,11 +122,17 @@ class Explorer(Screen, Position):
         self._deciding: pd.DataFrame | None = None
         self._pages: CausePages | None = None
         self._chosen_in_python: list[str] = []
-        self._typed = lru_cache(maxsize=32)(partial(filters.matching, corpus))
         # Remembered, so that a brushed area keeps its runs when UMAP moves the points.
-        self._brushed = lru_cache(maxsize=1)(self._inside)
+        brushed = lru_cache(maxsize=1)(self._inside)
         self._queue = RunQueue(corpus, advice, labelling.progress)
-        self._queue.heading = "Runs · by priority"
+        self._selection = RunSelection(self._queue, self._order)
+        self._selection.kinds |= {
+            "python": lambda _: pd.DataFrame({"run_id": self._chosen_in_python}),
+            "brush": lambda area: brushed(*sorted(area["x"]), *sorted(area["y"])),
+            "text": lru_cache(maxsize=32)(partial(filters.matching, corpus)),
+            "cause": self._runs_of_row,
+            "pattern": self._runs_of_pattern,
+        }
         self._charts = ChartPages(
             corpus,
             patterns,
@@ -249,7 +256,7 @@ class Explorer(Screen, Position):
         return [node for node, _ in self._cause_pages().nodes if node.key in keys]
 
     def _choose(self, chosen: list[Row]) -> None:
-        kept = [each for each in self._desk._filters if each["kind"] not in ("cause", "pattern")]
+        kept = [each for each in self._desk._filters if each["kind"] not in OF_THE_TREE]
         self._desk._filters = [*kept, *chosen]
 
     def _show_run(self, run_id: str) -> int | None:
@@ -265,36 +272,20 @@ class Explorer(Screen, Position):
     def _select(self, _change: object = None) -> None:
         queue, desk = self._queue, self._desk
         self._listed_by = self._cause_pages()
-        run_ids, steps = self._order, dict(self._listed_by.opening_steps)
-        queue.complaint = None
-        try:
-            for each in desk._filters:
-                matches = self._matches(each["kind"], each["value"]).reindex(columns=["run_id", "step"])
-                run_ids = list(filter(set(matches["run_id"].tolist()).__contains__, run_ids))
-                first = matches.dropna().drop_duplicates("run_id")
-                steps |= zip(first["run_id"].tolist(), map(int, first["step"].tolist()), strict=True)
-        except WorkbenchError as error:
-            run_ids, queue.complaint = [], str(error)
-        queue.show(run_ids, steps)
+        self._selection.apply(desk._filters, self._listed_by.opening_steps)
         # Lifting the last filter leaves the open run in place.
         if desk._filters or desk._cursor["run_id"] is None:
             wanted = desk._filters[-1].get("at") if desk._filters else None
             desk._cursor = wanted if wanted and queue.position(wanted["run_id"]) >= 0 else queue.first()
         desk._announce("runs")
 
-    def _matches(self, kind: str, value: Any) -> pd.DataFrame:
-        if kind == "python":
-            return pd.DataFrame({"run_id": self._chosen_in_python})
-        if kind == "brush":
-            return self._brushed(*sorted(value["x"]), *sorted(value["y"]))
-        if kind == "text":
-            return self._typed(value)
-        if kind == "cause":  # Labels may have taken the last run from it.
-            return self._listed_by.run_sets.get(value, pd.DataFrame())
-        matches = self.patterns.matches
-        return matches[
-            (matches["pattern"] == value) & matches["run_id"].isin(self.patterns.members["run_id"])
-        ]
+    def _runs_of_row(self, key: str) -> pd.DataFrame:
+        """Labels may have taken the last run from it."""
+        return self._listed_by.run_sets.get(key, pd.DataFrame(columns=["run_id"]))
+
+    def _runs_of_pattern(self, pattern: str) -> pd.DataFrame:
+        matches, members = self.patterns.matches, self.patterns.members
+        return matches[(matches["pattern"] == pattern) & matches["run_id"].isin(members["run_id"])]
 
     def _inside(self, left: float, right: float, bottom: float, top: float) -> pd.DataFrame:
         points = self._charts.points()

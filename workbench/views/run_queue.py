@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+import pandas as pd
+
 from workbench.corpus import Corpus, Run, run_records
 from workbench.views import captions
-from workbench.views.advice import NOTABLE, Advice, Row
+from workbench.views.advice import NOTABLE, Advice, Row, RowsByRun
 from workbench.views.requests import Pages, request
 
 _MOST_CELLS = 36
@@ -27,12 +29,20 @@ class RunQueue(Pages):
         self.heading = "Runs"
         self.empty = "No run matches these filters."
         self.complaint: str | None = None
+        self.note = ""
         self._corpus = corpus
         self._sides_differ = bool(corpus.runs[["group", "model"]].nunique().max() > 1)
         self._progress = progress
         self.show([])
 
-    def show(self, run_ids: Sequence[str], opening_steps: Mapping[str, int] | None = None) -> None:
+    def show(
+        self,
+        run_ids: Sequence[str],
+        opening_steps: Mapping[str, int] | None = None,
+        matches: pd.DataFrame | None = None,
+    ) -> None:
+        """``matches`` has ``run_id``, ``step`` and the ``quote`` to mark, the best of each run first."""
+        self._matches = None if matches is None else RowsByRun(matches, "matches", needs=("step", "quote"))
         self.run_ids = list(run_ids)
         self._positions = {run_id: position for position, run_id in enumerate(run_ids)}
         self._opening_steps = opening_steps or {}
@@ -55,6 +65,11 @@ class RunQueue(Pages):
     def position(self, run_id: str | None) -> int:
         return self._positions.get(run_id or "", -1)
 
+    @request()
+    def matches(self, run_id: str) -> list[Row]:
+        """``Match`` of widgets/types.js."""
+        return [] if self._matches is None else self._matches.of(run_id)
+
     @request("queue")
     def summary(self) -> Row:
         """``Queue`` of widgets/types.js."""
@@ -67,6 +82,7 @@ class RunQueue(Pages):
             "heading": self.heading,
             "empty": self.empty,
             "complaint": self.complaint,
+            "note": self.note,
         }
 
     @request("runs")
@@ -82,9 +98,18 @@ class RunQueue(Pages):
                 "cells": self._cells(run),
                 "opens_at": self.opening_step(run.run_id),
                 "progress": progress.get(run.run_id),
+                **self._best_match(run),
             }
             for run in run_records(self._corpus.filter(self.run_ids[start : start + count]))
         ]
+
+    def _best_match(self, run: Run) -> Row:
+        if not (matches := self.matches(run.run_id)):
+            return {}
+        best, steps = matches[0], len({match["step"] for match in matches})
+        return {
+            "match": best | {"steps": steps, "text": captions.excerpt(run.steps[best["step"]], best["quote"])}
+        }
 
     def _advice_on(self, run_id: str) -> Advice | None:
         return self.advice
