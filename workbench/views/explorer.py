@@ -148,6 +148,7 @@ class Explorer(Screen, Position):
             **self._charts.answers(),
             "map": self._map,
             **self._queue.answers(),
+            "matches": self._queue.matches,
             **RunPages(corpus, lambda _: advice, cause_of=lambda id: self._cause_pages().cause(id)).answers(),
             **labelling.answers(),
         }

@@ -65,7 +65,6 @@ class RunQueue(Pages):
     def position(self, run_id: str | None) -> int:
         return self._positions.get(run_id or "", -1)
 
-    @request()
     def matches(self, run_id: str) -> list[Row]:
         """``Match`` of widgets/types.js."""
         return [] if self._matches is None else self._matches.of(run_id)
