@@ -13,6 +13,8 @@ class Budget:
         self.tokens = tokens
         self.usage: Counter[str] = Counter(dict.fromkeys(USAGE, 0))
         self._reserved = 0
+        self._promises: dict[str, int] = {}
+        self._promised = 0
         self._changed = threading.Condition()
 
     @property
@@ -27,6 +29,15 @@ class Budget:
                     return False
                 self._changed.wait()
             self._reserved += tokens
+            return True
+
+    def promise(self, key: str, tokens: int) -> bool:
+        """Hold room for a request in a batch file, in place of any that it held. 0 gives it back."""
+        with self._changed:
+            others = self._promised - self._promises.get(key, 0)
+            if tokens and self.tokens is not None and self.spent + others + tokens > self.tokens:
+                return False
+            self._promises[key], self._promised = tokens, others + tokens
             return True
 
     def settle(self, reserved: int, **used: int) -> None:

@@ -1,4 +1,4 @@
-"""Getting one question answered: from the cache, by the endpoint, or in a dry run by nobody."""
+"""Getting one question answered: from the cache, the endpoint or batch files, or in a dry run by nobody."""
 
 import json
 import threading
@@ -10,9 +10,10 @@ from typing import Any
 
 from workbench.corpus import Run
 from workbench.errors import WorkbenchError
+from workbench.llm.batch_files import BatchFolder, Response
 from workbench.llm.budget import USAGE, Budget
 from workbench.llm.cache import Cache, key_of
-from workbench.llm.endpoint import Endpoint, OutageError
+from workbench.llm.endpoint import Completion, Endpoint, OutageError
 from workbench.llm.prompts import BYTES_PER_TOKEN, Prompt, Question, escape_markup, prompt_of, tokens_in
 from workbench.llm.replies import (
     Reply,
@@ -26,9 +27,12 @@ from workbench.llm.replies import (
 from workbench.llm.transcript import RunTranscript
 from workbench.redaction.redaction import Redaction
 
+WAITING = "Waiting for a reply in the batch folder."
 _OUTAGES_IN_A_ROW = 20
 # The share of the context that each try fills, when the endpoint finds the one before too long.
 _TRIES = (1, 0.6, 0.3)
+# A batch cannot find out cheaply that the older name is refused, as OpenAI's reasoning models do.
+_BATCH_LIMIT = "max_completion_tokens"
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,12 @@ class Setup:
     budget: Budget
     context: int
     max_output: int
+    batch: BatchFolder | None = None
+
+    def require_route(self) -> None:
+        """Say that the endpoint or the SDK is missing, unless requests go to files."""
+        if self.batch is None:
+            self.endpoint.open()
 
 
 class Gate:
@@ -89,6 +99,8 @@ class Caller:
     def __init__(self, setup: Setup, gate: Gate | None, redaction: Redaction) -> None:
         self.plan: Counter[str] = Counter(dict.fromkeys(USAGE, 0))
         self.condensed = False
+        self.is_waiting = False
+        """Whether a reply is still to come in a batch file, so that what builds on it should not be asked."""
         self.first_prompt: Prompt | None = None
         self._setup, self._gate = setup, gate
         self._redaction = redaction.renumbered()
@@ -120,7 +132,7 @@ class Caller:
         setup, endpoint = self._setup, self._setup.endpoint
         self.condensed |= prompt.condensed
         parameters = {
-            "max_tokens": setup.max_output,
+            _BATCH_LIMIT if setup.batch else "max_tokens": setup.max_output,
             "temperature": question.temperature,
             "response_format": _response_format(restrict_steps(question.schema, prompt.steps or ())),
         }
@@ -131,37 +143,103 @@ class Caller:
             self.plan["cached"] += 1
             setup.budget.settle(0, cached=int(self._gate is not None))
             return kept
+        if setup.batch:
+            return self._answer_from_files(setup.batch, key, question, prompt, parameters)
         if self._gate is None:
-            self.plan.update(calls=1, input_tokens=prompt.tokens, output_tokens=setup.max_output)
-            return question.dry_reply
+            return self._count(question, prompt)
         with self._gate.admit():
-            content = self._send(prompt, parameters, self._gate)
-            reply = _validate(json.loads(endpoint.without_key(parse_reply(content))), question, prompt)
+            reply = self._reply_in(self._send(prompt, parameters, self._gate), question, prompt)
             setup.cache.put(key, reply)
         return reply
 
-    def _send(self, prompt: Prompt, parameters: dict[str, Any], gate: Gate) -> str:
+    def _count(self, question: Question, prompt: Prompt) -> Reply:
+        self.plan.update(calls=1, input_tokens=prompt.tokens, output_tokens=self._setup.max_output)
+        return question.dry_reply
+
+    def _reply_in(self, completion: Completion, question: Question, prompt: Prompt) -> Reply:
+        if completion.fault:
+            raise UnansweredError(completion.fault)
+        content = self._setup.endpoint.without_key(parse_reply(completion.content))
+        return _validate(json.loads(content), question, prompt)
+
+    def _answer_from_files(
+        self, batch: BatchFolder, key: str, question: Question, prompt: Prompt, parameters: dict[str, Any]
+    ) -> Reply:
+        """The reply to the first attempt that has a usable one. Failing that, ask again."""
+        setup, faults = self._setup, []
+        for responses in batch.attempts(key):
+            try:
+                reply = self._only_reply(batch, key, responses, question, prompt)
+            except TooLongError:
+                raise
+            except UnansweredError as fault:
+                faults.append(f"{str(fault).rstrip('.')}. It is asked again.")
+                continue
+            self.plan["cached"] += 1
+            if self._gate is not None:
+                setup.cache.put(key, reply)
+            return reply
+        if self._gate is None:
+            return self._count(question, prompt)
+        if not setup.budget.promise(key, most := prompt.tokens + setup.max_output):
+            raise UnansweredError(f"Not sent: {_no_room(setup.budget, most)}")
+        for rejection in batch.rejections:
+            setup.endpoint.note_refused(*rejection, parameters)
+        body = {"model": setup.endpoint.model, "messages": prompt.messages} | setup.endpoint.body(parameters)
+        self.is_waiting |= batch.add(key, len(faults) + 1, body)
+        raise UnansweredError(faults[-1] if faults else WAITING)
+
+    def _only_reply(
+        self, batch: BatchFolder, key: str, responses: list[Response], question: Question, prompt: Prompt
+    ) -> Reply:
+        """An error beside a good reply is a request that was submitted again, and no doubling."""
+        budget, replies, faults = self._setup.budget, {}, []
+        budget.promise(key, 0)
+        for response in responses:
+            try:
+                completion = self._setup.endpoint.read(*response)
+                if self._gate is not None and batch.is_new(key, response):
+                    budget.settle(0, **_usage(prompt, completion))
+                reply = self._reply_in(completion, question, prompt)
+                replies[key_of(reply)] = reply
+            except UnansweredError as fault:
+                faults.append(fault)
+            except WorkbenchError as fault:  # The file stays when the account or the model has been mended.
+                faults.append(UnansweredError(str(fault)))
+        if len(replies) > 1:
+            raise UnansweredError("The batch files hold different replies to one request.")
+        if not replies:
+            raise faults[0]
+        return replies.popitem()[1]
+
+    def _send(self, prompt: Prompt, parameters: dict[str, Any], gate: Gate) -> Completion:
         budget, most = self._setup.budget, prompt.tokens + self._setup.max_output
         if not budget.reserve(most):
-            gate.closed = (
-                f"the budget of {budget.tokens:,} tokens has no room for a call of up to {most:,}. "
-                "Make a Judge with a larger one to go on."
-            )
+            gate.closed = _no_room(budget, most)
             gate.require_open()
         used = {}
         try:
             gate.require_open()
             completion = self._setup.endpoint.complete(prompt.messages, parameters)
-            used = {
-                "calls": 1,
-                "input_tokens": completion.input_tokens or prompt.tokens,
-                "output_tokens": completion.output_tokens or tokens_in(completion.content),
-            }
+            used = _usage(prompt, completion)
         finally:
             budget.settle(most, **used)
-        if completion.fault:
-            raise UnansweredError(completion.fault)
-        return completion.content
+        return completion
+
+
+def _usage(prompt: Prompt, completion: Completion) -> dict[str, int]:
+    return {
+        "calls": 1,
+        "input_tokens": completion.input_tokens or prompt.tokens,
+        "output_tokens": completion.output_tokens or tokens_in(completion.content),
+    }
+
+
+def _no_room(budget: Budget, tokens: int) -> str:
+    return (
+        f"the budget of {budget.tokens:,} tokens has no room for a call of up to {tokens:,}. "
+        "Make a Judge with a larger one to go on."
+    )
 
 
 def _validate(reply: Any, question: Question, prompt: Prompt) -> Reply:

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -25,7 +25,12 @@ _NO_MODEL = re.compile(
 )
 _BAD_KEY = re.compile(r"api.key")
 # What to send in place of a parameter that the endpoint refuses by name.
-_STAND_INS = {"max_tokens": "max_completion_tokens", "temperature": None, "response_format": None}
+_STAND_INS = {
+    "max_tokens": "max_completion_tokens",
+    "max_completion_tokens": "max_tokens",
+    "temperature": None,
+    "response_format": None,
+}
 
 
 class OutageError(UnansweredError):
@@ -57,6 +62,7 @@ class Endpoint:
         self.model = model
         self.base_url = _checked_url(base_url)
         self.options = options
+        self._name = self.base_url or "The batch service"
         # The SDK's variables describe one endpoint, and are sent to no other.
         ambient = _origin(os.environ.get("OPENAI_BASE_URL") or _OPENAI)
         self._is_ambient = self.base_url is not None and _origin(self.base_url) == ambient
@@ -73,7 +79,8 @@ class Endpoint:
         if self.base_url is None:
             raise WorkbenchError(
                 "No endpoint is named, so nothing was sent. Give one, as in "
-                'wb.Judge(model, base_url="http://localhost:8080/v1"), or pass dry_run=True.'
+                'wb.Judge(model, base_url="http://localhost:8080/v1"), or a folder as batch=, '
+                "or pass dry_run=True."
             )
         if self._client is not None:
             return
@@ -96,19 +103,26 @@ class Endpoint:
     def complete(self, messages: list[dict[str, str]], parameters: Mapping[str, Any]) -> Completion:
         """Send a request. UnansweredError spoils this call; WorkbenchError would spoil every call."""
         while True:
-            body = self._body(parameters)
+            body = self.body(parameters)
             status, text = self._post(messages, body)
-            if status < 300:
-                return self._completion(text)
-            said = text.lower().replace("json_schema", "response_format")
-            named = {
-                name for name in _STAND_INS if name in said and name in body.keys() - self.options.keys()
-            }
-            if status not in (400, 422) or not named or _OVERFLOW.search(said):
-                raise self._failure(status, text)
-            self._refused |= named
+            if not self.note_refused(status, text, parameters.keys() & body.keys()):
+                return self.read(status, text)
 
-    def _body(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    def note_refused(self, status: int, text: str, sent: Iterable[str]) -> bool:
+        """Whether the response refuses, by name, parameters that later requests can do without."""
+        said = text.lower().replace("json_schema", "response_format")
+        if status not in (400, 422) or _OVERFLOW.search(said):
+            return False
+        named = {name for name in sent if name in said and name not in self.options}
+        self._refused |= named
+        return bool(named)
+
+    def read(self, status: int, text: str) -> Completion:
+        if status >= 300:
+            raise self._failure(status, text)
+        return self._completion(text)
+
+    def body(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         ours = [(_STAND_INS[name] if name in self._refused else name, v) for name, v in parameters.items()]
         body = dict([*ours, *self.options.items()])
         return {name: value for name, value in body.items() if name and value is not None}
@@ -140,16 +154,16 @@ class Endpoint:
             return UnansweredError(f"The endpoint's content filter refused the request ({heard}).")
         if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
             cause = "refused the key" if self._key else "wants a key"
-            return WorkbenchError(f"{self.base_url} {cause} ({heard}). Give the right one as api_key=.")
+            return WorkbenchError(f"{self._name} {cause} ({heard}). Give the right one as api_key=.")
         if status == 402 or "insufficient_quota" in said:
-            return WorkbenchError(f"The account at {self.base_url} is out of credit ({heard}). Top it up.")
+            return WorkbenchError(f"{self._name} says that you are out of credit ({heard}). Top it up.")
         if status in (404, 405) or (status == 400 and _NO_MODEL.search(said)):
             return WorkbenchError(
-                f"{self.base_url} does not serve the model {self.model!r} ({heard}). "
+                f"{self._name} does not serve the model {self.model!r} ({heard}). "
                 "Check the model's name, and base_url, which usually ends in /v1."
             )
         if status < 400:
-            return WorkbenchError(f"{self.base_url} redirects elsewhere ({status}). Name the final address.")
+            return WorkbenchError(f"{self._name} redirects elsewhere ({status}). Name the final address.")
         if status == 429:
             return OutageError(f"The rate limit was reached ({heard}). Lower concurrency= or raise retries=.")
         if status == 413 or _OVERFLOW.search(said):
@@ -163,7 +177,7 @@ class Endpoint:
             content, refusal = choice["message"].get("content"), choice["message"].get("refusal")
             counts = [usage.get(name) for name in ("prompt_tokens", "completion_tokens")]
         except (ValueError, LookupError, TypeError, AttributeError):
-            if self._has_answered or text.lstrip().startswith("{"):
+            if self._has_answered or self.base_url is None or text.lstrip().startswith("{"):
                 raise OutageError(f"The endpoint sent no chat completion: {_message(text)}.") from None
             raise WorkbenchError(
                 f"{self.base_url} is not a chat endpoint: it sent {_message(text)!r}. "

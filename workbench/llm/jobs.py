@@ -13,10 +13,10 @@ from tqdm.auto import tqdm
 from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
-from workbench.corpus.summary import counted
+from workbench.corpus.summary import counted, listed
 from workbench.errors import WorkbenchWarning
 from workbench.llm.budget import USAGE
-from workbench.llm.calls import Caller, Gate, Setup
+from workbench.llm.calls import WAITING, Caller, Gate, Setup
 from workbench.llm.replies import UnansweredError
 from workbench.redaction.redaction import Redaction
 from workbench.redaction.redactor import Redactor, redaction_for, redactor_of
@@ -50,15 +50,27 @@ class Runner:
         self._mask = redactor_of(mask) or False
         self.redaction = Redaction(None)
         """That of the last job."""
+        self.is_waiting = False
+        """Whether the last job awaits replies in batch files, so that a later stage should not start."""
         self._pool: ThreadPoolExecutor | None = None
 
     def rows(self, job: Job) -> list[Row]:
         """The rows of every unit, with a warning if any is an error."""
-        self._setup.endpoint.open()
+        self._setup.require_route()
         self._setup.cache.open()
+        if batch := self._setup.batch:
+            batch.read()
+        self.is_waiting = False
         rows = _ordered(job, self._send(job))
-        if errors := Counter(row["error"] for row in rows if row.get("error")):
-            failed = len({row[job.key] for row in rows if row.get("error")})
+        if batch and (files := batch.write()):
+            message = (
+                f"Waiting for replies to {counted(len(batch.waiting), 'request')} in {listed(files)}. "
+                "Save them in that folder under another name that ends in .jsonl, and call this again."
+            )
+            warnings.warn(message, WorkbenchWarning, stacklevel=3)
+        faulty = [row for row in rows if row.get("error") and not row["error"].endswith(WAITING)]
+        if errors := Counter(row["error"] for row in faulty):
+            failed = len({row[job.key] for row in faulty})
             noun = job.key.removesuffix("_id") if job.key != "task_id" else "request"
             message = (
                 f"The judge has errors for {failed:,} of {counted(len(job.names), noun)}. "
@@ -70,6 +82,8 @@ class Runner:
     def plan(self, job: Job) -> pd.DataFrame:
         """What the job would send."""
         rows: list[Row] = []
+        if self._setup.batch:
+            self._setup.batch.read()
         self.redaction = redaction_for(self._mask, *job.corpora, texts=job.texts)
         with self._bar(job, "Counting") as bar:
             for name, work in job.units:
@@ -96,9 +110,7 @@ class Runner:
             with self._bar(job, "Judging") as bar:
                 while True:
                     while len(pending) < 2 * self._concurrency and (unit := next(units, None)):
-                        pending.add(
-                            pool.submit(_run_unit, job, *unit, Caller(self._setup, gate, self.redaction))
-                        )
+                        pending.add(pool.submit(self._work_on, job, *unit, gate))
                     if not pending:
                         return
                     # A wait with no timeout cannot be interrupted on Windows.
@@ -110,6 +122,14 @@ class Runner:
         finally:
             gate.closed = gate.closed or "the job was stopped."
             pool.shutdown(wait=False, cancel_futures=True)
+
+    def _work_on(
+        self, job: Job, name: str | None, work: Callable[[Caller], Iterable[Row]], gate: Gate
+    ) -> list[Row]:
+        rows = _run_unit(job, name, work, caller := Caller(self._setup, gate, self.redaction))
+        if caller.is_waiting:
+            self.is_waiting = True
+        return rows
 
     def _bar(self, job: Job, doing: str) -> Any:
         hidden = None if self._progress else True  # None hides the bar where output goes to a file.

@@ -24,6 +24,7 @@ from workbench.labels.events import annotator_name
 from workbench.labels.sources import LabelSource
 from workbench.labels.store import as_store
 from workbench.llm import naming, rubrics, rule_questions, rule_trial, rule_writing
+from workbench.llm.batch_files import BatchFolder
 from workbench.llm.budget import Budget
 from workbench.llm.cache import Cache
 from workbench.llm.calls import Setup
@@ -42,9 +43,9 @@ _USUAL_OUTPUT = 4096
 
 
 class Judge:
-    """A language model on an OpenAI-compatible endpoint. It needs the ``llm`` extra.
+    """A language model on an OpenAI-compatible endpoint, which needs the ``llm`` extra, or behind files.
 
-    We have not measured how accurate it is with any model: score it on your labels with :func:`evaluate`.
+    Its accuracy depends on the model: score it on your labels with :func:`evaluate`.
 
     Every method that calls the model takes ``dry_run=True``, which sends nothing and returns a row per
     run, task or pattern: ``calls`` still to make, calls already ``cached``, ``input_tokens`` (estimated),
@@ -55,10 +56,13 @@ class Judge:
     model : str
         As the endpoint calls it.
     base_url : str, optional
-        Such as ``"http://localhost:8080/v1"``. There is no default: without it, only dry runs work.
+        Such as ``"http://localhost:8080/v1"``. There is no default: give it or ``batch``.
     api_key : str, optional
         ``OPENAI_API_KEY`` stands in for it only at the endpoint that it belongs to: ``OPENAI_BASE_URL``
         if that is set, else OpenAI's.
+    batch : folder, optional
+        In place of an endpoint: write ``requests.jsonl`` there in OpenAI's batch format, and read replies
+        from its other ``.jsonl`` files. Call the method again until nothing is :attr:`waiting`.
     budget : int, optional
         The most tokens, in and out, that this judge may use in all its jobs together.
     context : int
@@ -93,6 +97,7 @@ class Judge:
         *,
         base_url: str | None = None,
         api_key: str | None = None,
+        batch: PathLike | None = None,
         budget: int | None = None,
         context: int = 32_000,
         max_output: int | None = None,
@@ -108,6 +113,8 @@ class Judge:
             raise WorkbenchError(f"Name the model, as your endpoint calls it, not {model!r}.")
         if not isinstance(timeout, numbers.Real) or not 0 < float(timeout) < 1e6:
             raise WorkbenchError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
+        if batch is not None and base_url:
+            raise WorkbenchError("Requests go either to base_url or to the batch folder. Give only one.")
         context = require_whole("context", context, 512)
         usual = min(_USUAL_OUTPUT, context // 4)
         if (
@@ -121,6 +128,7 @@ class Judge:
             Budget(None if budget is None else require_whole("budget", budget, 0)),
             context,
             max_output,
+            None if batch is None else BatchFolder(batch),
         )
         self._runner: Runner = Runner(
             self._setup,
@@ -133,6 +141,11 @@ class Judge:
     def usage(self) -> dict[str, int]:
         """So far: ``calls`` answered, answers found ``cached``, ``input_tokens`` and ``output_tokens``."""
         return dict(self._setup.budget.usage)
+
+    @property
+    def waiting(self) -> int:
+        """How many of this judge's requests in the ``batch`` folder had no usable reply at the last call."""
+        return len(self._setup.batch.waiting) if self._setup.batch else 0
 
     @property
     def masked(self) -> dict[str, int]:
@@ -297,6 +310,8 @@ class Judge:
         if dry_run:
             return self._runner.plan(job)
         rule_trial.try_out(corpus, rows := self._runner.rows(job))
+        if self._runner.is_waiting:  # The file would stand in the way of the next call.
+            return frame_of(rows, rule_trial.PROPOSALS)
         if any("rule" in row for row in rows):
             rule_trial.save(rows, file)
         else:
@@ -408,6 +423,8 @@ class Judge:
 
     def __repr__(self) -> str:
         endpoint, budget = self._setup.endpoint, self._setup.budget
+        if batch := self._setup.batch:
+            return f"Judge({endpoint.model!r}) through {batch.folder}: {self.waiting:,} waiting"
         if endpoint.base_url is None:
             return f"Judge({endpoint.model!r}) with no endpoint: it can only make dry runs"
         allowed = "" if budget.tokens is None else f" of {budget.tokens:,}"
@@ -416,7 +433,7 @@ class Judge:
     def _require_endpoint(self, dry_run: bool) -> None:
         """Say that the endpoint or the SDK is missing before the corpus is diagnosed, not after."""
         if not dry_run:
-            self._setup.endpoint.open()
+            self._setup.require_route()
 
 
 def _checked_options(options: Any) -> dict[str, Any]:

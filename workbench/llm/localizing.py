@@ -76,6 +76,8 @@ class Localizing:
             answers = list(rule_questions.answers(self.rules, observed.trace, caller))
             findings = [*findings, *rule_questions.findings_in(answers)]
             errors = [f"{a['check']} at step {a['step']}: {a['error']}" for a in answers if "error" in a]
+            if caller.is_waiting:  # The answers are part of the next prompt.
+                return [{"error": error} for error in errors]
         findings = sorted((f for f in findings if f.severity > 0), key=lambda finding: -finding.severity)
         sections = {
             "examples": self.examples.text_for(run, caller) if self.examples else "",
