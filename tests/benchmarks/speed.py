@@ -12,6 +12,8 @@ import platform
 import sys
 import tempfile
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import workbench as wb
@@ -20,7 +22,7 @@ from tests.benchmarks.processes import measured, row
 from tests.support import call, run
 from workbench.corpus import corpus_of, run_records
 
-ANALYSES = (wb.detect, wb.localize, wb.find_patterns)
+ANALYSES = (wb.detect, wb.localize, wb.find_patterns, wb.explain)
 LOAD = """
 import os, sys, psutil, workbench as wb
 from tests.benchmarks.processes import highest_resident
@@ -108,7 +110,7 @@ def diagnosis(folder):
     small, large = (analysis_seconds(wb.load(each)) for each in (tau_runs(folder, 1_000), logs))
     parse = min(parse, parsing_seconds(logs))
     detail = f"{' + '.join(f'{each:.1f}' for each in large)} s, {parse:.2f} s"
-    row("`detect`, `localize` and `find_patterns`, 10,000 runs: CPU over `json`", sum(large) / parse, detail)
+    row("The four analyses, 10,000 runs: CPU over `json`", sum(large) / parse, detail)
     for analysis, few, many in zip(ANALYSES, small, large, strict=True):
         row(f"`{analysis.__name__}`: 10,000 runs over 1,000", many / few)
 
@@ -150,6 +152,29 @@ def growth(folder):
     row("`detect`: a result of 20 MB over one of 2 MB", long / short, f"{long:.2f} s")
 
 
+def reporting(folder):
+    wb.write_report(wb.datasets.load("sample"), folder / "report.html")
+    logs = tau_runs(folder, 1_000)
+    corpus = wb.load(logs)
+    diagnosing = sum(analysis_seconds(corpus))
+    writing = seconds(wb.write_report, corpus, folder / "report.html")
+    detail = f"{writing:.1f} s, {diagnosing:.1f} s"
+    row("`write_report` on 1,000 runs not yet diagnosed, over their diagnosis", writing / diagnosing, detail)
+
+
+def pairs(folder):
+    corpus = wb.load(tau_runs(folder, 1_000))
+
+    def timed(trials):
+        chosen = run_records(corpus.filter(corpus.runs["run_id"][:trials]))
+        one_task = corpus_of([replace(each, task_id="t") for each in chosen])
+        export = partial(wb.export.preference_pairs, one_task, folder / "pairs.jsonl", overwrite=True)
+        return min(seconds(export) for _ in range(2))
+
+    few, many = timed(100), timed(1_000)
+    row("`preference_pairs`: 1,000 trials of a task over 100", many / few, f"{many:.2f} s")
+
+
 def importing(_folder):
     codes = ("import pandas", "import workbench", "import workbench; workbench.load")
     pandas, bare, ready = (min(measured(code).cpu for _ in range(4)) for code in codes)
@@ -166,7 +191,7 @@ def ten_million(folder):
     large_store.measure(folder, runs=472_400)
 
 
-USUAL = (loading, scout, diagnosis, growth, importing, explorer)
+USUAL = (loading, scout, diagnosis, growth, reporting, pairs, importing, explorer)
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (*USUAL, ten_million)}

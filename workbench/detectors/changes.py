@@ -58,11 +58,11 @@ def target_of(change: Call | Wanted) -> tuple[str, str] | None:
     ids = [
         (name, value) for name, value in change.args.items() if isinstance(value, str) and is_id(value, name)
     ]
+    if len(ids) < 2:
+        return ids[0] if ids else None
     words = set(tool_words(change.tool))
     return min(
-        ids,
-        key=lambda each: (not {*tool_words(each[0])[:-1]} <= words, "id" not in each[0].lower(), each),
-        default=None,
+        ids, key=lambda each: (not {*tool_words(each[0])[:-1]} <= words, "id" not in each[0].lower(), each)
     )
 
 

@@ -21,7 +21,7 @@ from workbench.readers.own_exports import Record
 from workbench.readers.values import without
 from workbench.redaction.redaction import Redaction
 from workbench.redaction.redactor import Redactor
-from workbench.trace.alignment import Outline, aligned, nearest
+from workbench.trace.alignment import Outline, TrialIndex, aligned
 from workbench.trace.trace import Trace
 
 _PAIRS = pa.schema(
@@ -114,9 +114,11 @@ def _with_nearest_passing(corpus: Corpus, redaction: Redaction) -> Iterator[tupl
         for outline in outlines:
             if outline.run.success and outline.run.task_id is not None:
                 passing[outline.run.task_id].append(outline)
+        indexes = {task: TrialIndex(trials) for task, trials in passing.items()}
         for outline in outlines:
             if not outline.run.success:
-                yield outline, nearest(outline, passing.get(outline.run.task_id or "", []))
+                index = indexes.get(outline.run.task_id or "")
+                yield outline, index.nearest(outline) if index else None
 
 
 def _pair(failed: Outline, passed: Outline, exact: bool) -> Record:

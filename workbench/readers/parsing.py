@@ -153,6 +153,8 @@ class JsonContent:
             value = _decode(data.decode(json.detect_encoding(data), "surrogatepass"))
         except RecursionError:
             raise self._options.past("max_depth", "It is nested deeper than") from None
+        if len(data) < _CHUNK and data.count(b"{") + data.count(b"[") < self._options.max_depth:
+            return value
         # The collector's own walk lists a whole level at C speed, where a recursive function would
         # cost more than the parsing did.
         if is_deeper([value], self._options.max_depth, gc.get_referents):

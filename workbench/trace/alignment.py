@@ -1,11 +1,13 @@
 """Two runs side by side: which steps correspond, and where the runs part."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from rapidfuzz.distance import Indel, Levenshtein
@@ -68,6 +70,15 @@ class Outline:
             [None if step.kind == "tool" else step.kind for step in steps],
         ]
 
+    @cached_property
+    def bags(self) -> list[set[Hashable]]:
+        """The keys of the three surest levels, with repeats numbered so that sets can hold them."""
+        counts = (Counter(filter(None, keys)) for keys in self.levels[:3])
+        return [
+            {(level, key, repeat) for key, count in each.items() for repeat in range(count)}
+            for level, each in enumerate(counts)
+        ]
+
 
 @fewer_collections()
 def align(corpus: Corpus, run_a: str, run_b: str) -> pd.DataFrame:
@@ -102,18 +113,37 @@ def nearest_passing(corpus: Corpus, run_id: str) -> str | None:
         return None
     runs = corpus.runs
     passing = corpus.filter((runs["task_id"] == run.task_id) & runs["success"] & (runs["run_id"] != run_id))
-    found = nearest(Outline(Trace(run)), [Outline(Trace(other)) for other in run_records(passing)])
+    index = TrialIndex([Outline(Trace(other)) for other in run_records(passing)])
+    found = index.nearest(Outline(Trace(run)))
     return found.run.run_id if found else None
 
 
-def nearest(outline: Outline, others: Sequence[Outline]) -> Outline | None:
-    """The most similar of ``others``. Ties go to the same model, then to the first."""
+class TrialIndex:
+    """Runs among which to find the most similar, indexed so that a task may have thousands of trials."""
 
-    def likeness(other: Outline) -> tuple[float, bool]:
-        shared = sum(_overlap(a, b) for a, b in zip(outline.levels[:3], other.levels[:3], strict=True))
-        return shared, other.run.model == outline.run.model
+    def __init__(self, outlines: Sequence[Outline]) -> None:
+        self._outlines = outlines
+        holders = defaultdict(list)
+        for place, outline in enumerate(outlines):
+            for item in chain(*outline.bags):
+                holders[item].append(place)
+        self._holders = {item: np.array(places) for item, places in holders.items()}
+        self._sizes = np.array([list(map(len, outline.bags)) for outline in outlines]).T
+        self._models = np.array([outline.run.model for outline in outlines], dtype=object)
 
-    return others[0] if len(others) == 1 else max(others, key=likeness, default=None)
+    def nearest(self, outline: Outline) -> Outline | None:
+        """The most similar by Dice's coefficient. Ties go to the same model, then to the first."""
+        if not self._outlines:
+            return None
+        likeness = np.zeros(len(self._outlines))
+        for bag, sizes in zip(outline.bags, self._sizes, strict=True):
+            shared = np.zeros(len(sizes))
+            for item in bag & self._holders.keys():
+                shared[self._holders[item]] += 1
+            total = sizes + len(bag)
+            likeness += np.where(total, 2 * shared / np.maximum(total, 1), 1)
+        best = np.flatnonzero(likeness == likeness.max())
+        return self._outlines[best[np.argmax(self._models[best] == outline.run.model)]]
 
 
 def aligned(a: Outline, b: Outline) -> list[Row]:
@@ -194,10 +224,3 @@ def _arguments(args: str | None) -> str | None:
         return args and _canonical(json.loads(args))
     except (ValueError, RecursionError):
         return args
-
-
-def _overlap(a: Keys, b: Keys) -> float:
-    """Dice's coefficient of two bags of keys."""
-    counts_a, counts_b = Counter(filter(None, a)), Counter(filter(None, b))
-    total = counts_a.total() + counts_b.total()
-    return 2 * (counts_a & counts_b).total() / total if total else 1.0

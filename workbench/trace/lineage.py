@@ -84,6 +84,7 @@ def chain(run: Run, step: int) -> list[Link]:
     return found
 
 
+@lru_cache(maxsize=8192)
 def is_id(value: str, field: str = "") -> bool:
     """Whether a value looks like an identifier, and so does the name of its field, if it has one."""
     is_named = not field or _ID_ARGUMENT.search(field) is not None

@@ -2,6 +2,7 @@
 
 import re
 import string
+from functools import lru_cache
 
 # Chats have no tool calls: code is posted in one message and its output comes back in the next.
 CODE_OUTPUT = re.compile(r"\s*(?:exit ?code|return ?code|exit status)\W{1,3}(-?\d+)", re.IGNORECASE)
@@ -9,10 +10,11 @@ SENTENCE_END = re.compile(r"[.!?](?=\s|$)|\n")
 _TERMINAL_CODE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]{0,500}(?:\x07|\x1b\\)|\([A-Z0-9])|\r(?=\n)"
 )
-_PUNCTUATION = re.compile(r"(?:\\n|[\W_])+")
+_PUNCTUATION = re.compile(r"[\W_]+")
 _HEAD, _TAIL = 3000, 1000
 # Translating bytes is several times as fast as a regular expression.
 _DIGITS = bytes(byte if chr(byte) in "0123456789." else 32 for byte in range(256))
+_ALPHANUMERIC = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
 _LETTERS = bytes.maketrans(
     (string.ascii_uppercase + string.punctuation).encode(),
     (string.ascii_lowercase + " " * len(string.punctuation)).encode(),
@@ -27,9 +29,14 @@ def words_in(text: str) -> set[bytes]:
     return set(text.encode().translate(_LETTERS).split())
 
 
+@lru_cache(maxsize=512)  # Runs share their system prompt, and detectors ask for the same values.
 def plain_words(text: str) -> str:
     """Lower-case words with a space on both sides of each, so that ``in`` finds only whole words."""
-    return f" {_PUNCTUATION.sub(' ', text.lower().replace(',', '')).strip()} "
+    text = text.lower().replace(",", "").replace("\\n", " ")
+    spaced = (
+        text.encode().translate(_ALPHANUMERIC).decode() if text.isascii() else _PUNCTUATION.sub(" ", text)
+    )
+    return f" {' '.join(spaced.split())} "
 
 
 def sentence_around(text: str, position: int) -> tuple[int, int]:

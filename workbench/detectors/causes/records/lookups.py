@@ -1,7 +1,6 @@
 """Lookups that the agent left out, or left to the user."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from workbench.corpus import Step
@@ -21,7 +20,7 @@ from workbench.trace import english
 from workbench.trace.conversation import Conversation, between, parsed
 from workbench.trace.effects import tool_words
 from workbench.trace.quoting import quoted
-from workbench.trace.trace import leaves
+from workbench.trace.trace import Trace, leaves
 
 _ASKS_FOR = r"\b(?:provide|share|send|give|tell me|type)\b[^.?\n]{0,80}"
 _ASKS_FOR_IDS = english.compiled(
@@ -50,7 +49,7 @@ def not_opened(case: Mismatch, want: Wanted) -> Observation | None:
     for _, value in sorted(leaves(want.args), key=lambda item: item != target)[:10]:
         if talk.opened(value) or str(value) in talk.records or str(value) in changed:
             continue
-        for listing in _unfinished_listings(talk):
+        for listing in talk.trace.once(_unfinished_listings):
             if value in listing.ids:
                 return _left_unopened(
                     talk, listing, f"but not {quoted(value)}, on which {case.whose} has {want.tool}"
@@ -60,7 +59,7 @@ def not_opened(case: Mismatch, want: Wanted) -> Observation | None:
 
 def not_found(talk: Conversation, want: Wanted) -> Observation | None:
     """The change needs a value that nobody gave and no lookup returned, and records were left unopened."""
-    listing = next(_unfinished_listings(talk), None)
+    listing = next(iter(talk.trace.once(_unfinished_listings)), None)
     for value in filter(is_particular, want.args.values()):
         if (
             listing
@@ -75,7 +74,7 @@ def not_found(talk: Conversation, want: Wanted) -> Observation | None:
 
 def left_the_pick_to_the_user(talk: Conversation) -> Observation | None:
     """For a run that changed nothing: the user had to pick from ids, and the rest were never opened."""
-    listing = next((each for each in _unfinished_listings(talk) if each.bare), None)
+    listing = next((each for each in talk.trace.once(_unfinished_listings) if each.bare), None)
     return listing and _left_unopened(talk, listing, "then changed nothing")
 
 
@@ -85,13 +84,15 @@ def asked_for_its_id(talk: Conversation, want: Wanted) -> Observation | None:
     if not target or talk.holding(talk.results + talk.heard, target[1]):
         return None
     noun = "".join(tool_words(target[0])[-2:-1])
-    asks = _asks_for_ids(talk).get(noun)
+    asks = talk.trace.once(_asks_for_ids).get(noun)
     return _asked(noun, asks, quoted(target[1])) if asks else None
 
 
 def insisted_on_an_id(talk: Conversation) -> Observation | None:
     """For a run that changed nothing: the agent kept asking for an id, and saw no record of that kind."""
-    for noun, asks in sorted(_asks_for_ids(talk).items(), key=lambda item: (-len(item[1]), item[0]))[:1]:
+    for noun, asks in sorted(
+        talk.trace.once(_asks_for_ids).items(), key=lambda item: (-len(item[1]), item[0])
+    )[:1]:
         if len(asks) >= _INSISTS and not any(speaks_of(talk.words(step), (noun,)) for step in talk.results):
             return _asked(noun, asks, "one")
     return None
@@ -121,7 +122,8 @@ def asked_for_known_values(case: Mismatch, want: Wanted) -> Observation | None:
     return None
 
 
-def _unfinished_listings(talk: Conversation) -> Iterator[_Listing]:
+def _unfinished_listings(trace: Trace) -> list[_Listing]:
+    talk, listings = trace.once(Conversation), []
     for result in talk.results[:_FIRST_RESULTS]:
         data = parsed(result.result)
         for items in data.values() if isinstance(data, dict) else [data]:
@@ -131,7 +133,9 @@ def _unfinished_listings(talk: Conversation) -> Iterator[_Listing]:
             opened = sorted(call.step for call in map(talk.opened, ids) if call)
             if 0 < len(opened) < len(ids):
                 said = between(talk.said, result.step, opened[0])
-                yield _Listing(result.step, ids, opened, talk.holding(talk.holding(said, ids[0]), ids[1]))
+                bare = talk.holding(talk.holding(said, ids[0]), ids[1])
+                listings.append(_Listing(result.step, ids, opened, bare))
+    return listings
 
 
 def _left_unopened(talk: Conversation, listing: _Listing, consequence: str) -> Observation:
@@ -145,10 +149,10 @@ def _left_unopened(talk: Conversation, listing: _Listing, consequence: str) -> O
     return RECORD_NOT_OPENED.at(step, message, detail=detail, evidence=[listing.step])
 
 
-def _asks_for_ids(talk: Conversation) -> dict[str, list[int]]:
+def _asks_for_ids(trace: Trace) -> dict[str, list[int]]:
     """The messages that ask for an id, by what it is the id of."""
     asks: dict[str, list[int]] = {}
-    for step in talk.said:
+    for step in trace.messages:
         requests = _ASKS_FOR_IDS.findall(english.folded((step.text or "")[:4000]))
         for noun in set(_ID_OF.findall(b". ".join(requests))):
             asks.setdefault(noun.decode(), []).append(step.step)
