@@ -136,7 +136,8 @@ def test_names_from_logs_stay_text():
         ({"by": "group"}, "group has no value"),
         ({"by": "run_id"}, "at most 50"),
         ({"baseline": "v1"}, "The sides are 'desk-v1', 'desk-v2'"),
-        ({"patterns": "found.yaml"}, "find_patterns"),
+        ({"patterns": ["found"]}, "find_patterns"),
+        ({"patterns": "found.yaml"}, "Cannot read .*found.yaml"),
     ],
 )
 def test_bad_options_name_the_remedy(sample, options, message):
@@ -203,7 +204,13 @@ def test_causes_are_compared_by_task_and_lead_the_display():
     assert wb.compare(logs, labels=label).causes.set_index("cause").loc["gave_up", "difference"] == -1 / 12
 
 
-def test_given_patterns_keep_their_names(sample):
+def test_given_patterns_keep_their_names(sample, tmp_path):
     found = wb.find_patterns(sample)
     found = found.rename(found.table.loc[0, "pattern"], "My name")
     assert "My name" in wb.compare(sample, patterns=found).patterns["name"].tolist()
+    found.save(path := tmp_path / "patterns.yaml")
+    loaded = wb.Patterns.load(path)
+    assert set(loaded.table["name"]) == set(found.table["name"])
+    assert loaded.apply(sample).matches.equals(found.matches)
+    for saved in (str(path), loaded):
+        assert "My name" in wb.compare(sample, patterns=saved).patterns["name"].tolist()

@@ -1,5 +1,6 @@
 """Did the new version help? Each side against a baseline, task by task."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
@@ -21,7 +22,7 @@ from workbench.diagnosis.explanation import Explanation
 from workbench.errors import WorkbenchError
 from workbench.intervals import LEVEL, benjamini_hochberg, holm, share_interval, task_codes
 from workbench.labels.sources import LabelSource, labels_frame
-from workbench.patterns import Patterns
+from workbench.patterns.patterns import Patterns, PatternsLike
 
 MOST_SIDES = 50
 _MOST_SIDES_UNASKED = 8
@@ -48,7 +49,7 @@ def compare(
     *,
     by: By = "model",
     baseline: object = None,
-    patterns: Patterns | None = None,
+    patterns: "PatternsLike | None" = None,
     rules: RulesLike | None = None,
     use_reference: bool = True,
     labels: "LabelSource | None" = None,
@@ -65,7 +66,7 @@ def compare(
     baseline : optional
         The side that the others are measured against: a value of ``by``, or a tuple for several columns.
         By default the one that ran first or, for groups and without timestamps, was loaded first.
-    patterns : Patterns, optional
+    patterns : Patterns or path, optional
         The patterns to count. By default they are found on all sides together.
     rules, use_reference, labels
         As in :func:`workbench.explain`.
@@ -86,12 +87,15 @@ def compare(
     return compare_sides(diagnosis, by, baseline, patterns=patterns, labels=labels, seed=seed)
 
 
-def patterns_for(diagnosis: Diagnosis, given: Patterns | None, seed: int = 0) -> Patterns:
+def patterns_for(diagnosis: Diagnosis, given: "PatternsLike | None", seed: int = 0) -> Patterns:
     """A caller's patterns, applied to these runs if they were found on others; or else these runs' own."""
     if given is None:
         return diagnosis.patterns(seed=seed)
-    if not isinstance(given, Patterns):
-        raise WorkbenchError(f"patterns= takes what wb.find_patterns() returns, not {type(given).__name__}.")
+    if not isinstance(given, Patterns | str | os.PathLike):
+        kind = type(given).__name__
+        raise WorkbenchError(f"patterns= takes what wb.find_patterns() returns or a saved file, not {kind}.")
+    if not isinstance(given, Patterns) or not len(given.corpus):
+        return diagnosis.patterns(known=given, seed=seed)
     ours, theirs = (set(each.corpus.runs["run_id"].tolist()) for each in (diagnosis, given))
     return given if ours == theirs else given.apply(diagnosis.corpus)
 
@@ -109,7 +113,7 @@ def compare_sides(
     by: By,
     baseline: object = None,
     *,
-    patterns: Patterns | None = None,
+    patterns: "PatternsLike | None" = None,
     labels: "LabelSource | None" = None,
     seed: int = 0,
 ) -> "Comparison":
@@ -130,15 +134,14 @@ def compare_sides(
             f"{what} has {len(names):,} values, and at most {MOST_SIDES} can be compared. "
             "Filter the corpus, or add a coarser column with corpus.with_columns()."
         )
-    if patterns is not None:
-        patterns = patterns_for(diagnosis, patterns)
+    counted_patterns = None if patterns is None else patterns_for(diagnosis, patterns, seed)
     if baseline is not None:
         chosen = " / ".join(map(str, baseline if isinstance(baseline, tuple | list) else [baseline]))
         if chosen not in names:
             raise WorkbenchError(f"There is no side {chosen!r}. The sides are {', '.join(map(repr, names))}.")
         names.sort(key=lambda name: name != chosen)
     labelled = None if labels is None else labels_frame(diagnosis.corpus, labels)
-    return Comparison(diagnosis, sides, names, patterns, labelled, seed)
+    return Comparison(diagnosis, sides, names, counted_patterns, labelled, seed)
 
 
 def share_changes(comparison: "Comparison", kinds: Mapping[str, Iterable[str]]) -> pd.DataFrame:

@@ -36,6 +36,8 @@ class Sample:
     """The failures, by their place in the corpus."""
     failing: Numbers
     passing: Numbers
+    in_passes: Numbers
+    """How many passing runs meet each condition, weighted to the failures' mix of domains."""
     unexplained: Mask
     """The failures that no known pattern has claimed."""
 
@@ -75,7 +77,7 @@ def candidates_of(sample: Sample, proposals: Sequence[int], fewest: int) -> list
     n_tasks = len(set(tasks.tolist()))
     # Most proposals are neither faults nor commoner among failures, and this finds them all at once.
     priors, shares = sample.matrix.priors, (sample.failing > 0).mean(axis=0)
-    telling = shares * len(sample.passing) > 1.5 * (np.count_nonzero(sample.passing, axis=0) + 0.5)
+    telling = shares * len(sample.passing) > 1.5 * (sample.in_passes + 0.5)
     proposals = [each for each in proposals if telling[each] or priors[each].severity]
     measured = [rule for column in proposals if (rule := _measured(sample, column, tasks, n_tasks, fewest))]
     best: dict[tuple[str, int, int], Candidate] = {}
@@ -102,7 +104,7 @@ def _measured(
     size, spanned = int(met.sum()), len(set(tasks[met].tolist()))
     if size < fewest or spanned < min(prior.fewest_tasks, (n_tasks + 2) // 3):
         return None
-    in_passes, share = int(np.count_nonzero(sample.passing[:, column])), size / len(met)
+    in_passes, share = float(sample.in_passes[column]), size / len(met)
     lift = 0 if condition.absent else LIFT_NEEDED.get(prior.source, 0)
     if in_passes * lift > share * len(sample.passing):
         return None

@@ -108,7 +108,7 @@ def _prior_of_finding(condition: Condition, check: ObservationType) -> Condition
 
 
 def background(
-    share: Numbers | float, in_passes: Numbers | int, passes: int, severity: Numbers | float
+    share: Numbers | float, in_passes: Numbers | float, passes: int, severity: Numbers | float
 ) -> Numbers:
     """The chance that a passing run meets a condition that ``share`` of the failures meet.
 
@@ -140,7 +140,8 @@ class ConditionMatrix:
         in_failures = (closeness[self.failures] > 0).sum(axis=0)
         share = in_failures / max(1, len(self.failures))
         severity = np.array([prior.severity for prior in priors])
-        rate = background(share, (closeness[self.passes] > 0).sum(axis=0), len(self.passes), severity)
+        in_passes = (closeness[self.passes] > 0).T @ index.weights[self.passes]
+        rate = background(share, in_passes, len(self.passes), severity)
         trust = np.array([prior.trust for prior in priors])
         contrast = np.clip(1 - rate / np.maximum(share, 1e-9), 0, 1)
         weight = trust**3 * (contrast + 0.05 + 0.25 * severity)

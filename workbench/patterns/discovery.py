@@ -41,7 +41,8 @@ def discover(signatures: Signatures, explained: Mask, *, granularity: float, see
         failing, passing = (matrix.closeness[rows].toarray(order="F") for rows in (failures, passes))
         if barred is not None:
             failing[:, barred] = 0
-        sample = Sample(matrix, failures, failing, passing, ~explained[failures])
+        in_passes = matrix.index.weights[passes] @ (passing > 0)
+        sample = Sample(matrix, failures, failing, passing, in_passes, ~explained[failures])
         proposals = proposed_rules(sample, vectors[kept], seed=seed)
         chosen = RuleSelector(sample, granularity).choose(proposals) if proposals else []
         conditions = [matrix.conditions[each.column] for each in chosen]

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from workbench.corpus import Corpus, Run
 from workbench.corpus.gc_tuning import fewer_collections
 from workbench.corpus.schema import TEXT
+from workbench.corpus.strata import control_weights
 from workbench.detectors.observation import NO_STEP, TYPES, ObservationType
 from workbench.intervals import task_codes
 from workbench.patterns.clues import OPEN_ENDED, Clue, clue_text, clues_in, clues_of, unpacked
@@ -59,6 +60,7 @@ class ClueIndex:
         self.tasks = task_codes(runs)
         self.passed: Mask = runs["success"].to_numpy(dtype=bool, na_value=False)
         self.failed: Mask = ~runs["success"].to_numpy(dtype=bool, na_value=True)
+        self.weights = control_weights(runs)
         self.last_steps = runs["n_steps"].to_numpy(dtype=int) - 1
         self.fitted = _sample(self.passed, seed)
         arrays = keep("evidence", lambda: self._gathered(clues, known), seed)

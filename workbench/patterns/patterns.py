@@ -5,14 +5,15 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from workbench.arguments import did_you_mean, require_choice, require_whole
-from workbench.corpus import Corpus, run_record
+import workbench as wb
+from workbench.arguments import RulesLike, did_you_mean, require_choice, require_whole
+from workbench.corpus import Corpus, corpus_of, run_record
 from workbench.corpus.schema import as_frame
 from workbench.corpus.summary import listed
 from workbench.detectors.observation import NO_STEP
@@ -29,9 +30,11 @@ from workbench.patterns.tables import NO_PATTERN, Matching
 from workbench.patterns.wording import shortened
 
 Runs = Literal["failed", "all"]
+PatternsLike: TypeAlias = "Patterns | str | os.PathLike[str]"
 
 # How much sharing a main pattern draws runs together on the map, beside a signature of length 1.
 _PATTERN_PULL = 0.8
+_WEIGHTED = "These runs mix domains, so passing runs are weighted to the failed runs' mix."
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,8 @@ class Patterns:
         self._points: dict[tuple[str, str], Points] = {}
         self.corpus = self._index.corpus
         self.note = origin.note
+        if (self._index.weights != 1).any():
+            self.note = f"{origin.note or ''} {_WEIGHTED}".strip()
         self.table = self._matching.table(origin.stability, origin.new)
         self.members = self._matching.members()
         self.matches = self._matching.matches()
@@ -123,7 +128,7 @@ class Patterns:
         return Patterns(list(definitions), replace(self._origin, stability=stability))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the names and rules as YAML, or JSON for a .json path, for ``find_patterns(known=path)``.
+        """Write the names and rules as YAML, or JSON for a .json path, for :meth:`load` or any ``patterns=``.
 
         Parameters
         ----------
@@ -131,6 +136,25 @@ class Patterns:
             The file. One that exists is replaced.
         """
         write_patterns(local_path(path), self._definitions)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, rules: RulesLike | None = None) -> "Patterns":
+        """Read what :meth:`save` wrote. The patterns have no runs until you :meth:`apply` them to some.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+        rules : Rules, path or list, optional
+            For :meth:`apply`, if a pattern was formed on a broken rule.
+
+        Returns
+        -------
+        Patterns
+        """
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", WorkbenchWarning)  # That they cannot match, with no runs.
+            return wb.find_patterns(corpus_of([]), rules=rules, known=local_path(path))
 
     def apply(self, corpus: Corpus, *, labels: "LabelSource | None" = None) -> "Patterns":
         """Match these patterns against other runs, with the options that they were found with.

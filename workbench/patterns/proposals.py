@@ -18,13 +18,13 @@ def proposed_rules(sample: Sample, vectors: Vectors, *, seed: int) -> list[int]:
     matrix, failing, passing = sample.matrix, sample.failing, sample.passing
     if not failing.size or len(failing) < 2:
         return []
-    met, met_in_passes = (failing > 0).astype(np.float32), (passing > 0).astype(np.float32)
+    met = (failing > 0).astype(np.float32)
     clusters = _clusters(vectors, seed)
     sizes, inside = clusters.sum(axis=1, keepdims=True), clusters @ met
     fit = 2 * inside / (sizes + met.sum(axis=0))
     severity = np.array([prior.severity for prior in matrix.priors])
     share = met.mean(axis=0)
-    rate = background(share, met_in_passes.sum(axis=0), len(passing), severity)
+    rate = background(share, sample.in_passes, len(passing), severity)
     telling = np.array([prior.trust for prior in matrix.priors]) * share / (share + rate + 1e-9)
     merit = fit * telling * np.sqrt((clusters @ failing) / np.maximum(inside, 1))
     merit[fit < _FIT_NEEDED] = 0

@@ -106,7 +106,8 @@ class Matching:
     def _row(self, number: int) -> dict[str, Any]:
         index, definition, held = self.index, self.definitions[number], self._matched[number][0]
         own = held & ~index.passed
-        failed, passed = (share_interval(held[s], index.tasks[s]) for s in (index.failed, index.passed))
+        weighted = held * index.weights
+        failed, passed = (share_interval(weighted[s], index.tasks[s]) for s in (index.failed, index.passed))
         graded = index.failed.any() and index.passed.any()
         spent = index.runs.loc[own, ["cost_usd", "input_tokens", "output_tokens"]]
         return {
