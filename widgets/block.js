@@ -5,6 +5,7 @@ import { bytes } from "./format.js";
 
 /** How much shows before the fold: characters, then lines. */
 const FOLDS = { prose: [700, 10], code: [400, 6], json: [170, Infinity], diff: [900, 14] };
+const QUOTE_START = 80;
 const MOST_HIGHLIGHTS = 200;
 
 /**
@@ -18,6 +19,15 @@ export function highlighted(text, quotes) {
   const parts = text.split(new RegExp(`(${escaped.join("|")})`, "i"));
   const marked = parts.slice(0, MOST_HIGHLIGHTS * 2).map((part, index) => (index % 2 ? h("mark", {}, part) : part));
   return [...marked, parts.slice(MOST_HIGHLIGHTS * 2).join("")];
+}
+
+/** An excerpt with its quote marked, though the excerpt may end before the quote does.
+ * @param {string} text @param {string | null} quote */
+export function markedExcerpt(text, quote) {
+  const start = quote ? text.toLowerCase().indexOf(quote.slice(0, QUOTE_START).toLowerCase()) : -1;
+  if (!quote || start < 0) return [text];
+  const end = start + quote.length;
+  return [text.slice(0, start), h("mark", {}, text.slice(start, end)), text.slice(end)];
 }
 
 /** A block in full, as far as it was sent. @param {Block} block @param {string} text @param {string[]} quotes */
@@ -90,9 +100,12 @@ export function blockView(run, step, index, block, { quotes, tight, resized }) {
   }
 
   const start = run.unfolded.get(key);
-  const sought = run.step === step && run.search.steps.includes(step) ? run.search.text : "";
+  const searched = run.search.steps.includes(step) ? run.search.text : run.matches.get(step);
+  const sought = (run.step === step && searched) || "";
+  const has = (/** @type {string} */ text) => text.toLowerCase().includes(sought.toLowerCase());
+  const shown = folded(block, tight);
   fold();
-  if (sought && folded(block, tight).cut && (!block.whole || block.text.toLowerCase().includes(sought.toLowerCase()))) {
+  if (sought && shown.cut && !has(shown.text) && (!block.whole || has(block.text))) {
     unfold({ around: sought }).then((body) => {
       const mark = body.querySelector("mark");
       if (mark) body.scrollTop = mark.offsetTop - 40;

@@ -2,7 +2,9 @@
 import { blockView, highlighted } from "./block.js";
 import { button, fill, h } from "./dom.js";
 import { duration } from "./format.js";
+import { focusKeys } from "./keyboard.js";
 import { findingNote, LABEL_GLYPHS, labelAuthor, stepMarks, withStepLinks } from "./marks.js";
+import { moreLike } from "./matches.js";
 
 const MOST_FINDINGS = 2;
 
@@ -16,12 +18,28 @@ export function stepCard(run, step, { resized, brief = false }) {
   const kind = outline.kind[step];
   const data = run.steps.peek(step);
   const findings = run.findingsAt.get(step) ?? [];
-  const quotes = [run.search.text, ...findings.slice(0, MOST_FINDINGS).map((finding) => finding.quote ?? "")];
+  const found = findings.slice(0, MOST_FINDINGS).map((finding) => finding.quote ?? "");
+  const quotes = [run.search.text, run.matches.get(step) ?? "", ...found];
+  // Only the explorer has tabs, and a corpus to search.
+  const offersLike = run.source.hasKernel && run.source.get("tab") && !brief && kind !== "system";
   const seconds = outline.duration[step];
+  /** @param {MouseEvent} event */
+  function more(event) {
+    event.stopPropagation(); // Or the card would take the cursor back from the first match.
+    moreLike(run, step);
+    focusKeys(head);
+  }
   const head = h(
     "div",
     "twb-card-head",
-    h("span", "twb-marks", ...stepMarks(run, step), seconds ? h("span", "twb-muted", duration(seconds)) : null),
+    h(
+      "span",
+      "twb-marks",
+      offersLike && button("twb-more-like", more, "more like this"),
+      run.matches.has(step) && h("mark", "twb-match-mark", "match"),
+      ...stepMarks(run, step),
+      seconds ? h("span", "twb-muted", duration(seconds)) : null,
+    ),
     h("span", "twb-muted", speaker(run, step), " "),
     data?.tool && h("code", {}, h("b", {}, data.tool), ...highlighted(data.signature, quotes)),
   );

@@ -1,7 +1,7 @@
 /** @import { Source } from "./types.js" */
 import { causeCard } from "./cause-card.js";
 import { button, fill, h } from "./dom.js";
-import { addFilter, readRuns } from "./filters.js";
+import { addFilter, isOfTree, readRuns } from "./filters.js";
 import { CHANGE_GLYPHS, counted, percent, spending } from "./format.js";
 import { bindKeys } from "./keyboard.js";
 
@@ -10,6 +10,7 @@ import { bindKeys } from "./keyboard.js";
  * @property {number} failed  With none, the rows are patterns and findings, as shares of all runs.
  * @property {number} passed
  * @property {CauseRow[]} rows  Each is followed by those under it.
+ * @property {boolean} is_narrowed  It counts only the runs of a search, a region or the like.
  * @property {string[]} sides  Those compared, the baseline first.
  * @property {{key: string, message: string}[]} warnings
  * @property {string} note  What is missing, and common faults that explain no failure.
@@ -28,6 +29,7 @@ import { bindKeys } from "./keyboard.js";
  * @property {number | null} gain
  * @property {(import("./types.js").Spent & {moments: number}) | null} totals  In a review of runs with no verdict.
  * @property {boolean} uses_reference
+ * @property {boolean} is_taught
  * @property {Record<string, number>} bases  How many runs are proven, likely and so on.
  * @property {{side: string, baseline_value: number, value: number, change: "up" | "down" | "unclear"}[]} changes
  * @property {{run_id: string, title: string, side: string | null, step: number | null, evidence: string}[]} examples
@@ -46,6 +48,7 @@ export async function causes(root, source) {
   /** @type {[Causes, unknown]} */
   let [data, labelling] = await Promise.all([source.ask("causes"), source.ask("labelling")]);
   let isStale = false;
+  let scope = source.get("filters").filter(({ kind }) => !isOfTree(kind));
   /** The row on the card. Before any is chosen, that is the largest cause. @type {CauseRow | undefined} */
   let current;
   const open = new Set(openAtFirst(data.rows));
@@ -119,6 +122,7 @@ export async function causes(root, source) {
         { title: name },
         h("span", { class: "twb-fold", onclick: toggle }, hasChildren(row) && (isOpen ? "▾" : "▸")),
         h("span", "twb-cause-name", name),
+        row.is_taught && h("span", "twb-tag twb-taught", "taught"),
       ),
       h("td", "twb-number", runs.toLocaleString("en")),
       isReview() && h("td", "twb-number", row.totals?.moments.toLocaleString("en")),
@@ -141,7 +145,11 @@ export async function causes(root, source) {
     const titles = h(
       "tr",
       {},
-      h("th", {}, failed ? `Why ${counted(failed, "run")} failed` : "What looks wrong"),
+      h(
+        "th",
+        {},
+        failed ? `Why ${counted(failed, data.is_narrowed ? "selected run" : "run")} failed` : "What looks wrong",
+      ),
       h("th", "twb-number", "Runs"),
       isReview() && h("th", "twb-number", "Times"),
       h("th", {}, failed ? "Of failed" : isReview() ? isTimed() && "Time spent" : "Of all"),
@@ -162,7 +170,7 @@ export async function causes(root, source) {
   function draw() {
     const { rows, warnings, failed } = data;
     const find = (/** @type {string | undefined} */ key) => rows.find((row) => row.key === key);
-    const largest = rows.filter(({ depth, source }) => depth === 1 && source !== "unknown");
+    const largest = rows.filter(({ depth, source }) => depth === 1 && !["unknown", "taught"].includes(source));
     const first =
       find(chosenKey()) ??
       find(current?.key) ??
@@ -191,7 +199,8 @@ export async function causes(root, source) {
     fill(
       top,
       ...warnings.map(warning),
-      failed > 0 && h("div", "twb-sources", ...rows.filter(({ depth }) => !depth).map(segment)),
+      failed > 0 &&
+        h("div", "twb-sources", ...rows.filter(({ depth, source }) => !depth && source !== "taught").map(segment)),
     );
     drawTree();
     revealCurrent();
@@ -234,6 +243,13 @@ export async function causes(root, source) {
   ]);
   source.watch("filters", draw);
   source.watch("tab", refresh);
+  source.watch("runs_version", () => {
+    const before = scope;
+    scope = source.get("filters").filter(({ kind }) => !isOfTree(kind));
+    // Choosing a row changes nothing that the tree counts.
+    isStale ||= scope.length + before.length > 0;
+    refresh();
+  });
   source.watch("labels_version", () => {
     isStale = true;
     refresh();

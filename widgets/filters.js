@@ -1,16 +1,19 @@
 /** @import { Cursor, Filter, Source } from "./types.js" */
 
-/** @type {Record<Filter["kind"], string>} */
-const SLOTS = { cause: "cause", pattern: "cause", brush: "brush", python: "python", text: "text" };
+/** Whether a filter chooses a row of the Causes tab. Any other narrows what that tab counts. @param {string} kind */
+export function isOfTree(kind) {
+  return kind === "cause" || kind === "pattern";
+}
 
-/**
- * Narrow the runs. Texts add up; a cause or a brush replaces the one before it.
- * @param {Source} source @param {Filter} filter
- */
+/** A new filter replaces the one that has its slot. Searches add up. @param {Filter} filter */
+function slotOf({ kind, value }) {
+  if (kind === "text") return `text ${value}`;
+  return isOfTree(kind) ? "cause" : kind === "region" ? "brush" : kind;
+}
+
+/** Narrow the runs. @param {Source} source @param {Filter} filter */
 export function addFilter(source, filter) {
-  const replaced = (/** @type {Filter} */ { kind, value }) =>
-    SLOTS[kind] === SLOTS[filter.kind] && (kind !== "text" || value === filter.value);
-  source.set("filters", [...source.get("filters").filter((other) => !replaced(other)), filter]);
+  source.set("filters", [...source.get("filters").filter((other) => slotOf(other) !== slotOf(filter)), filter]);
 }
 
 /** @param {Source} source @param {(filter: Filter) => boolean} unwanted */
@@ -28,8 +31,9 @@ export function removeFilters(source, unwanted) {
  * @param {Source} source @param {string} key @param {string} label @param {Cursor} [at]
  */
 export function readRuns(source, key, label, at) {
-  // Any other filter would leave fewer runs than the link promised.
-  source.set("filters", [{ kind: "cause", value: key, label, ...(at && { at }) }]);
+  // A report's tree counts every run, so there any other filter would leave fewer than the link promised.
+  const kept = source.get("filters").filter(({ kind }) => source.hasKernel && !isOfTree(kind));
+  source.set("filters", [...kept, { kind: "cause", value: key, label, ...(at && { at }) }]);
   if (at) source.set("cursor", at);
   source.set("tab", "runs");
 }

@@ -3,6 +3,8 @@ import { button, fill, h } from "./dom.js";
 import { addFilter, removeFilters } from "./filters.js";
 import { focusKeys } from "./keyboard.js";
 
+const SLOW_MS = 400;
+
 export const TABS = {
   causes: { title: "Causes", panel: "causes" },
   map: { title: "Map", panel: "charts" },
@@ -19,6 +21,7 @@ export async function header(root, source) {
   const chips = h("span", "twb-chips");
   const count = h("span", { class: "twb-muted twb-count", role: "status" });
   const complaint = h("p", { class: "twb-warning", role: "alert" });
+  const note = h("p", { class: "twb-search-note", role: "status" });
   const tabs = Object.entries(TABS).map(([tab, { title }]) => ({
     tab,
     element: h("button", { role: "tab", onclick: () => source.set("tab", tab) }, title),
@@ -27,14 +30,14 @@ export async function header(root, source) {
     type: "search",
     placeholder: "Search or filter",
     "aria-label": "Search or filter",
-    title: "Text to find in any step, or conditions on columns, such as: n_steps > 30 and success == false",
+    title: `${source.hasKernel ? 'What the agent does, "exact text"' : "Exact text"}, or conditions such as: n_steps > 30`,
   });
   box.onkeydown = ({ key }) => {
     const text = box.value.trim();
     if (key !== "Enter" || !text) return;
     box.value = "";
     addFilter(source, { kind: "text", value: text, label: text });
-    if (source.get("tab") === "causes") source.set("tab", "runs");
+    if (source.get("tab") !== "atlas") source.set("tab", "runs");
     focusKeys(root);
   };
 
@@ -58,9 +61,10 @@ export async function header(root, source) {
   }
 
   async function drawCount() {
-    const { total, of = "", complaint: why } = await source.ask("queue");
+    const { total, of = "", complaint: why, note: about } = await source.ask("queue");
     count.textContent = source.get("filters").length && !why ? `${total.toLocaleString("en")} selected${of}` : "";
     fill(complaint, why);
+    fill(note, about);
   }
 
   const summary = h("span", { class: "twb-muted twb-facts", title: problems.join("\n") }, facts.join(" · "));
@@ -71,9 +75,15 @@ export async function header(root, source) {
     box,
     fullWindowButton(root),
     complaint,
+    note,
   );
   source.watch("tab", drawTabs);
   source.watch("filters", drawChips);
+  // The first search by meaning reads every step.
+  source.watch("filters", () => {
+    const wait = setTimeout(() => fill(count, "Searching…"), SLOW_MS);
+    drawCount().finally(() => clearTimeout(wait));
+  });
   source.watch("runs_version", drawCount);
   drawTabs();
   drawChips();

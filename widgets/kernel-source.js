@@ -55,6 +55,7 @@ export function kernelSource(model, closed) {
 
   return {
     closed,
+    hasKernel: true,
     ask: (request, args = {}) =>
       new Promise((resolve, reject) => {
         const id = newId();

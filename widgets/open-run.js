@@ -14,6 +14,8 @@ export class OpenRun extends EventTarget {
   /** @type {Label[]} */
   labels = [];
   search = { text: "", steps: /** @type {number[]} */ ([]) };
+  /** The words to mark at each step that the explorer's filters matched. @type {Map<number, string>} */
+  matches = new Map();
   /** The blocks that are unfolded, as "step/block", with where their shown part starts. @type {Map<string, number>} */
   unfolded = new Map();
 

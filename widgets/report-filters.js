@@ -34,7 +34,7 @@ export function matching(runs, kinds, text) {
   const isKnown = (/** @type {string} */ term) => Object.hasOwn(kinds, columnIn(term) ?? "");
   const odd = terms.find((term) => !QUOTED.test(term) && !isKnown(term));
   if (odd !== undefined) {
-    const phrase = (/** @type {KeptRun} */ run) => containing(run, text);
+    const phrase = containing(runs, text);
     const isPlain = terms.length === 1 && !columnIn(text);
     if (!terms.some(isKnown) && (isPlain || runs.some((run) => phrase(run) !== undefined))) return phrase;
     throw new Error(
@@ -44,7 +44,7 @@ export function matching(runs, kinds, text) {
             'text in quotes, such as "refund". In place of brackets, add a second filter.',
     );
   }
-  const tests = alternatives.map((alternative) => alternative.map((term) => meeting(kinds, term)));
+  const tests = alternatives.map((alternative) => alternative.map((term) => meeting(runs, kinds, term)));
   return (run) => {
     const met = tests.map((all) => all.map((test) => test(run))).filter((steps) => !steps.includes(undefined));
     return met.length ? (met.flat().find((step) => step !== null) ?? null) : undefined;
@@ -83,16 +83,48 @@ function columnIn(term) {
   return term.match(CONDITION)?.[1].replaceAll("`", "");
 }
 
-/** @param {KeptRun} run @param {string} text @returns {Match} */
-function containing(run, text) {
-  const isNamed = [run.answers.run.task, ...NAMES.map((name) => run.columns[name])].some(has(text));
-  return stepsWith(run, text)[0] ?? (isNamed ? null : undefined);
+/**
+ * Many runs share a system prompt, so those count only where nothing else matches, and not if all do.
+ * @param {KeptRun[]} runs @param {string} text @returns {(run: KeptRun) => Match}
+ */
+function containing(runs, text) {
+  /** @param {KeptRun} run */
+  function outsidePrompt(run) {
+    const isNamed = [run.answers.run.task, ...NAMES.map((name) => run.columns[name])].some(has(text));
+    return saidIn(run, text)[0] ?? (isNamed ? null : undefined);
+  }
+  const isShared = runs.length > 1 && runs.every((run) => stepsWith(run, text).length);
+  return isShared || runs.some((run) => outsidePrompt(run) !== undefined)
+    ? outsidePrompt
+    : (run) => stepsWith(run, text)[0];
 }
 
-/** @param {Record<string, Kind>} kinds @param {string} term @returns {(run: KeptRun) => Match} */
-function meeting(kinds, term) {
+/** @param {KeptRun} run @param {string} text */
+function saidIn(run, text) {
+  return stepsWith(run, text).filter((step) => run.answers.run.outline.kind[step] !== "system");
+}
+
+/** The steps of a run to mark for what was typed. @param {KeptRun} run @param {string} text */
+export function marksIn(run, text) {
+  const quoted = split(text).flatMap((terms) => terms.filter((term) => QUOTED.test(term)));
+  return (quoted.length ? quoted.map((term) => term.slice(1, -1)) : [text]).flatMap((quote) => {
+    const said = saidIn(run, quote);
+    return (said.length ? said : stepsWith(run, quote)).map((step) => ({ step, quote }));
+  });
+}
+
+/** Whether a kernel would search for it by meaning too. @param {string} text */
+export function isPhrase(text) {
+  return !split(text).some((terms) => terms.some((term) => QUOTED.test(term) || columnIn(term)));
+}
+
+/**
+ * @param {KeptRun[]} runs @param {Record<string, Kind>} kinds @param {string} term
+ * @returns {(run: KeptRun) => Match}
+ */
+function meeting(runs, kinds, term) {
   const name = columnIn(term);
-  if (!name) return (run) => containing(run, term.slice(1, -1));
+  if (!name) return containing(runs, term.slice(1, -1));
   const [, , comparison, typed] = term.match(CONDITION) ?? [];
   const asNumber = kinds[name].includes("text") && /^[<>]/.test(comparison) && NUMBER.test(typed);
   if (asNumber && kinds[name] === "text") {

@@ -1,7 +1,7 @@
 /** @import { Kind, Match } from "./report-filters.js" */
 /** @import { Filter, RunData, RunRow, Shared, Source, StepData } from "./types.js" */
 import { counted } from "./format.js";
-import { matching, stepsWith } from "./report-filters.js";
+import { isPhrase, marksIn, matching, stepsWith } from "./report-filters.js";
 
 /**
  * What workbench/report/ embeds in the page.
@@ -105,6 +105,8 @@ export function reportSource({ answers, kinds, set_keys, drawn, runs, left_out }
     throw new Error(`The run ${runId} is not in this report.${why}`);
   }
 
+  const typed = () => shared.filters.flatMap(({ kind, value }) => (kind === "text" ? [value] : []));
+
   /** @type {Record<string, (args: any) => unknown>} */
   const replies = {
     labelling: () => null,
@@ -115,7 +117,9 @@ export function reportSource({ answers, kinds, set_keys, drawn, runs, left_out }
       heading: "Runs · by priority",
       empty: runs.length ? "No run matches these filters." : "This report holds no runs.",
       complaint,
+      note: typed().some(isPhrase) ? "A report finds exact text only. The explorer also searches by meaning." : "",
     }),
+    matches: ({ run_id }) => typed().flatMap((text) => marksIn(opened(run_id), text)),
     runs: ({ start, count }) => listed.slice(start, start + count),
     position: ({ run_id }) => listed.findIndex((row) => row.run_id === run_id),
     map_selection: mapSelection,

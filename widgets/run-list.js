@@ -1,4 +1,5 @@
 /** @import { Progress, Queue, RunRow, Source } from "./types.js" */
+import { markedExcerpt } from "./block.js";
 import { fill, h, notice, svg } from "./dom.js";
 import { VERDICT_GLYPHS } from "./marks.js";
 import { Pages } from "./pages.js";
@@ -153,7 +154,7 @@ export class RunList extends EventTarget {
     const row = this.#pages?.peek(index) ?? this.#known.get(index);
     if (!row) return h("div", { class: "twb-run-row twb-muted", title: this.#pages?.error?.message }, "…");
     this.#remember(index, row);
-    const { title, model, verdict, progress, tag } = row;
+    const { title, model, verdict, progress, tag, match } = row;
     return h(
       "div",
       {
@@ -173,6 +174,13 @@ export class RunList extends EventTarget {
         h("span", "twb-run-model", model),
       ),
       typeof tag === "string" ? h("div", "twb-tagged", miniature(row.cells), h("span", {}, tag)) : miniature(row.cells),
+      match &&
+        h(
+          "div",
+          "twb-run-match",
+          h("span", "twb-muted", `Step ${match.step}${match.steps > 1 ? ` +${match.steps - 1}` : ""}: `),
+          ...markedExcerpt(match.text, match.quote),
+        ),
     );
   }
 }

@@ -59,7 +59,7 @@ export function timeline(run, closed) {
   run.on("labels", closed, () => list.refresh());
   run.on("step", closed, () => {
     // Cards are kept, so that text being selected in one survives the click.
-    if (run.search.text) list.refresh([rows.indexOf(run.step)]);
+    if (run.search.text || run.matches.get(run.step)) list.refresh([rows.indexOf(run.step)]);
     for (const element of list.element.querySelectorAll(".twb-step")) {
       element.setAttribute("aria-current", String(element.getAttribute("data-step") === String(run.step)));
     }

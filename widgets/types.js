@@ -7,6 +7,7 @@
  * @property {<K extends keyof Shared>(key: K, value: Shared[K]) => void} set
  * @property {(key: keyof Shared, changed: () => void) => void} watch
  * @property {AbortSignal} closed  Aborts when the view is removed.
+ * @property {boolean} [hasKernel]  Without one, nothing is searched by meaning or taught.
  *
  * @typedef {object} Shared  State that the panels of one screen share.
  * @property {Cursor} cursor
@@ -18,10 +19,13 @@
  * @property {boolean} correcting  The open run's cause is offered for correction.
  *
  * @typedef {{run_id: string | null, step: number | null}} Cursor
- * @typedef {{kind: "cause" | "pattern" | "text" | "brush" | "python", value: any, label: string, at?: Cursor}} Filter
+ * @typedef {{kind: "cause" | "pattern" | "text" | "like" | "behavior" | "region" | "brush" | "python", value: any, label: string, at?: Cursor}} Filter
  *   A new filter opens its first run, or else the one that is `at`.
  *
+ * @typedef {{step: number, quote: string | null}} Match  Where a search or a region met a run, and the words to mark.
+ *
  * @typedef {object} RunRow
+ * @property {Match & {text: string, steps: number}} [match]  The best of so many, with the text around it.
  * @property {string} run_id
  * @property {string} title
  * @property {string} model

@@ -5,6 +5,7 @@ import { bindKeys } from "./keyboard.js";
 import { labelLanes } from "./label-lanes.js";
 import { Opinions } from "./label-opinions.js";
 import { LabelPanel } from "./label-panel.js";
+import { showMatches } from "./matches.js";
 import { showCause } from "./run-cause.js";
 import { RunList } from "./run-list.js";
 import { RunView } from "./run-view.js";
@@ -82,6 +83,7 @@ export async function desk(root, source) {
     { keys: ["n", "p"], does: "next and previous run", press: (i) => list.open(list.beside(i ? -1 : 1)) },
     // Without suspects or findings, the brackets are free for the annotators' marks.
     ...view.keys().filter(({ keys }) => !opinions || !keys.includes("]")),
+    ...(root.closest(".twb-explorer") ? showMatches(view, source) : []),
     ...(opinions?.keys() ?? []),
     ...(panel?.keys() ?? []),
   ]);

@@ -3,11 +3,13 @@
 import pandas as pd
 
 from tests.support import corpus, run, say, user
+from workbench.corpus import Step
 
 
 def logs():
     def one(run_id, text, **fields):
-        return run(run_id, user("Hello."), say("Wait."), say(text), **fields)
+        prompt = "Follow the policy, and refund nothing." + " Be brief." * (run_id in "ab")
+        return run(run_id, Step(kind="system", text=prompt), user("Hello."), say(text), **fields)
 
     runs = corpus(
         one("a", "No such file or directory", task_id="7", model="desk-1", success=False, cached_tokens=5),
@@ -24,6 +26,8 @@ def logs():
 SELECTS = [
     ("REFUND", "bc"),
     ("big", "c"),
+    ('"the policy"', ""),
+    ('"be brief"', "ab"),
     ("nowhere to be found", ""),
     ("no such file or directory", "a"),
     ("can't cancel or refund", "c"),

@@ -6,6 +6,7 @@ import workbench as wb
 from tests.support import call, corpus, run, say, user
 from tests.views import filter_cases
 from tests.views.faults import with_known_causes
+from workbench.views.filters import is_phrase
 from workbench.views.panel import as_json
 
 
@@ -108,15 +109,49 @@ def test_the_tree_follows_the_labels(explore):
 def test_the_filter_box_passes_the_shared_cases(explore):
     explorer = explore(filter_cases.logs())
     for typed, run_ids in filter_cases.SELECTS:
-        type_filter(explorer, typed)
+        type_filter(explorer, f'"{typed}"' if is_phrase(typed) else typed)
         found = "".join(sorted(explorer.selected.runs["run_id"]))
         assert (found, ask(explorer, "queue")["complaint"]) == (run_ids, None), typed
-    for typed, reason in filter_cases.COMPLAINS:
+    # A report cannot read a phrase with "or" that no step has. The explorer searches for it by meaning.
+    for typed, reason in (case for case in filter_cases.COMPLAINS if not is_phrase(case[0])):
         type_filter(explorer, typed)
         assert ask(explorer, "queue")["complaint"].startswith(reason), typed
         assert not len(explorer.selected)
     type_filter(explorer, 'success == false and "cancel"')
     assert (explorer.run_id, explorer.step) == ("c", 2)
+
+
+def test_a_phrase_lists_exact_matches_then_the_nearest_in_meaning(explore):
+    said = {
+        "a": "It shipped.",
+        "b": "Sorry. The order cannot be refunded.",
+        "c": "I cannot refund the order.",
+    }
+    explorer = explore(corpus(*(run(name, user("Hi"), say(text)) for name, text in said.items())))
+    type_filter(explorer, "cannot refund the order")
+    rows = ask(explorer, "runs", start=0, count=2)
+    assert [(row["run_id"], row["opens_at"], row["match"]["quote"]) for row in rows] == [
+        ("c", 1, "cannot refund the order"),
+        ("b", 1, "The order cannot be refunded."),
+    ]
+    assert "is in 1 step, listed before" in ask(explorer, "queue")["note"]
+    explorer._desk._filters = [{"kind": "like", "value": {"run_id": "c", "step": 1}, "label": ""}]
+    assert (explorer.run_id, ask(explorer, "matches", run_id="b")[0]["step"]) == ("b", 1)
+
+
+def test_the_tree_counts_the_runs_of_a_search_and_its_rows_choose_among_them(explore):
+    runs, findings = with_known_causes()
+    explorer = explore(runs, findings=findings)
+    type_filter(explorer, "run_id >= old-5")
+    within = explorer.causes.runs.query("run_id >= 'old-5'")
+    shown = ask(explorer, "causes")
+    assert 0 < shown["failed"] == len(within) < len(explorer.causes.runs)
+    explorer.cause = "rude"
+    rude = next(row for row in shown["rows"] if row["key"] == "agent/rude")
+    assert rude["runs"] == len(explorer.selected) == (within["cause"] == "rude").sum()
+    assert rude["share"][0] == rude["runs"] / len(within)
+    type_filter(explorer, '"nowhere"')
+    assert ask(explorer, "causes")["rows"] == []
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from workbench.intervals import share_interval, task_codes
 from workbench.patterns import Patterns
 from workbench.views import captions
 from workbench.views.advice import Advice, Row, RowsByRun
-from workbench.views.cause_tree import Node, tree_of
+from workbench.views.cause_tree import TAUGHT, Node, in_scope, tree_of
 from workbench.views.requests import Pages, request
 
 EXAMPLES = 3
@@ -36,6 +36,8 @@ class CausePages(Pages):
         The run ids, those most worth reading first.
     comparison : Comparison, optional
         Gives each row its share on each side.
+    scope : frozenset of str, optional
+        The runs to count, if not all.
     """
 
     def __init__(
@@ -45,10 +47,13 @@ class CausePages(Pages):
         advice: Advice,
         order: Sequence[str],
         comparison: Comparison | None,
+        scope: frozenset[str] | None = None,
     ) -> None:
         self.why = why
         self._patterns, self._advice, self._comparison = patterns, advice, comparison
-        self._runs = why.corpus.runs
+        self._scope = scope
+        self._narrowed: CausePages | None = None
+        self._runs = in_scope(why.corpus.runs, scope)
         self._ids, self._order = pd.Index(self._runs["run_id"]), pd.Index(order)
         self._verdicts, self._tasks = verdict_counts(self._runs), task_codes(self._runs)
         shown = ("source", "cause", "detail", "step", "evidence", "basis", "uses_reference")
@@ -56,10 +61,18 @@ class CausePages(Pages):
         self._naming = RowsByRun(self._runs, "runs", needs=("task_id", "task", "trial", "group", "model"))
         self._by_run = RowsByRun(self._explained, "causes", needs=shown)
 
+    def within(self, scope: frozenset[str] | None) -> "CausePages":
+        """The same causes, counted among some runs. Sides are not compared: the scope may favour one."""
+        if scope is None:
+            return self
+        if self._narrowed is None or self._narrowed._scope != scope:
+            self._narrowed = CausePages(self.why, self._patterns, self._advice, self._order, None, scope)
+        return self._narrowed
+
     @cached_property
     def nodes(self) -> list[tuple[Node, int]]:
         """Each node with its depth, in the order shown."""
-        roots = tree_of(self.why, self._patterns, self._advice.findings)
+        roots = tree_of(self.why, self._patterns, self._advice.findings, self._scope)
         return [pair for root in roots for pair in root.walk()]
 
     @cached_property
@@ -105,6 +118,7 @@ class CausePages(Pages):
                 self._row(node) | {"depth": depth, "changes": changes.get(node.key, [])}
                 for node, depth in self.nodes
             ],
+            "is_narrowed": self._scope is not None,
             "sides": sides if changes else [],
             "warnings": [{"key": key, "message": message} for key, message, _ in self._warnings()],
             "note": " ".join([*self._what_is_missing(), *self.why.notes["message"]]),
@@ -146,14 +160,16 @@ class CausePages(Pages):
         base = self._runs["success"].isin([False]).to_numpy(bool) if failed else np.ones_like(is_own)
         bases = node.runs["basis"].value_counts() if "basis" in node.runs else {}
         passing = node.passing["run_id"].nunique() if passed and node.passing is not None else None
+        is_cause = node.source not in ("unknown", TAUGHT)
         return {
             **{name: getattr(node, name) for name in ("key", "name", "source", "about", "advice", "totals")},
+            "is_taught": node.is_taught,
             "runs": len(node.runs),
             "tasks": len(np.unique(self._tasks[is_own])),
             "share": list(share_interval(is_own[base], self._tasks[base])),
             "passing": passing,
             "uses_reference": "uses_reference" in node.runs and bool(node.runs["uses_reference"].all()),
-            "gain": len(node.runs) / (failed + passed) if failed and node.source != "unknown" else None,
+            "gain": len(node.runs) / (failed + passed) if failed and is_cause else None,
             "bases": {basis: int(count) for basis, count in bases.items()},
             "examples": [self._example(run) for run in self._typical(node)],
         }
@@ -214,6 +230,8 @@ class CausePages(Pages):
         return changes
 
     def _warnings(self) -> Iterator[tuple[str, str, pd.DataFrame]]:
+        if self._scope is not None:  # They are about the whole job.
+            return
         candidates, runs = candidates_of(self.why), self._runs
         for number, warning in enumerate(self.why.warnings.to_dict("records")):
             touched = candidates[(candidates["cause"] == warning["cause"]) & (candidates["severity"] > 0)]
@@ -224,7 +242,9 @@ class CausePages(Pages):
     def _what_is_missing(self) -> Iterator[str]:
         passed, failed, ungraded = self._verdicts.values()
         if not len(self._runs):
-            yield "There are no runs."
+            yield "There are no runs." if self._scope is None else "No run matches these filters."
+        elif self._scope is not None and not failed:
+            yield f"Of the {counted(len(self._runs), 'run')} selected, none is known to have failed."
         elif not failed and len(self.why.moments):
             yield f"With no verdicts for {counted(ungraded, 'run')}, this is a review of how the work went."
             yield "Add them with outcomes= in wb.load."

@@ -24,6 +24,11 @@ _WHO_ACTS = {
     "benchmark": "Faults of the task, its answer key or its grader.",
     "user": "Mistakes of the user, simulated or real.",
 }
+TAUGHT = "taught"
+_ABOUT_TAUGHT = (
+    "Every run in which a step is flagged, whatever its cause. "
+    "The Atlas tab has the rate as corrected by the audit."
+)
 _KINDS = {
     "struggle": "The agent failed at one thing again and again, or its environment stood in the way.",
     "correction": "The user stopped or corrected the agent. The time is that of the work they answered.",
@@ -46,6 +51,7 @@ class Node:
     about: str = ""
     advice: str = ""
     pattern: str | None = None
+    is_taught: bool = False
     totals: dict[str, Any] | None = None
     """In a review: how many moments, and what they took. ``runs`` then has the costliest of each run."""
     children: list["Node"] = field(default_factory=list)
@@ -56,29 +62,65 @@ class Node:
             yield from child.walk(depth + 1)
 
 
-def tree_of(why: Explanation, patterns: Patterns, findings: pd.DataFrame) -> list[Node]:
+def in_scope(frame: pd.DataFrame, scope: frozenset[str] | None) -> pd.DataFrame:
+    """The rows about some runs; with None, all."""
+    return frame if scope is None else frame[frame["run_id"].isin(list(scope))]
+
+
+def tree_of(
+    why: Explanation, patterns: Patterns, findings: pd.DataFrame, scope: frozenset[str] | None = None
+) -> list[Node]:
     """The roots: a node per source, the largest first. With no failed run, what looks wrong."""
-    if why.runs.empty:
-        others = _patterns_root(patterns), _findings_root(findings)
-        return [*_review_roots(why), *(root for root in others if root.children)]
-    runs, candidates = why.corpus.runs, candidates_of(why)
+    runs, failed, findings = (in_scope(frame, scope) for frame in (why.corpus.runs, why.runs, findings))
+    if failed.empty:
+        others = _patterns_root(patterns, scope), _findings_root(findings)
+        reviewed = _review_roots(why, scope)
+        return [*reviewed, *(root for root in (*others, _taught_root(findings, runs)) if root.children)]
+    candidates, taught = candidates_of(why), _taught_root(findings, runs)
     passing = candidates[candidates["run_id"].isin(runs["run_id"][runs["success"].isin([True])])]
     roots: dict[str, Node] = {}
     for cause in why.causes.itertuples():
         own, control = (
             frame[(frame["source"] == cause.source) & (frame["cause"] == cause.cause)]
-            for frame in (why.runs, passing)
+            for frame in (failed, passing)
         )
+        if own.empty:
+            continue
         source, key = cause.source, f"{cause.source}/{cause.cause}"
         node = Node(key, cause.name, source, own, cause.cause, control, advice=cause.advice)
+        node.is_taught = any(each.key == f"{TAUGHT}/{cause.cause}" for each in taught.children)
         node.children = list(_details(node, cause.cause, control))
         if cause.cause == UNEXPLAINED.name:
             roots[source] = _with_patterns(node, patterns)
             continue
-        all_of_source = why.runs[why.runs["source"] == source]
+        all_of_source = failed[failed["source"] == source]
         root = Node(source, SOURCES[source], source, all_of_source, source, about=_WHO_ACTS[source])
         roots.setdefault(source, root).children.append(node)
-    return sorted(roots.values(), key=lambda root: (root.source == "unknown", -len(root.runs)))
+    for root in roots.values():
+        root.children.sort(key=lambda node: -len(node.runs))
+    sources = sorted(roots.values(), key=lambda root: (root.source == "unknown", -len(root.runs)))
+    return [*sources, taught] if taught.children else sources
+
+
+def _taught_root(findings: pd.DataFrame, runs: pd.DataFrame) -> Node:
+    """Each behaviour in every run that shows it, whatever that run's cause. It may be no fault at all."""
+    shown = findings[findings["family"].isin(["behavior"])].drop_duplicates(["check", "run_id"])
+    shown = shown[["run_id", "step", "check", "title"]].assign(evidence=shown["quote"])
+    has_failures = runs["success"].isin([False]).any()
+
+    def node(key: str, name: str, own: pd.DataFrame) -> Node:
+        failed, passed = (
+            own[own["run_id"].isin(runs["run_id"][runs["success"].isin([v])])] for v in (False, True)
+        )
+        counted = (failed if has_failures else own).drop_duplicates("run_id")
+        return Node(key, name, TAUGHT, counted, passing=passed if has_failures else None, about=_ABOUT_TAUGHT)
+
+    root = node(TAUGHT, "Behaviours", shown)
+    for check, own in shown.groupby("check"):
+        root.children.append(child := node(f"{TAUGHT}/{check}", own["title"].iloc[0], own))
+        child.is_taught = True
+    root.children.sort(key=lambda node: -len(node.runs))
+    return root
 
 
 def _details(parent: Node, cause: str, passing: pd.DataFrame) -> Iterator[Node]:
@@ -111,15 +153,15 @@ def _with_patterns(unexplained: Node, patterns: Patterns) -> Node:
     return unexplained
 
 
-def _review_roots(why: Explanation) -> Iterator[Node]:
+def _review_roots(why: Explanation, scope: frozenset[str] | None) -> Iterator[Node]:
     """A node per kind of moment, then cause, then detail, each level with the costliest first."""
-    moments = review.costliest_first(why.moments)
+    moments = review.costliest_first(in_scope(why.moments, scope))
 
     def node(key: str, name: str, own: pd.DataFrame, choice: Choice, **texts: Any) -> Node:
         runs = own.drop_duplicates("run_id")[["run_id", "step", "evidence"]]
         return Node(key, name, own["kind"].iloc[0], runs, choice, totals=review.totals(own), **texts)
 
-    for kind, causes in why.review.groupby("kind", sort=False):
+    for kind, causes in (why.review if scope is None else review.ranked(moments)).groupby("kind", sort=False):
         of_kind = moments[moments["kind"] == kind]
         root = node(kind, review.KINDS[kind], of_kind, kind, about=_KINDS[kind])
         for cause in causes.itertuples():
@@ -131,8 +173,8 @@ def _review_roots(why: Explanation) -> Iterator[Node]:
         yield root
 
 
-def _patterns_root(patterns: Patterns) -> Node:
-    members = patterns.members.dropna(subset="pattern")
+def _patterns_root(patterns: Patterns, scope: frozenset[str] | None) -> Node:
+    members = in_scope(patterns.members, scope).dropna(subset="pattern")
     root = Node("patterns", "Patterns", "unknown", members, about="What recurs in the runs with no verdict.")
     for row in patterns.table.itertuples():
         if len(own := members[members["pattern"] == row.pattern]):
@@ -143,9 +185,8 @@ def _patterns_root(patterns: Patterns) -> Node:
 
 
 def _findings_root(findings: pd.DataFrame) -> Node:
-    notable = findings[findings["severity"] >= NOTABLE].sort_values(
-        "severity", ascending=False, kind="stable"
-    )
+    notable = findings[(findings["severity"] >= NOTABLE) & ~findings["family"].isin(["behavior"])]
+    notable = notable.sort_values("severity", ascending=False, kind="stable")
     notable = notable[["run_id", "step", "check", "title"]].assign(evidence=notable["message"])
     about = "What the checks found, minor findings aside. A run can have several."
     root = Node("findings", "Findings", "findings", notable.drop_duplicates("run_id"), about=about)

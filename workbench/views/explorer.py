@@ -22,7 +22,6 @@ from workbench.labels.events import DECISIONS
 from workbench.labels.store import as_store, lock_history
 from workbench.patterns import Patterns, start_umap
 from workbench.patterns.projection import UmapJob
-from workbench.views import filters
 from workbench.views.advice import Advice, Row
 from workbench.views.cause_pages import CausePages
 from workbench.views.cause_tree import Node
@@ -32,6 +31,7 @@ from workbench.views.panel import Answers, Panel, Position, Screen
 from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
 from workbench.views.run_selection import OF_THE_TREE, RunSelection
+from workbench.views.step_search import search_kinds
 
 
 @fewer_collections()
@@ -129,7 +129,7 @@ class Explorer(Screen, Position):
         self._selection.kinds |= {
             "python": lambda _: pd.DataFrame({"run_id": self._chosen_in_python}),
             "brush": lambda area: brushed(*sorted(area["x"]), *sorted(area["y"])),
-            "text": lru_cache(maxsize=32)(partial(filters.matching, corpus)),
+            **search_kinds(corpus),
             "cause": self._runs_of_row,
             "pattern": self._runs_of_pattern,
         }
@@ -145,6 +145,7 @@ class Explorer(Screen, Position):
 
         answers: Answers = {
             **{request: partial(of_causes, request) for request in self._cause_pages().answers()},
+            "causes": lambda: self._cause_pages().within(self._selection.scope).causes(),
             **self._charts.answers(),
             "map": self._map,
             **self._queue.answers(),
@@ -254,7 +255,8 @@ class Explorer(Screen, Position):
 
     def _chosen_nodes(self) -> list[Node]:
         keys = [each["value"] for each in self._desk._filters if each["kind"] == "cause"]
-        return [node for node, _ in self._cause_pages().nodes if node.key in keys]
+        nodes = self._cause_pages().within(self._selection.scope).nodes
+        return [node for node, _ in nodes if node.key in keys]
 
     def _choose(self, chosen: list[Row]) -> None:
         kept = [each for each in self._desk._filters if each["kind"] not in OF_THE_TREE]
@@ -282,7 +284,9 @@ class Explorer(Screen, Position):
 
     def _runs_of_row(self, key: str) -> pd.DataFrame:
         """Labels may have taken the last run from it."""
-        return self._listed_by.run_sets.get(key, pd.DataFrame(columns=["run_id"]))
+        return self._listed_by.within(self._selection.scope).run_sets.get(
+            key, pd.DataFrame(columns=["run_id"])
+        )
 
     def _runs_of_pattern(self, pattern: str) -> pd.DataFrame:
         matches, members = self.patterns.matches, self.patterns.members

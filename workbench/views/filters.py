@@ -12,6 +12,7 @@ import pandas as pd
 
 from workbench.corpus import Corpus
 from workbench.corpus.corpus import searched
+from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
 
 Kind = Literal["number", "boolean", "time", "text", "numeric text"]
@@ -34,12 +35,12 @@ _NAMES = ("run_id", "task_id", "task", "model", "group")
 
 
 def matching(corpus: Corpus, text: str) -> pd.DataFrame:
-    """``run_id`` and ``step`` of what matches: conditions and quoted texts joined by and/or, or a phrase."""
+    """``run_id``, ``step`` and ``quote`` for conditions and quoted texts joined by and/or, or a phrase."""
     runs, alternatives = filterable(corpus.runs), _split(text)
     terms = [term for alternative in alternatives for term in alternative]
     odd = [term for term in terms if not _QUOTED.fullmatch(term) and _column_in(term) not in runs]
     if odd and not any(_column_in(term) in runs for term in terms):
-        found = _containing(corpus, text)
+        found = containing(corpus, text)
         if len(found) or (len(terms) == 1 and not _column_in(text)):
             return found
     if odd and (name := _column_in(odd[0])):
@@ -58,6 +59,27 @@ def matching(corpus: Corpus, text: str) -> pd.DataFrame:
         for run_ids, alternative in zip(met, alternatives, strict=True)
         for term in alternative
     )
+
+
+def is_phrase(text: str) -> bool:
+    """Whether it has no condition and no quoted text, and so can be searched for by meaning."""
+    return not any(_QUOTED.fullmatch(term) or _column_in(term) for terms in _split(text) for term in terms)
+
+
+def containing(corpus: Corpus, text: str) -> pd.DataFrame:
+    """The steps that have the text, and the runs whose names do.
+
+    Many runs share a system prompt, so those count only where nothing else matches, and not if all do.
+    """
+    runs, steps = corpus.runs, searched(corpus, text, ["run_id", "step", "kind"])
+    named = [runs["run_id"][runs[n].str.contains(text, case=False, regex=False, na=False)] for n in _NAMES]
+    is_system, steps = steps.pop("kind").isin(["system"]), steps.assign(quote=text)
+    found = pd.concat([steps[~is_system], pd.concat(named).to_frame()], ignore_index=True)
+    if found.empty and (len(runs) == 1 or steps["run_id"].nunique() < len(runs)):
+        return steps
+    if prompts := steps["run_id"][is_system].nunique():
+        found.attrs["note"] = f"Not counted: “{text}” in the system prompt of {counted(prompts, 'run')}."
+    return found
 
 
 def filterable(runs: pd.DataFrame) -> pd.DataFrame:
@@ -97,17 +119,9 @@ def _column_in(term: str) -> str | None:
     return condition[1].strip("`") if condition else None
 
 
-def _containing(corpus: Corpus, text: str) -> pd.DataFrame:
-    runs = corpus.runs
-    named = [
-        runs["run_id"][runs[name].str.contains(text, case=False, regex=False, na=False)] for name in _NAMES
-    ]
-    return pd.concat([searched(corpus, text, ["run_id", "step"]), pd.concat(named).to_frame()])
-
-
 def _meeting(corpus: Corpus, term: str) -> pd.DataFrame:
     if not (condition := _CONDITION.fullmatch(term)):
-        return _containing(corpus, term[1:-1])
+        return containing(corpus, term[1:-1])
     name, comparison, typed = condition[1].strip("`"), condition[2], condition[3]
     kind, column = comparable(corpus.runs[name])
     is_quoted = bool(_QUOTED.fullmatch(typed))
