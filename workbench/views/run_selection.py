@@ -74,4 +74,4 @@ class RunSelection:
 
 
 def _with_steps(matches: pd.DataFrame) -> pd.DataFrame:
-    return matches.reindex(columns=_MARKED).dropna(subset="step").astype({"step": "int64"})
+    return matches.reindex(columns=_MARKED).dropna(subset="step").astype({"step": "int64[pyarrow]"})
