@@ -9,6 +9,7 @@ import pandas as pd
 
 from workbench.corpus.summary import counted, listed, plain_lines
 from workbench.diagnosis import review
+from workbench.diagnosis.causes import MODEL_PREFIX
 from workbench.redaction.secrets import redact_secrets
 
 SOURCES = {
@@ -143,11 +144,15 @@ def _facts(cause: Any) -> str:
     ]
     if cause.source == "unknown":
         return ", ".join(facts)
-    if pd.notna(cause.share_passed) and cause.share_passed >= 0.005:
-        facts.append(f"also in {cause.share_passed:.0%} of passes")
     basis = (
         "proven" if cause.proven == cause.runs else f"{cause.proven:,} proven" if cause.proven else "likely"
     )
+    if cause.cause.startswith(MODEL_PREFIX):
+        basis = "model-labelled"
+        if cause.controls:
+            facts.append(f"in {round(cause.share_passed * cause.controls)} of {cause.controls} passes read")
+    elif pd.notna(cause.share_passed) and cause.share_passed >= 0.005:
+        facts.append(f"also in {cause.share_passed:.0%} of passes")
     return ", ".join([cause.source, *facts, basis, f"worth at most {100 * cause.gain:.1f} points"])
 
 

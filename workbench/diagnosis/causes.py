@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -44,11 +44,24 @@ UNEXPLAINED = ObservationType(
     "Read a few of these runs, and label the step and the cause. Rules or repeated trials explain more.",
     kind="cause", source="unknown",
 )  # fmt: skip
+MODEL_PREFIX = "model:"
+"""Starts the id of a model's cause, so that none is taken for a built-in one."""
 _OWN_ADVICE = "State this rule in the prompt with an example, or have the tool refuse the call."
 _LABELLED_ADVICE = "Read the notes of these labels for what the runs share."
 # A cause that is only likely must be this many times as common in failed runs as in passing ones.
 _CLEARLY_COMMONER = 2
 _FEWEST_PASSES = 8
+
+
+class Attribution(NamedTuple):
+    """The causes that an ``Explanation`` counts: chosen here, or by a model."""
+
+    chosen: pd.DataFrame
+    """A row of ``CANDIDATES`` for each failed run."""
+    candidates: pd.DataFrame
+    controls: Sequence[str] = ()
+    """The passing runs in which a model looked for its causes."""
+    notes: Sequence[str] = ()
 
 
 def candidate_table(batch: list[Observed], *, use_reference: bool) -> pa.Table:
@@ -69,6 +82,10 @@ def explaining_findings(run: Observed, use_reference: bool) -> list[Observation]
     """The findings that are causes in themselves."""
     found = filter(_may_explain, run.findings)
     return [finding for finding in found if not (use_reference and _is_keys_doing(run.trace, finding))]
+
+
+def attribute(runs: pd.DataFrame, candidates: pd.DataFrame) -> Attribution:
+    return Attribution(choose(runs, candidates), candidates)
 
 
 def choose(runs: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:

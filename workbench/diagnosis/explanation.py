@@ -1,5 +1,6 @@
 """``explain``: why runs failed, whose fault it is, and what to change."""
 
+from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +12,13 @@ from workbench.arguments import BehaviorsLike, RulesLike
 from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT, as_frame
+from workbench.corpus.summary import counted
 from workbench.diagnosis import cause_text, causes, review
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.inputs import labelled_mistakes
 from workbench.diagnosis.job_warnings import job_notes, job_warnings
 from workbench.diagnosis.policy import policy_table, rule_counts
+from workbench.errors import WorkbenchError
 from workbench.intervals import share_interval, task_codes
 from workbench.labels.sources import LabelSource
 
@@ -26,8 +29,9 @@ _RUNS = ["run_id", "source", "cause", "detail", "step", "evidence", "basis", "us
 _TABLE = pa.schema(
     {"source": TEXT, "cause": TEXT, "detail": TEXT, "name": TEXT, "runs": pa.int64(), "tasks": pa.int64()}
     | dict.fromkeys(["share", "share_low", "share_high", "share_passed", "gain"], pa.float64())
-    | {"proven": pa.int64(), "advice": TEXT}
+    | {"proven": pa.int64(), "advice": TEXT, "controls": pa.int64()}
 )
+_DOUBTFUL_PASSES = 3
 
 
 def explain(
@@ -87,27 +91,35 @@ class Explanation:
     """
 
     def __init__(
-        self, diagnosis: Diagnosis, labels: "LabelSource | None" = None, patterns: "Patterns | None" = None
+        self,
+        diagnosis: Diagnosis,
+        labels: "LabelSource | None" = None,
+        patterns: "Patterns | None" = None,
+        attribution: causes.Attribution | None = None,
     ) -> None:
         self.corpus = corpus = diagnosis.corpus
-        self._diagnosis, self._candidates = diagnosis, diagnosis.possible_causes
-        self._chosen = causes.choose(corpus.runs, self._candidates)
+        attribution = attribution or causes.attribute(corpus.runs, diagnosis.possible_causes)
+        self._diagnosis, self._candidates = diagnosis, attribution.candidates
+        self._chosen = attribution.chosen.copy()
         if labels is not None:
             causes.apply_labels(corpus, self._chosen, labelled_mistakes(corpus, labels))
+        self._attribution = attribution._replace(chosen=self._chosen.copy())
         if (self._chosen["cause"] == causes.UNEXPLAINED.name).any():
             self._add_patterns(diagnosis.patterns() if patterns is None else patterns)
         self.runs = self._chosen[_RUNS].copy()
         self.warnings = job_warnings(corpus.runs, self._candidates)
         told = {*self.warnings["cause"], *self.runs["cause"]}
-        self.notes = job_notes(corpus.runs, diagnosis.possible_causes, told)
+        offline = attribution.candidates[attribution.candidates["basis"] != "model"]
+        self.notes = job_notes(corpus.runs, offline, told, also=[*attribution.notes, *self._doubts()])
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row per source, cause and detail, the commonest cause first and the unexplained runs last.
 
         ``share`` is of the failed runs, with a 95% interval by task (``share_low``, ``share_high``).
-        ``share_passed`` is the share of passing runs that show the same. ``gain`` is the most that fixing it
-        could add to the pass rate. ``proven`` counts the runs whose log proves it.
+        ``share_passed`` is the share of passing runs that show the same, of the ``controls`` that were
+        examined: all of them, or for a model's cause a sample. ``gain`` is the most that fixing it could add
+        to the pass rate. ``proven`` counts the runs whose log proves it.
         """
         order = {cause: place for place, cause in enumerate(self.causes["cause"])}
         table = self._counted(["source", "cause", "detail"])
@@ -168,6 +180,17 @@ class Explanation:
             self.corpus.runs, self.runs, self.causes, self.table, self.warnings, self.notes, moments
         )
 
+    def _doubts(self) -> Iterator[str]:
+        """A model's cause is kept whatever its control shows, since a person may have listed it."""
+        for cause in self.causes.itertuples() if self._attribution.controls else ():
+            is_tested = cause.cause.startswith(causes.MODEL_PREFIX) and cause.controls > 0
+            if is_tested and (passes := round(cause.share_passed * cause.controls)) >= _DOUBTFUL_PASSES:
+                if cause.share_passed >= cause.share:
+                    yield (
+                        f'"{cause.name}" also shows in {passes} of {cause.controls} passing runs, '
+                        "so it may not be what fails runs."
+                    )
+
     def _add_patterns(self, patterns: "Patterns") -> None:
         """Where no cause was seen, a mined pattern that passing runs lack is the next best lead."""
         table = patterns.table[~patterns.table["common_in_passes"].fillna(False)]
@@ -197,6 +220,10 @@ class Explanation:
             row: dict[str, Any] = dict(zip(by, key, strict=True))
             is_own = np.isin(np.arange(len(chosen)), own.index)
             is_known = row["source"] != "unknown" or bool(row.get("detail"))
+            controls = len(passed) if is_known else 0
+            if row["cause"].startswith(causes.MODEL_PREFIX):
+                is_listed = own["detail"].eq("").all()
+                controls = len(self._attribution.controls) if is_listed else 0
             rows.append(
                 row
                 | dict(zip(("share", "share_low", "share_high"), share_interval(is_own, tasks), strict=True))
@@ -205,13 +232,38 @@ class Explanation:
                     "name": " – ".join(filter(None, [own["title"].iloc[0], row.get("detail")])),
                     "runs": len(own),
                     "tasks": len(np.unique(tasks[is_own])),
-                    "share_passed": in_passes.get(key, 0) / len(passed) if len(passed) and is_known else None,
+                    "share_passed": in_passes.get(key, 0) / controls if controls else None,
+                    "controls": controls,
                     "gain": len(own) / (len(chosen) + len(passed)),
                     "proven": int(own["basis"].eq("proven").sum()),
                     "advice": own["advice"].iloc[0],
                 }
             )
         return frame_of(sorted(rows, key=lambda row: (row["source"] == "unknown", -row["runs"])), _TABLE)
+
+
+def attribution_of(why: Explanation | None, corpus: Corpus) -> causes.Attribution | None:
+    """What a caller gave as ``causes=``, narrowed to the runs of ``corpus``."""
+    if why is None:
+        return None
+    if not isinstance(why, Explanation):
+        raise WorkbenchError(
+            f"causes= takes what wb.explain or judge.explain returns, not {type(why).__name__}."
+        )
+    runs, (chosen, candidates, controls, notes) = corpus.runs, why._attribution
+    failed = runs.loc[runs["success"].isin([False]), ["run_id"]]
+    if len(missing := failed["run_id"][~failed["run_id"].isin(chosen["run_id"])]):
+        raise WorkbenchError(
+            f"causes= says nothing of {counted(len(missing), 'failed run')}, such as {missing.iloc[0]}. "
+            "Explain the same corpus, or one that holds it."
+        )
+    own = set(runs["run_id"])
+    return causes.Attribution(
+        failed.merge(chosen),
+        candidates[candidates["run_id"].isin(own)],
+        [run_id for run_id in controls if run_id in own],
+        notes if len(failed) == len(chosen) else (),
+    )
 
 
 def candidates_of(why: Explanation) -> pd.DataFrame:

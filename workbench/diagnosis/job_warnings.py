@@ -35,10 +35,11 @@ def job_warnings(runs: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
     return frame_of(sorted(rows, key=lambda row: (row[0] != MALFORMED_CALLS.name, -row[3])), _COLUMNS)
 
 
-def job_notes(runs: pd.DataFrame, candidates: pd.DataFrame, told: set[str]) -> pd.DataFrame:
+def job_notes(runs: pd.DataFrame, candidates: pd.DataFrame, told: set[str], also: list[str]) -> pd.DataFrame:
     """What is common and worth mending, but is neither a warning nor the cause of a failure (``told``).
 
     With verdicts, only the harness's faults: the agent's are counted where they explain a failure.
+    The messages in ``also`` come first, and are about no one cause.
     """
     is_graded = runs["success"].notna().any()
     wanted = candidates[
@@ -55,7 +56,8 @@ def job_notes(runs: pd.DataFrame, candidates: pd.DataFrame, told: set[str]) -> p
             )
             message = f"{_extent(seen, runs, touched, None)}{split} {seen['advice'].iloc[0]}"
             rows.append([cause, touched.mean(), message, int(touched.sum()), None])
-    return frame_of(sorted(rows, key=lambda row: -row[3]), _COLUMNS)
+    first = [[None, None, message, None, None] for message in also]
+    return frame_of([*first, *sorted(rows, key=lambda row: -row[3])], _COLUMNS)
 
 
 def _is_common(touched: pd.Series) -> bool:

@@ -17,6 +17,7 @@ from workbench.detectors.observation import FINDINGS
 from workbench.detectors.policy import Rules, without_questions
 from workbench.diagnosis.api import detect
 from workbench.diagnosis.diagnosis import Diagnosis
+from workbench.diagnosis.explanation import Explanation
 from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.files import PathLike, local_path
 from workbench.labels import LabelStore, Taxonomy, load_taxonomy
@@ -30,6 +31,7 @@ from workbench.llm.cache import Cache
 from workbench.llm.calls import Setup
 from workbench.llm.endpoint import Endpoint
 from workbench.llm.examples import Examples
+from workbench.llm.explaining import Explaining
 from workbench.llm.jobs import Runner
 from workbench.llm.localizing import VERDICTS, Localizing, focus_steps, store_verdicts
 from workbench.llm.methods import METHODS
@@ -151,6 +153,58 @@ class Judge:
     def masked(self) -> dict[str, int]:
         """How many different values of each kind the runs of the last job hold, and its prompts hide."""
         return self._runner.redaction.counts
+
+    def explain(
+        self,
+        corpus: Corpus,
+        *,
+        cause_list: PathLike | None = None,
+        controls: int = 20,
+        rules: RulesLike | None = None,
+        use_reference: bool = True,
+        dry_run: bool = False,
+    ) -> Explanation | pd.DataFrame:
+        """Have the model find the causes that no check can see, and assign each failed run to one.
+
+        It states why each of up to 60 failed runs failed, proposes a list of causes from those statements,
+        and then reads every failed run with that list. A cause that the log proves stands, and costs no
+        call, unless it only says which tests failed. A run also keeps its offline cause while its reply is
+        missing, or if nothing that the reply quotes is in the log.
+
+        Parameters
+        ----------
+        corpus : Corpus
+            The runs.
+        cause_list : path, optional
+            A YAML file. If it exists, runs are only assigned to its causes. If not, the proposed causes
+            are written there for you to edit.
+        controls : int
+            How many passing runs to search for the same causes.
+        rules : Rules, path, dict or list, optional
+            Your policy rules, as in :func:`workbench.explain`.
+        use_reference : bool
+            Show the answer key and the grader's output.
+        dry_run : bool
+            Send nothing, and return what would be sent, with the ``stage`` of each row.
+
+        Returns
+        -------
+        Explanation
+            As from :func:`workbench.explain`. The model's causes have ``basis="model"``, ids that start
+            with ``model:`` and a lesson as ``advice``. ``notes`` counts the replies that are missing.
+
+        Examples
+        --------
+        >>> why = judge.explain(corpus, cause_list="causes.yaml")
+        >>> wb.explore(corpus, causes=why)
+        """
+        diagnosis = Diagnosis(corpus, rules=rules, use_reference=use_reference)
+        self._require_endpoint(dry_run)
+        path = None if cause_list is None else local_path(cause_list)
+        explaining = Explaining(diagnosis, path, require_whole("controls", controls, 0))
+        if dry_run:
+            return explaining.plan(self._runner)
+        return Explanation(diagnosis, attribution=explaining.attribute(self._runner))
 
     def localize(
         self,

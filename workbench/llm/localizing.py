@@ -82,8 +82,8 @@ class Localizing:
         sections = {
             "examples": self.examples.text_for(run, caller) if self.examples else "",
             "task": task_beside(run),
-            "answer key": _answer_key(run) if self.use_reference else "",
-            "findings": _log(findings),
+            "answer key": answer_key(run) if self.use_reference else "",
+            "findings": findings_log(findings),
         }
         focus = [*focus, *(finding.step for finding in findings[:3])]
         failed = run.success is False and not self.every_run
@@ -145,13 +145,13 @@ def _note(row: Row) -> str:
     return f"{row.get('reason', '')} {f'Steps cited: {steps}.' if steps else ''}".strip()
 
 
-def _answer_key(run: Run) -> str:
+def answer_key(run: Run) -> str:
     """What was expected, without the grader's output, which would give the verdict away."""
     key = {name: value for name, value in (run.reference or {}).items() if name != "grader"}
     return to_json(key) if key else ""
 
 
-def _log(findings: list[Observation]) -> str:
+def findings_log(findings: list[Observation]) -> str:
     """The gravest findings, in the order of the run."""
     lines = [
         f"At step {each.step}, {each.check}, severity {each.severity:.1f}: {' '.join(each.message.split())}"
