@@ -26,6 +26,7 @@ import { bindKeys } from "./keyboard.js";
  * @property {number} tasks
  * @property {[number, number, number]} share  With its interval.
  * @property {number | null} passing  How many passing runs show the same.
+ * @property {number | null} sampled  How many passing runs a model searched for it.
  * @property {number | null} gain
  * @property {(import("./types.js").Spent & {moments: number}) | null} totals  In a review of runs with no verdict.
  * @property {boolean} uses_reference
@@ -64,8 +65,8 @@ export async function causes(root, source) {
   const isTimed = () => data.rows.some(({ totals }) => totals?.duration_s);
   const isReview = () => data.rows.some(({ totals }) => totals);
   const hasControl = () => data.rows.some(({ passing }) => passing !== null);
-  const ofPassing = (/** @type {number} */ runs) =>
-    data.passed < FEW_PASSES ? `${runs} of ${data.passed}` : percent(runs / data.passed);
+  const ofPassing = (/** @type {number} */ runs, /** @type {number | null} */ sampled) =>
+    sampled || data.passed < FEW_PASSES ? `${runs} of ${sampled || data.passed}` : percent(runs / data.passed);
   const chosenKey = () => source.get("filters").find(({ kind }) => kind === "cause")?.value;
 
   function visibleRows() {
@@ -128,7 +129,7 @@ export async function causes(root, source) {
       isReview() && h("td", "twb-number", row.totals?.moments.toLocaleString("en")),
       h("td", {}, bar > 0 && h("i", "twb-bar"), isReview() ? time : percent(share[0])),
       isReview() && h("td", "twb-number twb-muted twb-cost", cost),
-      hasControl() && h("td", "twb-number twb-muted", passing !== null && ofPassing(passing)),
+      hasControl() && h("td", "twb-number twb-muted", passing !== null && ofPassing(passing, row.sampled)),
       data.sides.length === 2 &&
         h(
           "td",

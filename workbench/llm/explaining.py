@@ -16,10 +16,10 @@ from workbench.diagnosis import causes
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.intervals import task_codes
 from workbench.llm.briefing import Briefing
-from workbench.llm.calls import Caller
+from workbench.llm.calls import WAITING, Caller
 from workbench.llm.cause_list import ListedCause, read_causes, write_causes
 from workbench.llm.cause_questions import MOST_PROPOSED, check_control, propose_causes, state_cause
-from workbench.llm.jobs import Job, Row, Runner, is_waiting
+from workbench.llm.jobs import Job, Row, Runner
 from workbench.llm.localizing import focus_steps
 from workbench.trace.trace import by_task, passing_trials
 
@@ -68,7 +68,7 @@ class Explaining:
         if not listed:
             rows = runner.rows(self._statement_job())
             statements = [row for row in rows if "evidence" in row]
-            if statements and not any(map(is_waiting, rows)):
+            if statements and not runner.is_waiting:
                 rows = runner.rows(self._proposal_job(statements))
             if not (listed := [row["cause"] for row in rows if "cause" in row]):
                 note = " ".join(["The model has proposed no causes, so these are offline.", *_gaps(rows)])
@@ -154,7 +154,8 @@ def _candidate(row: Row, cause: ListedCause | None) -> Row:
 
 
 def _gaps(rows: list[Row]) -> Iterator[str]:
-    if waiting := sum(map(is_waiting, rows)):
-        yield f"Waiting for {counted(waiting, 'request')}: call again when there are replies."
-    if errors := Counter(row["error"] for row in rows if row.get("error") and not is_waiting(row)):
-        yield f"{counted(errors.total(), 'request')} gave nothing. The commonest reason: {errors.most_common(1)[0][0]}"
+    errors = Counter(row["error"] for row in rows if row.get("error"))
+    if waiting := errors.pop(WAITING, 0):
+        yield f"Waiting for replies to {counted(waiting, 'request')}."
+    for reason, _ in errors.most_common(1):
+        yield f"{counted(errors.total(), 'request')} gave nothing. The commonest reason: {reason}"

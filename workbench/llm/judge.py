@@ -37,6 +37,8 @@ from workbench.llm.localizing import VERDICTS, Localizing, focus_steps, store_ve
 from workbench.llm.methods import METHODS
 from workbench.llm.rubrics import RubricLike, read_rubric
 from workbench.llm.rule_sources import Sources
+from workbench.llm.teaching import Teaching
+from workbench.meaning.behavior import Behavior
 from workbench.patterns import Patterns
 from workbench.redaction.redactor import Redactor
 from workbench.study.judges import as_suspects
@@ -454,6 +456,50 @@ class Judge:
         gravest = as_suspects(Diagnosis(corpus, use_reference=False).findings)
         job = rubrics.job(corpus, items, focus_steps(Diagnosis(corpus, suspects=gravest).suspects))
         return self._runner.plan(job) if dry_run else frame_of(self._runner.rows(job), rubrics.columns(items))
+
+    def teach(
+        self,
+        corpus: Corpus,
+        behavior: Behavior,
+        *,
+        labels: LabelStore | PathLike = "labels/",
+        answers: int = 100,
+        per_round: int = 20,
+        dry_run: bool = False,
+    ) -> Behavior | pd.DataFrame:
+        """Answer a behaviour's questions in your place, and fit it. It then labels every step with no call.
+
+        The answers are stored as a model's, beside yours, which overrule them. Calling again goes on
+        from those that are stored.
+
+        Parameters
+        ----------
+        corpus : Corpus
+            The runs.
+        behavior : Behavior
+            The model goes by its name and description.
+        labels : LabelStore or folder
+            Where answers are kept.
+        answers : int
+            How many of a model's answers to reach, at a call each.
+        per_round : int
+            How many to ask before fitting again. With batch files, each round is a batch.
+        dry_run : bool
+            Send nothing, and return what would be sent.
+
+        Returns
+        -------
+        Behavior
+            ``behavior``, fitted on all answers so far if any is yes.
+
+        Examples
+        --------
+        >>> gives_up = judge.teach(corpus, wb.Behavior("gives up", "says that it cannot help"))
+        >>> gives_up.rate(corpus, by="model")
+        """
+        answers, per_round = require_whole("answers", answers, 1), require_whole("per_round", per_round, 1)
+        teaching = Teaching(behavior, require_corpus(corpus), labels, self._setup.endpoint.model, answers)
+        return teaching.plan(self._runner) if dry_run else teaching.teach(self._runner, per_round)
 
     def name_patterns(self, patterns: Patterns, *, dry_run: bool = False) -> pd.DataFrame:
         """Name and summarize each pattern from its examples. Apply a name with ``patterns.rename``.

@@ -168,6 +168,7 @@ class CausePages(Pages):
             "tasks": len(np.unique(self._tasks[is_own])),
             "share": list(share_interval(is_own[base], self._tasks[base])),
             "passing": passing,
+            "sampled": node.sampled,
             "uses_reference": "uses_reference" in node.runs and bool(node.runs["uses_reference"].all()),
             "gain": len(node.runs) / (failed + passed) if failed and is_cause else None,
             "bases": {basis: int(count) for basis, count in bases.items()},

@@ -9,7 +9,7 @@ import pandas as pd
 from workbench.detectors.observation import TYPES
 from workbench.diagnosis import review
 from workbench.diagnosis.cause_text import SOURCES
-from workbench.diagnosis.causes import UNEXPLAINED
+from workbench.diagnosis.causes import MODEL_PREFIX, UNEXPLAINED
 from workbench.diagnosis.explanation import Explanation, candidates_of
 from workbench.patterns import Patterns
 from workbench.views.advice import NOTABLE
@@ -48,6 +48,8 @@ class Node:
     choice: Choice | None = None
     passing: pd.DataFrame | None = None
     """The passing runs that show the same."""
+    sampled: int | None = None
+    """How many passing runs were searched for it, if not all."""
     about: str = ""
     advice: str = ""
     pattern: str | None = None
@@ -89,6 +91,8 @@ def tree_of(
         source, key = cause.source, f"{cause.source}/{cause.cause}"
         node = Node(key, cause.name, source, own, cause.cause, control, advice=cause.advice)
         node.is_taught = any(each.key == f"{TAUGHT}/{cause.cause}" for each in taught.children)
+        if cause.cause.startswith(MODEL_PREFIX):
+            node.passing, node.sampled = control if cause.controls else None, cause.controls
         node.children = list(_details(node, cause.cause, control))
         if cause.cause == UNEXPLAINED.name:
             roots[source] = _with_patterns(node, patterns)
@@ -134,7 +138,7 @@ def _details(parent: Node, cause: str, passing: pd.DataFrame) -> Iterator[Node]:
     for detail in [*common, None] if common else []:
         if (detail or "") in own_rows:
             own = parent.runs.take(own_rows[detail or ""])
-            control = passing.take(control_rows.get(detail or "", []))
+            control = None if parent.passing is None else passing.take(control_rows.get(detail or "", []))
             key, choice = f"{parent.key}/{detail or ''}", (cause, detail)
             yield Node(key, detail or "Other", parent.source, own, choice, control, advice=parent.advice)
 
