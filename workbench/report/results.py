@@ -11,6 +11,7 @@ from workbench.comparison.sides import By
 from workbench.corpus import Corpus
 from workbench.corpus.schema import LABELS
 from workbench.diagnosis.api import check_rates
+from workbench.diagnosis.causes import Attribution
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.explanation import Explanation
 from workbench.labels import Taxonomy
@@ -63,6 +64,7 @@ def results_of(
     baseline: object,
     *,
     labels: pd.DataFrame | None,
+    attribution: Attribution | None,
     taxonomy: Taxonomy,
     umap: bool,
     seed: int,
@@ -81,7 +83,7 @@ def results_of(
     comparison = None
     if by is not None:
         comparison = compare_sides(diagnosis, by, baseline, patterns=patterns, labels=labels, seed=seed)
-    why = Explanation(diagnosis, labels, patterns)
+    why = Explanation(diagnosis, labels, patterns, attribution)
     causes = CausePages(why, patterns, advice, priorities["run_id"].tolist(), comparison)
 
     redacted = redaction.corpus(corpus)

@@ -14,6 +14,7 @@ from workbench.comparison.sides import By
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.summary import counted, listed
 from workbench.diagnosis.diagnosis import Diagnosis
+from workbench.diagnosis.explanation import Explanation, attribution_of
 from workbench.diagnosis.localizing import Localizer
 from workbench.errors import WorkbenchError
 from workbench.files import PathLike, drafting, local_path, write_whole
@@ -62,6 +63,7 @@ def write_report(
     findings: pd.DataFrame | None = None,
     suspects: pd.DataFrame | None = None,
     patterns: Patterns | None = None,
+    causes: Explanation | None = None,
     localizer: Localizer | None = None,
     rules: RulesLike | None = None,
     use_reference: bool = True,
@@ -89,6 +91,8 @@ def write_report(
         Your own, in place of those of :func:`detect` and :func:`localize`.
     patterns : Patterns, optional
         In place of those of :func:`find_patterns`. Patterns of other runs are applied to these.
+    causes : Explanation, optional
+        From :meth:`Judge.explain` or :func:`explain`, to show in place of those computed here.
     localizer : Localizer, optional
         Ranks the suspects in place of the shipped one.
     rules : Rules, path, dict or list, optional
@@ -135,7 +139,9 @@ def write_report(
         "seed": seed,
         "max_mb": max_mb,
         "use_reference": use_reference,
-        "given": listed((name for name, v in {**supplied, "rules": rules}.items() if v is not None), 5),
+        "given": listed(
+            (name for name, v in {**supplied, "rules": rules, "causes": causes}.items() if v is not None), 5
+        ),
     }
 
     diagnosis = Diagnosis(
@@ -153,6 +159,7 @@ def write_report(
         by,
         baseline,
         labels=given_labels,
+        attribution=attribution_of(causes, corpus),
         taxonomy=categories,
         umap=umap,
         seed=seed,

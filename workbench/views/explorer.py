@@ -13,8 +13,9 @@ from workbench.comparison.comparing import compare_sides, natural_sides, pattern
 from workbench.corpus import Corpus
 from workbench.corpus.gc_tuning import fewer_collections
 from workbench.corpus.summary import counted
+from workbench.diagnosis.causes import Attribution
 from workbench.diagnosis.diagnosis import Diagnosis
-from workbench.diagnosis.explanation import Explanation
+from workbench.diagnosis.explanation import Explanation, attribution_of
 from workbench.diagnosis.localizing import Localizer
 from workbench.errors import WorkbenchError
 from workbench.labels import LabelStore, load_taxonomy
@@ -43,6 +44,7 @@ def explore(
     findings: pd.DataFrame | None = None,
     suspects: pd.DataFrame | None = None,
     patterns: Patterns | None = None,
+    causes: Explanation | None = None,
     localizer: Localizer | None = None,
     rules: RulesLike | None = None,
     use_reference: bool = True,
@@ -61,6 +63,8 @@ def explore(
     findings, suspects, patterns : optional
         Results of ``detect``, ``localize`` and ``find_patterns``. Those not given are computed, and
         patterns of other runs are applied to these.
+    causes : Explanation, optional
+        From :meth:`Judge.explain` or :func:`explain`, to show in place of those computed here.
     localizer : Localizer, optional
         Ranks the suspects. A calibrated one also gives their chances and an 80% range.
     rules, use_reference
@@ -88,8 +92,9 @@ def explore(
         localizer=localizer,
     )
     labelling = Labelling(corpus, as_store(labels), annotator=annotator, taxonomy=load_taxonomy(taxonomy))
+    attribution = attribution_of(causes, corpus)
     diagnosis.read_steps_once()
-    return Explorer(diagnosis, patterns_for(diagnosis, patterns), labelling)
+    return Explorer(diagnosis, patterns_for(diagnosis, patterns), labelling, attribution)
 
 
 class _ExplorerPanel(Panel):
@@ -109,7 +114,14 @@ class Explorer(Screen, Position):
     labels : LabelStore
     """
 
-    def __init__(self, diagnosis: Diagnosis, patterns: Patterns, labelling: Labelling) -> None:
+    def __init__(
+        self,
+        diagnosis: Diagnosis,
+        patterns: Patterns,
+        labelling: Labelling,
+        attribution: Attribution | None = None,
+    ) -> None:
+        self._attribution = attribution
         corpus, advice = diagnosis.corpus, Advice(diagnosis)
         self.findings, self.suspects, self.patterns = advice.findings, advice.suspects, patterns
         self.labels = labelling.store
@@ -249,7 +261,7 @@ class Explorer(Screen, Position):
                 if not deciding.equals(self._deciding):
                     self._deciding, self._pages = deciding, None
         if self._pages is None:
-            why = Explanation(self._diagnosis, self._deciding, self.patterns)
+            why = Explanation(self._diagnosis, self._deciding, self.patterns, self._attribution)
             self._pages = CausePages(why, self.patterns, self._advice, self._order, self._comparison)
         return self._pages
 
