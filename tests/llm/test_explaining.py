@@ -9,6 +9,7 @@ import workbench as wb
 from tests.llm.runs import refund
 from tests.llm.server import Request
 from tests.llm.test_batch_files import line, requests
+from tests.report.pages import Page
 from tests.support import call, corpus, run, say, user
 from workbench.llm.cause_list import read_causes
 from workbench.llm.quotations import verified
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 SPECIMEN = Path(__file__).parents[1] / "stored" / "cause-list" / "v1.yaml"
 CAUSE = "model:misreads_the_status"
 LESSON = "Read an order's status before you refund it."
-FIX = "diff --git a/dates.py b/dates.py\n--- a/dates.py\n+++ b/dates.py\n@@ -1 +1 @@\n+year = int(text) + 2000\n"
+FIX = "diff --git a/dates.py b/dates.py\n+++ b/dates.py\n@@ -1 +1 @@\n+year = int(text) + 2000\n"
 SCRATCH = "diff --git a/try.py b/try.py\nnew file mode 100644\n+++ b/try.py\n" + "+print(1)\n" * 2000
 
 
@@ -220,8 +221,8 @@ def test_the_explorer_and_the_report_show_them_and_a_label_overrules_them(judge,
     assert sorted(explorer.selected.runs["run_id"]) == ["run-1", "run-2"]
     (row,) = (row for row in explorer._cause_pages().causes()["rows"] if row["name"] == "Misreads the status")
     assert (row["sampled"], row["advice"]) == (4, LESSON)
-    page = wb.write_report(runs.filter(["run-1", "pass-0"]), tmp_path / "r.html", causes=why).path
-    assert LESSON in json.dumps(embedded(page))
+    page = wb.write_report(runs.filter(["run-1", "pass-0"]), tmp_path / "r.html", causes=why)
+    assert LESSON in json.dumps(Page(page).data)
     with pytest.raises(wb.WorkbenchError, match="says nothing of 1 failed run, such as other"):
         wb.explore(corpus(refund("other")), labels, causes=why)
     with pytest.raises(wb.WorkbenchError, match="not DataFrame"):

@@ -182,14 +182,14 @@ class Explanation:
 
     def _doubts(self) -> Iterator[str]:
         """A model's cause is kept whatever its control shows, since a person may have listed it."""
-        for cause in self.causes.itertuples() if self._attribution.controls else ():
-            is_tested = cause.cause.startswith(causes.MODEL_PREFIX) and cause.controls > 0
-            if is_tested and (passes := round(cause.share_passed * cause.controls)) >= _DOUBTFUL_PASSES:
-                if cause.share_passed >= cause.share:
-                    yield (
-                        f'"{cause.name}" also shows in {passes} of {cause.controls} passing runs, '
-                        "so it may not be what fails runs."
-                    )
+        for cause in self.causes.query("controls > 0").itertuples() if self._attribution.controls else ():
+            passes = round(cause.share_passed * cause.controls)
+            is_as_common = passes >= _DOUBTFUL_PASSES and cause.share_passed >= cause.share
+            if is_as_common and cause.cause.startswith(causes.MODEL_PREFIX):
+                yield (
+                    f'"{cause.name}" also shows in {passes} of {cause.controls} passing runs, '
+                    "so it may not be what fails runs."
+                )
 
     def _add_patterns(self, patterns: "Patterns") -> None:
         """Where no cause was seen, a mined pattern that passing runs lack is the next best lead."""

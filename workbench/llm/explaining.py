@@ -133,7 +133,7 @@ class Explaining:
 
 
 def _sample(runs: pd.DataFrame, size: int) -> list[str]:
-    """Of as many tasks as can be. By hash, so that adding runs changes little of it, and replies stay cached."""
+    """Of as many tasks as can be. By hash, so that when runs are added most replies stay cached."""
     hashes = [hashlib.sha256(run_id.encode()).hexdigest() for run_id in runs["run_id"]]
     drawn = runs[["run_id"]].assign(hash=hashes, task=task_codes(runs)).sort_values("hash")
     drawn = drawn.assign(trial=drawn.groupby("task").cumcount()).sort_values("trial", kind="stable")
