@@ -269,3 +269,8 @@ def attribution_of(why: Explanation | None, corpus: Corpus) -> causes.Attributio
 def candidates_of(why: Explanation) -> pd.DataFrame:
     """All that could have explained each run, passing runs too."""
     return why._candidates
+
+
+def controls_of(why: Explanation) -> list[str]:
+    """The passing runs in which a model looked for its causes."""
+    return list(why._attribution.controls)

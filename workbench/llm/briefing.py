@@ -10,7 +10,7 @@ from workbench.detectors.grading import criteria, grader_of
 from workbench.detectors.observation import Observed
 from workbench.llm.localizing import answer_key, findings_log
 from workbench.llm.transcript import clip, task_beside
-from workbench.trace.alignment import Outline, aligned, nearest
+from workbench.trace.alignment import Outline, TrialIndex, aligned
 from workbench.trace.shell import is_test_file, patched_files
 from workbench.trace.trace import Trace
 
@@ -85,7 +85,7 @@ def _grading(trace: Trace, clean: Clean) -> str:
 def _passing_trial(trace: Trace, trials: list[Trace], clean: Clean) -> str:
     """Where the nearest passing trial parts from the run, and what it changed and said in the end."""
     others = {Outline(trial): trial for trial in trials}
-    if (other := nearest(own := Outline(trace), list(others))) is None:
+    if (other := TrialIndex(list(others)).nearest(own := Outline(trace))) is None:
         return ""
     trial = others[other]
     parting = next((row.step_a for row in aligned(own, other) if row.divergence), None)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from workbench.arguments import RulesLike, require_choice, require_whole
+from workbench.arguments import BehaviorsLike, RulesLike, require_choice, require_whole
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import as_frame
@@ -163,6 +163,7 @@ class Judge:
         cause_list: PathLike | None = None,
         controls: int = 20,
         rules: RulesLike | None = None,
+        behaviors: BehaviorsLike | None = None,
         use_reference: bool = True,
         dry_run: bool = False,
     ) -> Explanation | pd.DataFrame:
@@ -182,8 +183,8 @@ class Judge:
             are written there for you to edit.
         controls : int
             How many passing runs to search for the same causes.
-        rules : Rules, path, dict or list, optional
-            Your policy rules, as in :func:`workbench.explain`.
+        rules, behaviors : optional
+            As in :func:`workbench.explain`.
         use_reference : bool
             Show the answer key and the grader's output.
         dry_run : bool
@@ -200,7 +201,7 @@ class Judge:
         >>> why = judge.explain(corpus, cause_list="causes.yaml")
         >>> wb.explore(corpus, causes=why)
         """
-        diagnosis = Diagnosis(corpus, rules=rules, use_reference=use_reference)
+        diagnosis = Diagnosis(corpus, rules=rules, behaviors=behaviors, use_reference=use_reference)
         self._require_endpoint(dry_run)
         path = None if cause_list is None else local_path(cause_list)
         explaining = Explaining(diagnosis, path, require_whole("controls", controls, 0))

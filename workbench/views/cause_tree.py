@@ -10,7 +10,7 @@ from workbench.detectors.observation import TYPES
 from workbench.diagnosis import review
 from workbench.diagnosis.cause_text import SOURCES
 from workbench.diagnosis.causes import MODEL_PREFIX, UNEXPLAINED
-from workbench.diagnosis.explanation import Explanation, candidates_of
+from workbench.diagnosis.explanation import Explanation, candidates_of, controls_of
 from workbench.patterns import Patterns
 from workbench.views.advice import NOTABLE
 
@@ -92,7 +92,8 @@ def tree_of(
         node = Node(key, cause.name, source, own, cause.cause, control, advice=cause.advice)
         node.is_taught = any(each.key == f"{TAUGHT}/{cause.cause}" for each in taught.children)
         if cause.cause.startswith(MODEL_PREFIX):
-            node.passing, node.sampled = control if cause.controls else None, cause.controls
+            node.sampled = int(runs["run_id"].isin(controls_of(why)).sum()) if cause.controls else 0
+            node.passing = control if node.sampled else None
         node.children = list(_details(node, cause.cause, control))
         if cause.cause == UNEXPLAINED.name:
             roots[source] = _with_patterns(node, patterns)
