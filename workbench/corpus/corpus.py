@@ -19,7 +19,7 @@ from workbench.corpus.store.folder import Place
 from workbench.corpus.store.manifest import Manifest
 from workbench.corpus.store.opening import StoredSteps, read_store
 from workbench.corpus.store.saving import save
-from workbench.corpus.tables import records_of, runs_table, steps_table, table_of
+from workbench.corpus.tables import records_of, row_ranges, runs_table, steps_table, table_of
 from workbench.errors import WorkbenchError
 from workbench.intervals import task_codes
 
@@ -302,8 +302,14 @@ def searched(
 
 def run_record(corpus: Corpus, run_id: str) -> Run:
     """One run as a record."""
-    row = corpus.runs.iloc[[corpus._position(run_id)]]
-    return records_of(runs_table(row), corpus._step_source.read([run_id]))[0]
+    return records_by_id(corpus, [run_id])[0]
+
+
+def records_by_id(corpus: Corpus, run_ids: Sequence[str]) -> list[Run]:
+    """A few runs as records, in a fraction of the time that filtering the corpus takes."""
+    runs = derived(corpus, "runs table", lambda: runs_table(corpus.runs))
+    rows = row_ranges(runs, ((corpus._position(run_id), 1) for run_id in run_ids))
+    return records_of(rows, corpus._step_source.read(list(run_ids)))
 
 
 def read_image(corpus: Corpus, reference: str) -> bytes:

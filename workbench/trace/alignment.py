@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from rapidfuzz.distance import Indel, Levenshtein
 
-from workbench.corpus import Corpus, Step, require_corpus, run_record, run_records
+from workbench.corpus import Corpus, Step, records_by_id, require_corpus, run_record
 from workbench.corpus.gc_tuning import fewer_collections
 from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.tables import table_of
@@ -101,9 +101,8 @@ def align(corpus: Corpus, run_a: str, run_b: str) -> pd.DataFrame:
         runs are the same: the first change of state that only one run makes; failing that, the first
         call that only one run makes; failing that, the first difference of any kind.
     """
-    require_corpus(corpus)
-    rows = aligned(*(Outline(Trace(run_record(corpus, run_id))) for run_id in (run_a, run_b)))
-    return as_frame(table_of(rows, ALIGNMENT))
+    runs = (run_record(require_corpus(corpus), run_id) for run_id in (run_a, run_b))
+    return as_frame(table_of(aligned(*(Outline(Trace(run)) for run in runs)), ALIGNMENT))
 
 
 def nearest_passing(corpus: Corpus, run_id: str) -> str | None:
@@ -112,8 +111,8 @@ def nearest_passing(corpus: Corpus, run_id: str) -> str | None:
     if run.task_id is None:
         return None
     runs = corpus.runs
-    passing = corpus.filter((runs["task_id"] == run.task_id) & runs["success"] & (runs["run_id"] != run_id))
-    index = TrialIndex([Outline(Trace(other)) for other in run_records(passing)])
+    passing = runs["run_id"][(runs["task_id"] == run.task_id) & runs["success"] & (runs["run_id"] != run_id)]
+    index = TrialIndex([Outline(Trace(other)) for other in records_by_id(corpus, passing.tolist())])
     found = index.nearest(Outline(Trace(run)))
     return found.run.run_id if found else None
 

@@ -11,8 +11,9 @@ from workbench.corpus import Corpus, Run, read_image, run_record
 from workbench.errors import WorkbenchError
 from workbench.trace import lineage
 from workbench.trace.actions import classify
-from workbench.trace.alignment import align, nearest_passing
+from workbench.trace.alignment import Outline, aligned, nearest_passing
 from workbench.trace.effects import Action
+from workbench.trace.trace import Trace
 from workbench.views import captions
 from workbench.views.advice import Advice, Row
 from workbench.views.blocks import Block, block_of, blocks_of, summary_of
@@ -128,8 +129,8 @@ class RunPages(Pages):
         other = self._against or nearest_passing(self._corpus, run_id)
         if other is None:
             raise WorkbenchError("No other run of this task passed.")
-        pairs = align(self._corpus, run_id, other)[["step_a", "step_b", "status", "divergence"]]
-        return {"other": other, "pairs": pairs.to_dict("records")}
+        rows = aligned(*(Outline(Trace(self._opened(each)[0])) for each in (run_id, other)))
+        return {"other": other, "pairs": [row._asdict() for row in rows]}
 
     def _open(self, run_id: str) -> tuple[Run, list[Action]]:
         run = run_record(self._corpus, run_id)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 
-from workbench.corpus import Corpus, Run, run_records
+from workbench.corpus import Corpus, Run, records_by_id
 from workbench.views import captions
 from workbench.views.advice import NOTABLE, Advice, Row, RowsByRun
 from workbench.views.requests import Pages, request
@@ -99,7 +99,7 @@ class RunQueue(Pages):
                 "progress": progress.get(run.run_id),
                 **self._best_match(run),
             }
-            for run in run_records(self._corpus.filter(self.run_ids[start : start + count]))
+            for run in records_by_id(self._corpus, self.run_ids[start : start + count])
         ]
 
     def _best_match(self, run: Run) -> Row:
