@@ -19,7 +19,7 @@ TOPICS = {
     "[Ungraded runs](outcomes.md)": "OutcomeModel",
     "[Patterns](patterns.md)": "find_patterns Patterns",
     "Behaviours": "behavior_answers",
-    "[Search and behaviours](behaviors.md)": "search Behavior",
+    "[Search and behaviours](behaviors.md)": "embed regions search Behavior",
     "[Comparing](comparing.md)": "compare pass_k process charts",
     "[Views](explorer.md)": "explore Timeline TraceTree SideBySide",
     "[Labelling](studies.md)": "annotate adjudicate agreement Study LabelStore load_taxonomy",

@@ -7,7 +7,7 @@ const SLOW_MS = 400;
 
 export const TABS = {
   causes: { title: "Causes", panel: "causes" },
-  map: { title: "Map", panel: "charts" },
+  atlas: { title: "Atlas", panel: "atlas" },
   runs: { title: "Runs", panel: "desk" },
 };
 

@@ -2,13 +2,15 @@
 import { newId } from "./dom.js";
 
 /**
+ * @typedef {(content: any, buffers: DataView<ArrayBuffer>[]) => void} Listener
+ *
  * @typedef {object} WidgetModel  The part of anywidget's model that is used here.
  * @property {(key: string) => any} get
  * @property {(key: string, value: unknown) => void} set
  * @property {() => void} save_changes
  * @property {(content: object) => void} send
- * @property {(event: string, listener: (content: any) => void) => void} on
- * @property {(event: string, listener: (content: any) => void) => void} off
+ * @property {(event: string, listener: Listener) => void} on
+ * @property {(event: string, listener: Listener) => void} off
  */
 
 const PROBE_MS = 4000;
@@ -41,13 +43,18 @@ export function kernelSource(model, closed) {
   /** @type {Map<string, {resolve: (value: any) => void, reject: (error: Error) => void}>} */
   const waiting = new Map();
 
-  /** @param {string} event @param {(content: any) => void} listener */
+  /** @param {string} event @param {Listener} listener */
   function listen(event, listener) {
     model.on(event, listener);
     closed.addEventListener("abort", () => model.off(event, listener));
   }
 
-  listen("msg:custom", ({ id, answer, error }) => {
+  listen("msg:custom", ({ id, answer, error, arrays = [] }, buffers) => {
+    for (const [n, [key, width]] of arrays.entries()) {
+      // A copy, since a view into the message may start at an odd byte.
+      const { buffer, byteOffset, byteLength } = buffers[n];
+      answer[key] = new (width === 1 ? Uint8Array : Uint16Array)(buffer.slice(byteOffset, byteOffset + byteLength));
+    }
     if (error) waiting.get(id)?.reject(new Error(error));
     else waiting.get(id)?.resolve(answer);
     waiting.delete(id);

@@ -1,6 +1,6 @@
 /** @import { Source } from "./types.js" */
+import { atlas } from "./atlas.js";
 import { causes } from "./causes.js";
-import { charts } from "./charts.js";
 import { fill, h, notice } from "./dom.js";
 import { header, TABS } from "./header.js";
 import { focusKeys, holdKeys } from "./keyboard.js";
@@ -11,7 +11,7 @@ import { desk, singleRun } from "./workspace.js";
 const PANELS = {
   header,
   causes,
-  charts,
+  atlas,
   desk,
   study: studyHeader,
   timeline: singleRun("timeline"),

@@ -1,7 +1,9 @@
+/** @import { EmbeddedAtlas, Point, Unit } from "./report-atlas.js" */
 /** @import { Kind, Match } from "./report-filters.js" */
 /** @import { Filter, RunData, RunRow, Shared, Source, StepData } from "./types.js" */
 import { counted } from "./format.js";
 import { isPhrase, marksIn, matching, stepsWith } from "./report-filters.js";
+import { atlasReplies, holds, isOfAtlas } from "./report-atlas.js";
 
 /**
  * What workbench/report/ embeds in the page.
@@ -10,13 +12,15 @@ import { isPhrase, marksIn, matching, stepsWith } from "./report-filters.js";
  * @property {Record<string, unknown>} answers  To the requests that are recorded once.
  * @property {Record<string, Kind>} kinds  Of the run columns.
  * @property {string[]} set_keys  Those of the Causes tab's links.
- * @property {Placed[]} drawn  The runs on the map, kept or not.
+ * @property {EmbeddedAtlas} atlas
+ * @property {Placed[]} drawn  The runs on the atlas, kept or not.
  * @property {KeptRun[]} runs  In reading order.
  * @property {number} left_out
  *
  * @typedef {object} Placed
  * @property {string} run_id
- * @property {[number, number] | null} point
+ * @property {Record<Unit, Point[]>} points
+ * @property {number[]} shades  Its place in the legend of each colour.
  * @property {Record<number, number | null>} sets  Its step in each set that holds it, by the place of the set's key.
  *
  * @typedef {object} Contents
@@ -34,7 +38,7 @@ import { isPhrase, marksIn, matching, stepsWith } from "./report-filters.js";
  * @param {Embedded} embedded
  * @returns {Source}
  */
-export function reportSource({ answers, kinds, set_keys, drawn, runs, left_out }) {
+export function reportSource({ answers, kinds, set_keys, atlas, drawn, runs, left_out }) {
   const kept = new Map(runs.map((run) => [run.run_id, run]));
   const changes = new EventTarget();
   /** @type {Shared} */
@@ -62,11 +66,13 @@ export function reportSource({ answers, kinds, set_keys, drawn, runs, left_out }
   }
 
   /** A run that was left out has no text to match. @param {Filter} filter @returns {(run: Placed) => Match} */
-  function testOf({ kind, value }) {
-    if (kind === "brush") {
-      const within = (/** @type {number} */ at, /** @type {number[]} */ [a, b]) => (at - a) * (at - b) <= 0;
-      return ({ point }) => (point && within(point[0], value.x) && within(point[1], value.y) ? null : undefined);
-    }
+  function testOf(filter) {
+    const { kind, value } = filter;
+    if (isOfAtlas(filter))
+      return ({ points }) => {
+        const point = points[/** @type {Unit} */ (value.unit)].find(holds(filter));
+        return point && (value.unit === "step" ? point[0] : null);
+      };
     if (kind !== "text") return ({ sets }) => sets[set_keys.indexOf(value)];
     const test = matching(runs, kinds, value);
     return ({ run_id }) => (kept.has(run_id) ? test(opened(run_id)) : undefined);
@@ -90,11 +96,6 @@ export function reportSource({ answers, kinds, set_keys, drawn, runs, left_out }
     if (filters.length || cursor.run_id === null)
       set("cursor", filters.at(-1)?.at ?? { run_id: listed[0]?.run_id ?? null, step: listed[0]?.opens_at ?? null });
     set("runs_version", shared.runs_version + 1);
-  }
-
-  function mapSelection() {
-    const selected = drawn.filter((run) => tests.every((test) => test(run) !== undefined));
-    return tests.length ? Object.fromEntries(selected.map((run) => [run.run_id, 1])) : null;
   }
 
   /** @param {string} runId */
@@ -122,7 +123,13 @@ export function reportSource({ answers, kinds, set_keys, drawn, runs, left_out }
     matches: ({ run_id }) => typed().flatMap((text) => marksIn(opened(run_id), text)),
     runs: ({ start, count }) => listed.slice(start, start + count),
     position: ({ run_id }) => listed.findIndex((row) => row.run_id === run_id),
-    map_selection: mapSelection,
+    ...atlasReplies(
+      atlas,
+      drawn,
+      kept,
+      () => shared.filters,
+      (run) => tests.every((test) => test(run) !== undefined),
+    ),
     run({ run_id }) {
       const { run, alignment } = opened(run_id).answers;
       return { ...run, has_passing_trial: alignment !== null && kept.has(alignment.other) };
@@ -140,8 +147,7 @@ export function reportSource({ answers, kinds, set_keys, drawn, runs, left_out }
     closed: new AbortController().signal,
     async ask(request, args = {}) {
       if (request in replies) return replies[request](args);
-      // A copy, because Vega writes on the rows that it is given.
-      if (request in answers) return structuredClone(answers[request]);
+      if (request in answers) return answers[request];
       return opened(/** @type {{run_id: string}} */ (args).run_id).answers[request];
     },
     get: (key) => shared[key],

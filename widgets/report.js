@@ -10,20 +10,6 @@ const ADDRESS_DELAY_MS = 300;
 /** @param {string} selector */
 const element = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
 
-/** The page's policy forbids eval, so Vega must interpret its expressions. */
-function keepVegaFromCompiling() {
-  const page = /** @type {any} */ (globalThis);
-  const embed = page.twbVegaEmbed;
-  page.twbVegaEmbed = (/** @type {Element} */ holder, /** @type {object} */ spec, /** @type {object} */ options) =>
-    embed(holder, spec, { ...options, ast: true });
-}
-
-/** The charts redraw when JupyterLab's attribute for the theme changes. */
-function announceTheme() {
-  const dark = matchMedia("(prefers-color-scheme: dark)");
-  dark.onchange = () => document.body.setAttribute("data-jp-theme-name", dark.matches ? "dark" : "light");
-}
-
 /**
  * Open what the address names, `#run=ID&step=N` or `#cause=KEY`, and keep it on what is shown.
  * @param {HTMLElement} screen @param {Source} source
@@ -90,8 +76,6 @@ function linkToAddress(screen, source) {
 
 const screen = element(".twb-screen");
 const source = reportSource(JSON.parse(element("#embedded").textContent ?? ""));
-keepVegaFromCompiling();
-announceTheme();
 mount("explorer", element(".twb-screen > div"), source);
 // Once the panels have their heights, so that a linked step is scrolled into view.
 setTimeout(() => linkToAddress(screen, source));

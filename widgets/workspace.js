@@ -1,5 +1,6 @@
 /** @import { LabelBook } from "./label-book.js" */
 /** @import { Labelling, Source } from "./types.js" */
+import { categoryCounts } from "./category-counts.js";
 import { fill, h } from "./dom.js";
 import { bindKeys } from "./keyboard.js";
 import { labelLanes } from "./label-lanes.js";
@@ -56,6 +57,7 @@ export async function desk(root, source) {
   const list = new RunList(source);
   const columns = h("div", "twb-columns", list.element, view.element);
   fill(root, columns);
+  if (root.closest(".twb-explorer")) list.element.append(categoryCounts(source));
 
   source.watch("runs_version", () => view.forget());
 

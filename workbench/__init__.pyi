@@ -3,6 +3,7 @@ from . import export as export
 from .comparison import compare as compare
 from .comparison import pass_k as pass_k
 from .comparison import process as process
+from .comparison.regions import regions as regions
 from .corpus import Corpus as Corpus
 from .detectors.custom import register_check as register_check
 from .detectors.grading import grading as grading
@@ -23,6 +24,7 @@ from .labels import LabelStore as LabelStore
 from .labels import load_taxonomy as load_taxonomy
 from .llm import Judge as Judge
 from .meaning.answers import behavior_answers as behavior_answers
+from .meaning.atlas import embed as embed
 from .meaning.behavior import Behavior as Behavior
 from .meaning.search import search as search
 from .outcomes.model import OutcomeModel as OutcomeModel

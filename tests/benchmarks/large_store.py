@@ -65,7 +65,7 @@ def explore_in_browser(store):
             "(code) => jupyterapp.shell.currentWidget.model.cells.get(0).sharedModel.setSource(code)", cell
         )
         timed("causes shown", notebook.run_all, ".twb-example")
-        timed("map drawn", page.get_by_role("tab", name="Map").click, ".twb-stage canvas")
+        timed("atlas drawn", page.get_by_role("tab", name="Atlas").click, ".twb-atlas-names span")
         runs = page.get_by_role("tab", name="Runs")
         timed("runs listed and one open", runs.click, ".twb-desk:has([data-run]) .twb-step .twb-text")
         for number in (3, 5):
@@ -106,9 +106,12 @@ def use_explorer():
         explorer = timed("`explore(load(store))`", lambda: wb.explore(wb.load(sys.argv[1]), labels))
         timed("first screen", lambda: (ask("overview"), ask("causes"), ask("runs", start=0, count=30)))
         timed("first run", lambda: opened(explorer.run_id))
-        timed("map", lambda: ask("map"))
+        timed("atlas", lambda: explorer._atlas.atlas())
         timed("filter by pattern", lambda: filtered("pattern", explorer.patterns.table["pattern"].iloc[0]))
-        timed("filter by brush", lambda: filtered("brush", {"x": [0, 0.6], "y": [0, 0.6]}))
+        timed(
+            "filter by brush",
+            lambda: filtered("brush", {"x": [0, 0.6], "y": [0, 0.6], "unit": "step", "method": "pca"}),
+        )
         timed("filter by condition", lambda: filtered("text", "n_steps > 20"))
         timed("search of all step text", lambda: filtered("text", "gift card"))
         timed("another run", lambda: opened(explorer.suspects["run_id"].iloc[-1]))

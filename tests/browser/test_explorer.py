@@ -100,8 +100,9 @@ def test_log_text_stays_text(notebook, tmp_path):
     notebook.run(f"import workbench as wb\ncorpus = wb.load({str(path)!r})\ncorpus", "wb.explore(corpus)")
     page = notebook.page
     expect(page.locator(".twb-cause-card")).to_contain_text(hostile[1][:20])
-    page.get_by_role("tab", name="Map").click()
-    expect(page.locator(".twb-stage canvas")).to_be_visible()
+    page.get_by_role("tab", name="Atlas").click()
+    page.get_by_role("listbox", name="Regions").get_by_role("option").first.click()
+    expect(page.locator(".twb-point").first).to_contain_text(hostile[1][:20])
     page.get_by_role("tab", name="Runs").click()
     for text in hostile:
         expect(page.locator(".twb-timeline")).to_contain_text(text)
@@ -111,7 +112,7 @@ def test_log_text_stays_text(notebook, tmp_path):
     assert page.evaluate("window.ran") is None
 
 
-def test_selection_is_shared_by_the_map_the_filter_box_and_python(notebook):
+def test_selection_is_shared_by_the_atlas_the_filter_box_and_python(notebook):
     page = open_explorer(notebook)
     header = page.locator(".twb-header-panel")
     page.get_by_placeholder("Search or filter").fill("model == desk-v2 and success = false")
@@ -123,25 +124,39 @@ def test_selection_is_shared_by_the_map_the_filter_box_and_python(notebook):
     page.locator(".twb-chip").click()
     expect(header).not_to_contain_text("selected")
 
-    page.get_by_role("tab", name="Map").click()
+    page.get_by_role("tab", name="Atlas").click()
     # UMAP's own process may take a minute to compile, and would move the points under the brush.
-    page.locator(".twb-stage canvas").wait_for()
-    notebook.value("0", before="explorer._umap.wait()")
-    expect(page.get_by_role("img", name="Map of failures · UMAP").locator("canvas")).to_be_visible()
-    box = page.locator(".twb-stage canvas").bounding_box()
+    page.get_by_role("img", name="Atlas of steps").wait_for()
+    notebook.value("0", before="explorer._atlas.jobs['step'].wait()")
+    canvas = page.get_by_role("img", name="Atlas of steps · UMAP")
+    canvas.scroll_into_view_if_needed()
+    box = canvas.bounding_box()
     page.mouse.move(box["x"] + 7, box["y"] + 7)
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] - 7, steps=5)
     page.mouse.up()
-    expect(header).to_contain_text(re.compile(r"Area of the map ×\d+ selected"))
-    selected = set(notebook.value("list(explorer.selected.runs['run_id'])"))
-    x_of = notebook.value("dict(zip(explorer.coordinates['run_id'], explorer.coordinates['x']))")
-    assert (
-        {run for run, x in x_of.items() if x < 0.45}
-        <= selected
-        <= {run for run, x in x_of.items() if x < 0.55}
-    )
-    assert selected
+    expect(header).to_contain_text(re.compile(r"Area of the atlas ×\d+ selected"))
+    listed = page.locator(".twb-atlas-steps .twb-heading")
+    xs = notebook.value("explorer.atlas['x'].tolist()")
+    brushed = int(re.sub(r"\D", "", listed.text_content()))
+    assert 0 < sum(x < 0.49 for x in xs) <= brushed <= sum(x < 0.51 for x in xs) < len(xs)
+
+    # A listed step is circled on the atlas, where hovering reads it and a click opens its run.
+    page.locator(".twb-point").first.hover()
+    ring = page.locator(".twb-atlas-ring").bounding_box()
+    page.mouse.move(ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2)
+    page.get_by_role("tooltip").wait_for()
+    step = re.search(r"· step (\d+)", page.get_by_role("tooltip").inner_text())[1]
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator(CURRENT_CARD)).to_be_visible()
+    expect(page.locator(CURRENT_CARD)).to_have_attribute("data-step", step)
+
+    page.get_by_role("tab", name="Atlas").click()
+    page.get_by_role("listbox", name="Regions").press("ArrowDown")
+    first = notebook.value("wb.regions(explorer._corpus).iloc[0]['topic']")
+    expect(page.locator(".twb-chip")).to_have_text(f"{first} ×")
+    expect(listed).to_contain_text(f"{notebook.value('explorer.atlas.topic.tolist()').count(first)} steps")
 
     notebook.value("0", before="explorer.selected = 'trial == 0'")
     expect(header).to_contain_text("trial == 0 ×60 selected")
@@ -177,10 +192,10 @@ def test_labels_are_edited_moved_and_undone(notebook):
     assert stored("u") == []
     expect(page.locator(".twb-run-title b")).to_have_attribute("title", first_run)
 
-    page.get_by_role("tab", name="Map").click()
-    expect(page.locator(".twb-categories-chart")).to_contain_text("No run has a critical step")
+    page.get_by_text("Labelled categories").click()
+    expect(page.locator(".twb-category-counts")).to_contain_text("No run has a critical step")
     notebook.value("0", before="explorer.labels.add(explorer.selected, explorer.run_id, 1, annotator='ana')")
-    expect(page.get_by_role("img", name="Labels").locator("canvas")).to_be_visible()
+    expect(page.locator(".twb-category-count")).to_have_text("No category1")
 
 
 def test_a_label_that_cannot_be_written_is_kept_and_said_to_be_unsaved(notebook):

@@ -86,16 +86,14 @@ def test_links_history_filters_and_tabs(opened, sample):
         )
         page.locator(".twb-chip").click()
 
-    page.get_by_role("tab", name="Map").click()
-    page.locator(".twb-map-chart canvas").scroll_into_view_if_needed()
-    box = page.locator(".twb-map-chart canvas").bounding_box()
+    page.get_by_role("tab", name="Atlas").click()
+    page.locator(".twb-atlas-stage canvas").scroll_into_view_if_needed()
+    box = page.locator(".twb-atlas-stage canvas").bounding_box()
     page.mouse.move(box["x"] + 8, box["y"] + 8)
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] - 8, box["y"] + box["height"] - 8, steps=3)
     page.mouse.up()
-    expect(page.locator(".twb-header-panel")).to_contain_text(
-        f"{len(kept.filter('success == False'))} selected"
-    )
+    expect(page.locator(".twb-header-panel")).to_contain_text(f"{len(kept)} selected")
 
     absent = next(each for each in runs.runs["run_id"] if each not in report.run_ids)
     page.goto(f"{report.path.as_uri()}#run={absent}")
@@ -135,11 +133,15 @@ def test_hostile_text_stays_text(opened):
     for tab in ("Tree", "Findings", "Expected"):
         page.get_by_role("tab", name=tab).click()
         expect(page.locator(".twb-tab-body")).to_contain_text(start)
-    page.get_by_role("tab", name="Map").click()
-    expect(page.locator(".twb-map-chart canvas")).to_be_visible()
-    expect(page.get_by_role("img", name="Labels").locator("canvas")).to_be_visible()
+    page.get_by_role("tab", name="Atlas").click()
+    expect(page.locator(".twb-atlas-stage canvas")).to_be_visible()
+    page.get_by_role("listbox", name="Regions").get_by_role("option").first.click()
+    expect(page.locator(".twb-point").first).to_contain_text(start[:20])
+    page.get_by_role("tab", name="Runs").click()
+    page.get_by_text("Labelled categories").click()
+    expect(page.locator(".twb-category-counts")).to_contain_text(start[:20])
 
-    assert page.evaluate("[window.pwned, document.scripts.length]") == [None, 3]
+    assert page.evaluate("[window.pwned, document.scripts.length]") == [None, 2]
     pictures = page.evaluate(
         "[...document.images].map((image) => [image.src.slice(0, 14), image.naturalWidth > 0])"
     )

@@ -35,7 +35,6 @@ def afresh(corpus):
 
 
 def test_the_explorer_reads_each_step_once_and_the_next_time_none(store, few, tmp_path, monkeypatch):
-    monkeypatch.setattr("workbench.views.explorer.start_umap", lambda *_: None)
     read, real = [], StoredSteps.read
     monkeypatch.setattr(StoredSteps, "read", lambda self, ids: read.extend(ids) or real(self, ids))
     wb.explore(wb.load(store), tmp_path / "labels").close()

@@ -73,7 +73,7 @@ def test_a_cancelled_umap_ends_and_calls_nobody(found, worker):
 def test_the_worker_ends_with_its_parent():
     sent = io.BytesIO()
     np.save(sent, np.eye(20, dtype=np.float32))
-    command = [sys.executable, "-P", projection._WORKER, str(sent.tell()), "0"]
+    command = [sys.executable, "-P", projection._WORKER, str(sent.tell()), "0", "0.7"]
     ended = subprocess.run(command, input=sent.getvalue(), capture_output=True, timeout=120, check=False)
     assert (ended.returncode, ended.stdout, ended.stderr) == (1, b"", b"")
 

@@ -1,4 +1,3 @@
-import altair as alt
 import pandas as pd
 import pytest
 
@@ -166,7 +165,6 @@ def test_three_runs_get_a_screen_and_a_sentence(explore, verdict, said):
     assert all(row["examples"] for row in causes["rows"])
     assert [len(row["cells"]) for row in ask(explorer, "runs", start=0, count=9)].count(2) == 2
     assert ask(explorer, "run", run_id="a")["outline"]["kind"] == []
-    assert (ask(explorer, "map")["spec"] is None) == bool(verdict)
 
 
 def test_without_verdicts_the_tree_has_the_review_then_patterns_and_findings(explore, sample):
@@ -179,15 +177,14 @@ def test_without_verdicts_the_tree_has_the_review_then_patterns_and_findings(exp
     assert [row["share"][0] for row in rows] == [row["runs"] / 120 for row in rows]
 
 
-@pytest.mark.parametrize("color", [None, "model", "n_steps", "stop_reason"])
-def test_the_charts_are_valid_vega_lite(explore, sample, color):
-    explorer = explore(sample.filter("trial == 0"))
-    explorer.color = color
-    explorer.labels.add(sample, explorer.run_id, 1, annotator="ana", category="guardrail")
-    alt.LayerChart.validate(ask(explorer, "map")["spec"])
-    counted = ask(explorer, "categories")["spec"]
-    alt.Chart.validate(counted)
-    assert "Guardrail triggered" in str(counted)
+def test_labelled_categories_are_counted_by_model(explore, sample):
+    runs = sample.filter("trial == 0")
+    explorer = explore(runs)
+    for run_id in runs.filter("model == 'desk-v2'").runs["run_id"][:2]:
+        explorer.labels.add(sample, run_id, 1, annotator="ana", category="guardrail")
+    counts = ask(explorer, "categories")
+    assert [side["name"] for side in counts["sides"]] == ["desk-v1", "desk-v2"]
+    assert counts["categories"] == [{"name": "Guardrail triggered", "runs": [0, 2]}]
 
 
 def test_results_of_your_own_are_shown_in_place_of_ours(explore):

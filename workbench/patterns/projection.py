@@ -1,4 +1,4 @@
-"""Signatures as points in the unit square: PCA at once, UMAP from a process of its own."""
+"""Vectors as points in the unit square: PCA at once, UMAP from a process of its own."""
 
 import contextlib
 import io
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 Vectors = NDArray[np.float32]
 Points = NDArray[np.float64]
 
-# With fewer distinct signatures there is no neighbourhood graph to speak of.
+# With fewer distinct vectors there is no neighbourhood graph to speak of.
 FEWEST_FOR_UMAP = 10
 _WORKER = Path(__file__).with_name("umap_worker.py")
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
@@ -67,10 +67,16 @@ class UmapJob:
     """
 
     def __init__(
-        self, vectors: Callable[[], Vectors], on_done: Callable[[Points | None], None], *, seed: int = 0
+        self,
+        vectors: Callable[[], Vectors],
+        on_done: Callable[[Points | None], None],
+        *,
+        seed: int = 0,
+        min_dist: float = 0.7,
     ) -> None:
         self.error: str | None = None
         self._process: subprocess.Popen[bytes] | None = None
+        self._min_dist = min_dist
         self._cancelled = False
         self._starting = threading.Lock()
         self._thread = threading.Thread(target=self._run, args=(vectors, on_done, seed), daemon=True)
@@ -111,7 +117,7 @@ class UmapJob:
                 if self._cancelled:
                     raise ChildProcessError("UMAP was cancelled")
                 process = self._process = subprocess.Popen(
-                    [sys.executable, "-P", str(_WORKER), str(sent.tell()), str(seed)],
+                    [sys.executable, "-P", str(_WORKER), str(sent.tell()), str(seed), str(self._min_dist)],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,

@@ -16,7 +16,7 @@ LANDMARKS = 4000
 _NEIGHBOURS = 15
 
 
-def layout(vectors: NDArray[np.float32], seed: int) -> NDArray[np.float64]:
+def layout(vectors: NDArray[np.float32], seed: int, min_dist: float) -> NDArray[np.float64]:
     """Lay out up to ``LANDMARKS`` vectors, and put each of the rest among its nearest landmarks."""
     from sklearn.neighbors import NearestNeighbors
     from umap import UMAP
@@ -29,7 +29,7 @@ def layout(vectors: NDArray[np.float32], seed: int) -> NDArray[np.float64]:
         n_neighbors=index.n_neighbors,
         precomputed_knn=(neighbours, distances.astype(np.float32)),
         init="pca",
-        min_dist=0.7,
+        min_dist=min_dist,
         n_epochs=200,
         random_state=seed,
     ).fit_transform(vectors[chosen])
@@ -50,10 +50,10 @@ def main() -> None:
     if hasattr(os, "nice"):
         os.nice(15)
     warnings.simplefilter("ignore")
-    size, seed = map(int, sys.argv[1:])
+    size, seed, min_dist = int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3])
     vectors = np.load(io.BytesIO(sys.stdin.buffer.read(size)))
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    sys.stdout.buffer.write(layout(vectors, seed).astype(np.float64).tobytes())
+    sys.stdout.buffer.write(layout(vectors, seed, min_dist).astype(np.float64).tobytes())
 
 
 if __name__ == "__main__":

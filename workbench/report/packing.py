@@ -10,7 +10,7 @@ import pandas as pd
 from workbench.errors import WorkbenchError
 from workbench.report.results import Results, without_folders
 from workbench.views.advice import Row
-from workbench.views.chart_pages import ChartPages
+from workbench.views.category_counts import category_counts
 from workbench.views.filters import comparable, filterable
 from workbench.views.labelling import labels_in_logs
 from workbench.views.panel import as_json
@@ -60,23 +60,20 @@ class Packer:
         runs = filterable(results.corpus.runs)
         runs = runs.assign(source=runs["source"].map(without_folders, na_action="ignore"))
         self._columns = {str(name): comparable(column) for name, column in runs.items()}
-        points = results.patterns.coordinates()
-        places = points[["x", "y"]].to_numpy(float).round(4).tolist()
-        self._points = dict(zip(points["run_id"].tolist(), places, strict=True))
 
-    def screen(self) -> Row:
+    def screen(self, atlas_room: int) -> Row:
         """All of ``Embedded`` in widgets/report-source.js that does not depend on which runs are kept."""
         results = self._results
-        charts = ChartPages(results.corpus, results.patterns, self._queue, results.critical_categories)
-        if results.is_umap:
-            charts.use_umap(results.patterns.coordinates())
-        answers = results.causes.answers | {name: answer() for name, answer in charts.answers("once").items()}
+        counts = category_counts(results.corpus.runs, results.critical_categories())
+        answers = results.causes.answers | {"categories": counts}
+        atlas, drawn = results.atlas.screen(atlas_room)
         answers["overview"] |= {"name": without_folders(results.corpus.name), "problems": []}
         return {
             "answers": answers,
             "kinds": {name: kind for name, (kind, _) in self._columns.items()},
             "set_keys": results.causes.set_keys,
-            "drawn": list(map(self._placed, charts.drawn_points()["run_id"].tolist())),
+            "atlas": atlas,
+            "drawn": list(map(self._placed, results.corpus.runs["run_id"].iloc[drawn].tolist())),
         }
 
     def pack(self, examples: Sequence[str], others: Iterable[str], room: int) -> dict[str, KeptRun]:
@@ -136,7 +133,7 @@ class Packer:
     def _placed(self, run_id: str) -> Row:
         """``Placed`` of widgets/report-source.js."""
         sets = self._results.causes.sets_of(run_id)
-        return {"run_id": run_id, "point": self._points.get(run_id), "sets": sets}
+        return {"run_id": run_id, "sets": sets, **self._results.atlas.of_run(self._positions[run_id])}
 
     def _contents(self, run_id: str) -> Row:
         answers = {name: answer(run_id) for name, answer in self._pages.answers("per run").items()}

@@ -23,17 +23,21 @@ from workbench.views.advice import Row
 
 MEGABYTE = 1_000_000
 _BYTES_PER_LINK = 700
+# The points of the atlas get one such share of the room.
+_ATLAS_SHARES = 15
 
 
 def page_of(results: Results, made: Row, limit: int) -> tuple[bytes, dict[str, KeptRun]]:
     """The file, of at most ``limit`` bytes, and the runs in it. ``made`` says how the results came about."""
     packer = Packer(results)
-    page = _Page(results, packer.screen(), made)
+    page = _Page(results, packer.screen(0), made)
     if (least := len(page.render({}))) > limit:
         raise WorkbenchError(
             f"With no runs in it this report takes {math.ceil(10 * least / MEGABYTE) / 10} MB, which is over "
             f"the limit of {limit / MEGABYTE:g} MB. Raise max_mb (--max-mb on the command line)."
         )
+    page.screen = packer.screen((limit - least) // _ATLAS_SHARES)
+    least = len(page.render({}))
     examples, order = example_ids(results), results.priorities["run_id"].tolist()
     labelled = set(results.corpus.labels["run_id"].tolist())
     others = sorted(order, key=lambda run_id: run_id not in labelled)
@@ -58,10 +62,8 @@ def left_out(total: int, kept: Mapping[str, KeptRun]) -> list[str]:
 
 class _Page:
     def __init__(self, results: Results, screen: Row, made: Row) -> None:
-        self._results, self._screen = results, screen
-        has_chart = any(screen["answers"][name]["spec"] for name in ("map", "categories"))
-        scripts = [*([bundle.vega_script()] if has_chart else []), bundle.script("report.js")]
-        scripts = [re.sub(r"<(?=/script|!--)", r"\\x3C", script, flags=re.IGNORECASE) for script in scripts]
+        self._results, self.screen = results, screen
+        script = re.sub(r"<(?=/script|!--)", r"\\x3C", bundle.script("report.js"), flags=re.IGNORECASE)
         environment = jinja2.Environment(
             loader=jinja2.FileSystemLoader(Path(__file__).parent),
             autoescape=True,
@@ -74,8 +76,8 @@ class _Page:
             **sections_of(results, made["seed"]),
             "made": made | {"pattern_seed": results.pattern_seed},
             "longest_text": TEXT_LENGTHS[0],
-            "scripts": list(map(Markup, scripts)),
-            "script_hashes": " ".join(map(_hash, scripts)),
+            "script": Markup(script),
+            "script_hash": _hash(script),
             "styles": Markup(bundle.styles() + (WIDGETS / "report.css").read_text(encoding="utf-8")),
         }
 
@@ -84,7 +86,7 @@ class _Page:
         runs = [kept[run_id].contents for run_id in order[order.isin(kept.keys())].tolist()]
         html = self._template.render(
             self._context,
-            embedded=Markup(script_json({**self._screen, "runs": runs, "left_out": total - len(kept)})),
+            embedded=Markup(script_json({**self.screen, "runs": runs, "left_out": total - len(kept)})),
             link=Links(kept).to,
             kept=len(kept),
             has_images=any(run["images"] for run in runs),

@@ -5,13 +5,11 @@ The analysis runs on the logs as they are, so that a report's figures are those 
 
 import copy
 from functools import lru_cache
-from typing import Any
 
 import pandas as pd
 
 from workbench.comparison import Comparison
 from workbench.corpus import Corpus
-from workbench.patterns import Patterns
 from workbench.redaction.redaction import Redaction
 from workbench.views import captions
 from workbench.views.advice import Advice, Row, RowsByRun
@@ -44,23 +42,6 @@ class RedactedAdvice(Advice):
 
     def _redacted(self, row: Row) -> Row:
         return {key: self._redaction.text(v) if isinstance(v, str) else v for key, v in row.items()}
-
-
-class RedactedPatterns(Patterns):
-    """The tables and the map of some patterns. They go by number, because an id spells out log text."""
-
-    def __init__(self, found: Patterns, points: pd.DataFrame, redaction: Redaction) -> None:
-        numbers = {pattern: str(n) for n, pattern in enumerate(found.table["pattern"], 1)}
-        self.note = found.note
-        self.table, self.members, self.matches, self._drawn = (
-            redaction.frame(
-                frame.assign(pattern=frame["pattern"].map(numbers).astype(frame["pattern"].dtype))
-            )
-            for frame in (found.table, found.members, found.matches, points)
-        )
-
-    def coordinates(self, **_options: Any) -> pd.DataFrame:
-        return self._drawn
 
 
 class RedactedCauses:

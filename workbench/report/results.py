@@ -19,10 +19,11 @@ from workbench.patterns import Patterns
 from workbench.patterns.patterns import seed_of
 from workbench.redaction.redaction import Redaction
 from workbench.redaction.redactor import Redactor, redaction_for
-from workbench.report.redacted import RedactedAdvice, RedactedCauses, RedactedPatterns, redacted_comparison
+from workbench.report.atlas import EmbeddedAtlas
+from workbench.report.redacted import RedactedAdvice, RedactedCauses, redacted_comparison
 from workbench.views.advice import NOTABLE, Advice
+from workbench.views.category_counts import critical_categories
 from workbench.views.cause_pages import CausePages
-from workbench.views.chart_pages import critical_categories
 from workbench.views.run_pages import RunPages
 
 _MOST_CHECKS = 8
@@ -36,9 +37,8 @@ class Results:
     corpus: Corpus
     causes: RedactedCauses
     advice: Advice
-    patterns: Patterns
+    atlas: EmbeddedAtlas
     pattern_seed: int
-    is_umap: bool
     checks: pd.DataFrame
     priorities: pd.DataFrame
     comparison: Comparison | None
@@ -89,14 +89,12 @@ def results_of(
     redacted = redaction.corpus(corpus)
     redacted.labels = redaction.frame(every_label.drop_duplicates(ignore_index=True))
     original_ids = dict(zip(redacted.runs["run_id"].tolist(), corpus.runs["run_id"].tolist(), strict=True))
-    points = patterns.coordinates(method="umap" if umap else "pca")
     return Results(
         corpus=redacted,
         causes=RedactedCauses(causes, redaction, redacted, original_ids),
         advice=RedactedAdvice(advice, redaction, original_ids),
-        patterns=RedactedPatterns(patterns, points, redaction),
+        atlas=EmbeddedAtlas(why, patterns, redaction, "umap" if umap else "pca"),
         pattern_seed=seed_of(patterns),
-        is_umap=umap and not points.equals(patterns.coordinates(method="pca")),
         checks=redaction.frame(_telling_checks(corpus, advice.findings, seed)),
         priorities=redaction.frame(priorities),
         comparison=comparison and redacted_comparison(comparison, redaction),

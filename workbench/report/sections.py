@@ -16,7 +16,7 @@ from workbench.study.agreement import agreement, overview_of
 from workbench.views import charts
 from workbench.views.advice import Row
 from workbench.views.captions import duration
-from workbench.views.chart_pages import NO_CATEGORY
+from workbench.views.category_counts import NO_CATEGORY
 from workbench.views.charts.theme import AnyChart, svg_of
 
 _TOP_CAUSES = 3

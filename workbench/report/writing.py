@@ -108,7 +108,7 @@ def write_report(
     title : str, optional
         The heading, in place of the corpus's name.
     umap : bool
-        Draw the map with UMAP and not PCA. That takes a minute or two the first time on a machine.
+        Draw the atlas with UMAP and not PCA. That takes a minute or two the first time on a machine.
     mask : bool or Redactor
         Redact keys, tokens, passwords and e-mail addresses. Screenshots are not changed.
     max_mb : float

@@ -1,25 +1,13 @@
 """The scripts and styles that a page needs, with no build step and no CDN."""
 
-import contextlib
 import re
-import subprocess
-import sys
 from functools import cache
-from importlib.metadata import version
-
-import platformdirs
 
 from workbench.assets import WIDGETS
-from workbench.errors import WorkbenchError
-from workbench.files import write_whole
 
 _IMPORT = re.compile(r'^import (\{(?:\s*[\w$]+,)*\s*[\w$]*\s*\}) from "\./([\w.-]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:async )?(?:function|class|const) (\w+))", re.MULTILINE)
 _STATEMENT = re.compile(r"^(?:import|export)\b(?![(.]).*", re.MULTILINE)
-_BUILD_VEGA = (
-    "import sys, vl_convert; "
-    "sys.stdout.buffer.write(vl_convert.javascript_bundle('globalThis.twbVegaEmbed = vegaEmbed').encode())"
-)
 
 
 @cache
@@ -54,18 +42,3 @@ def script(entry: str) -> str:
 @cache
 def styles() -> str:
     return "\n".join(path.read_text(encoding="utf-8") for path in sorted(WIDGETS.glob("styles/*.css")))
-
-
-@cache
-def vega_script() -> str:
-    """Vega, Vega-Lite and vega-embed as one script, from vl-convert.
-
-    Making it takes two seconds during which no other thread runs, hence the process and the cache.
-    """
-    kept = platformdirs.user_cache_path("trajectory-workbench") / f"vega-{version('vl-convert-python')}.js"
-    if kept.is_file():
-        return kept.read_text(encoding="utf-8")
-    made = subprocess.run([sys.executable, "-P", "-c", _BUILD_VEGA], capture_output=True, check=True).stdout
-    with contextlib.suppress(WorkbenchError):  # A read-only home only costs the two seconds again.
-        write_whole(kept, made)
-    return made.decode()

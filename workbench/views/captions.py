@@ -8,6 +8,7 @@ import pandas as pd
 from workbench.corpus import Run, Step
 from workbench.corpus.summary import counted
 
+VERDICTS = {True: "passed", False: "failed", None: "ungraded"}
 _LONGEST_TITLE = 44
 _EXCERPT, _BEFORE_QUOTE = 200, 24
 _OPAQUE = re.compile(r"[0-9a-f-]{16,}")
@@ -29,7 +30,7 @@ def titles_of(runs: pd.DataFrame) -> list[str]:
 
 
 def verdict_of(run: Run) -> str:
-    return {True: "passed", False: "failed", None: "ungraded"}[run.success]
+    return VERDICTS[run.success]
 
 
 def facts_of(run: Run) -> list[str]:

@@ -1,8 +1,8 @@
-"""The main screen: why runs failed, a map of them, and each run with its labels."""
+"""The main screen: why runs failed, an atlas of what agents do, and each run with its labels."""
 
 import os
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -21,12 +21,12 @@ from workbench.errors import WorkbenchError
 from workbench.labels import LabelStore, load_taxonomy
 from workbench.labels.events import DECISIONS
 from workbench.labels.store import as_store, lock_history
-from workbench.patterns import Patterns, start_umap
-from workbench.patterns.projection import UmapJob
+from workbench.patterns import Patterns
 from workbench.views.advice import Advice, Row
+from workbench.views.atlas_pages import AtlasPages, colour_column
+from workbench.views.category_counts import category_counts, critical_categories
 from workbench.views.cause_pages import CausePages
 from workbench.views.cause_tree import Node
-from workbench.views.chart_pages import ChartPages, critical_categories
 from workbench.views.labelling import Labelling
 from workbench.views.panel import Answers, Panel, Position, Screen
 from workbench.views.run_pages import RunPages
@@ -50,7 +50,7 @@ def explore(
     use_reference: bool = True,
     taxonomy: str | os.PathLike[str] = "agentrx",
 ) -> "Explorer":
-    """Show why the runs of a corpus failed, a map of them, and each run, ready to label.
+    """Show why the runs of a corpus failed, an atlas of their steps, and each run, ready to label.
 
     Parameters
     ----------
@@ -126,7 +126,6 @@ class Explorer(Screen, Position):
         self.findings, self.suspects, self.patterns = advice.findings, advice.suspects, patterns
         self.labels = labelling.store
         self._corpus, self._diagnosis, self._advice = corpus, diagnosis, advice
-        self._umap: UmapJob | None = None
         self._order = _reading_order(corpus, diagnosis.priorities)
         by = natural_sides(corpus.runs)
         self._comparison = None if by is None else compare_sides(diagnosis, by, patterns=patterns)
@@ -134,22 +133,20 @@ class Explorer(Screen, Position):
         self._deciding: pd.DataFrame | None = None
         self._pages: CausePages | None = None
         self._chosen_in_python: list[str] = []
-        # Remembered, so that a brushed area keeps its runs when UMAP moves the points.
-        brushed = lru_cache(maxsize=1)(self._inside)
         self._queue = RunQueue(corpus, advice, labelling.progress)
         self._selection = RunSelection(self._queue, self._order)
         self._selection.kinds |= {
             "python": lambda _: pd.DataFrame({"run_id": self._chosen_in_python}),
-            "brush": lambda area: brushed(*sorted(area["x"]), *sorted(area["y"])),
             **search_kinds(corpus),
             "cause": self._runs_of_row,
             "pattern": self._runs_of_pattern,
         }
-        self._charts = ChartPages(
+        self._atlas = AtlasPages(
             corpus,
-            patterns,
             self._queue,
-            lambda: critical_categories(self.labels.frame(corpus), labelling.taxonomy),
+            self._selection,
+            lambda name: colour_column(name, self.causes, patterns),
+            lambda: self._desk._announce("map"),
         )
 
         def of_causes(request: str, **arguments: Any) -> Any:
@@ -158,8 +155,10 @@ class Explorer(Screen, Position):
         answers: Answers = {
             **{request: partial(of_causes, request) for request in self._cause_pages().answers()},
             "causes": lambda: self._cause_pages().within(self._selection.scope).causes(),
-            **self._charts.answers(),
-            "map": self._map,
+            **self._atlas.answers(),
+            "categories": lambda: category_counts(
+                corpus.runs, critical_categories(self.labels.frame(corpus), labelling.taxonomy)
+            ),
             **self._queue.answers(),
             "matches": self._queue.matches,
             **RunPages(corpus, lambda _: advice, cause_of=lambda id: self._cause_pages().cause(id)).answers(),
@@ -227,24 +226,29 @@ class Explorer(Screen, Position):
 
     @property
     def color(self) -> str | None:
-        """The column of ``corpus.runs`` that colours the map, or None for the pattern."""
-        return self._charts.colour_by
+        """What colours the atlas: a column of ``corpus.runs``, "cause" or "pattern"; None for the default."""
+        return self._atlas.colour
 
     @color.setter
     def color(self, column: str | None) -> None:
-        if column is not None and column not in self._corpus.runs:
+        if column not in (None, "cause", "pattern") and column not in self._corpus.runs:
             raise WorkbenchError(f"There is no column {column!r}. They are: {', '.join(self._corpus.runs)}.")
-        self._charts.colour_by = column
+        self._atlas.colour = column
         self._desk._announce("map")
 
     @property
+    def atlas(self) -> pd.DataFrame:
+        """The atlas as it is now drawn, in the columns of :func:`workbench.embed`."""
+        return self._atlas.frame()
+
+    @property
     def coordinates(self) -> pd.DataFrame:
-        """The map as it is now drawn: run_id, x, y, pattern."""
-        return self._charts.points()
+        """The runs that did not pass, as ``patterns.coordinates()`` places them: run_id, x, y, pattern."""
+        return self.patterns.coordinates()
 
     def close(self) -> None:
-        if job := getattr(self, "_umap", None):
-            job.cancel()
+        if atlas := getattr(self, "_atlas", None):
+            atlas.close()
         super().close()
 
     def __repr__(self) -> str:
@@ -303,21 +307,6 @@ class Explorer(Screen, Position):
     def _runs_of_pattern(self, pattern: str) -> pd.DataFrame:
         matches, members = self.patterns.matches, self.patterns.members
         return matches[(matches["pattern"] == pattern) & matches["run_id"].isin(members["run_id"])]
-
-    def _inside(self, left: float, right: float, bottom: float, top: float) -> pd.DataFrame:
-        points = self._charts.points()
-        return points[points["x"].between(left, right) & points["y"].between(bottom, top)]
-
-    def _map(self) -> Row:
-        """UMAP starts once a map is wanted, so that it never delays the first run on screen."""
-        drawn = self._charts.map()
-        self._umap = self._umap or start_umap(self.patterns, self._umap_done)
-        return drawn
-
-    def _umap_done(self, points: pd.DataFrame | None) -> None:
-        if points is not None:
-            self._charts.use_umap(points)
-            self._desk._announce("map")
 
 
 def _reading_order(corpus: Corpus, priorities: pd.DataFrame) -> list[str]:

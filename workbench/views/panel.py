@@ -9,6 +9,7 @@ from typing import Any, Literal, cast
 
 import anywidget
 import ipywidgets
+import numpy as np
 import traitlets
 from IPython.display import publish_display_data
 
@@ -16,10 +17,13 @@ from workbench.errors import WorkbenchError
 from workbench.views import bundle
 
 Answers = Mapping[str, Callable[..., Any]]
-"""What a view may ask for, by name. Each takes JSON arguments and returns JSON."""
+"""What a view may ask for, by name. Each takes JSON arguments and returns JSON.
+
+The values of a dict may also be arrays of uint8 or uint16, which travel as binary buffers.
+"""
 
 # These take seconds the first time, and steps and labels must not queue behind them.
-_SLOW_REQUESTS = {"vega", "map", "categories", "coverage"}
+_SLOW_REQUESTS = {"atlas", "categories", "coverage"}
 _slow_lane = ThreadPoolExecutor(2, thread_name_prefix="workbench-charts")
 
 
@@ -75,7 +79,12 @@ class Panel(_WithSummary, anywidget.AnyWidget):
     def _answer(self, message: dict[str, Any]) -> None:
         try:
             answer = self._answers[message["request"]](**message["args"])
-            self.send({"id": message["id"], "answer": as_json(answer)})
+            members = answer.items() if isinstance(answer, dict) else ()
+            arrays = {key: value for key, value in members if isinstance(value, np.ndarray)}
+            plain = as_json(answer | dict.fromkeys(arrays) if arrays else answer)
+            widths = [(key, array.itemsize) for key, array in arrays.items()]
+            buffers = [array.tobytes() for array in arrays.values()]
+            self.send({"id": message["id"], "answer": plain, "arrays": widths}, buffers)
         except WorkbenchError as error:
             self.send({"id": message["id"], "error": str(error)})
         except Exception as error:

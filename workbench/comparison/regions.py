@@ -1,0 +1,107 @@
+"""The regions of the atlas that failed runs, or the runs of one model, reach more often than the others."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from workbench.arguments import did_you_mean
+from workbench.comparison.differences import PerTask, difference
+from workbench.corpus import Corpus, require_corpus
+from workbench.corpus.schema import TEXT, as_frame
+from workbench.errors import WorkbenchError
+from workbench.intervals import LEVEL, benjamini_hochberg, task_codes
+from workbench.meaning.atlas import Atlas, Unit, atlas_of
+from workbench.patterns.signatures import Embedder
+
+_MOST_VALUES = 30
+_COLUMNS = {
+    "topic": pa.int64(),
+    "value": TEXT,
+    "runs": pa.int64(),
+    **dict.fromkeys(("share_others", "share", "difference", "low", "high", "p_value"), pa.float64()),
+    "tasks": pa.int64(),
+    "paired": pa.bool_(),
+}
+
+
+def regions(
+    corpus: Corpus,
+    *,
+    by: str = "success",
+    unit: Unit = "step",
+    embedder: str | Embedder | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Test each region of :func:`embed` for whether failed runs, or one model's, are over-represented in it.
+
+    Runs are compared within their task where the tasks allow it, because hard tasks have subjects of their
+    own. A longer run reaches more regions, so a region must also hold a larger part of those runs' steps.
+
+    Parameters
+    ----------
+    corpus : Corpus
+        The runs.
+    by : str
+        "success" sets failed runs against passing ones. For any other run column, the runs with each value
+        are set against the rest.
+    unit, embedder, seed
+        As in :func:`embed`.
+
+    Returns
+    -------
+    DataFrame
+        A row per ``topic`` and ``value``, the clearest first. ``runs`` with that value reach the region.
+        ``share`` and ``share_others`` of runs do so, as means over ``tasks``, and ``low`` and ``high`` are
+        the 95% interval of their ``difference``. ``paired`` says that they were compared within tasks.
+        ``p_value`` is corrected for all rows (Benjamini and Hochberg), and decides ``over_represented``.
+
+    Examples
+    --------
+    >>> wb.regions(corpus).query("over_represented")
+    >>> wb.regions(corpus, by="model")
+    """
+    runs = require_corpus(corpus).runs
+    if not isinstance(by, str) or by not in runs:
+        remedy = did_you_mean(by, runs) or f"They are: {', '.join(map(str, runs))}."
+        raise WorkbenchError(f"There is no run column {by!r}. {remedy}")
+    values = runs[by].astype(object).map(str, na_action="ignore")
+    if by == "success":
+        values = values.map({"True": "passed", "False": "failed"})
+    if not 2 <= values.nunique() <= _MOST_VALUES:
+        wanted = "both failed and passing runs" if by == "success" else f"2 to {_MOST_VALUES} values of {by}"
+        raise WorkbenchError(f"Comparing regions takes {wanted}, which these runs do not have.")
+    atlas = atlas_of(corpus, unit, embedder=embedder, seed=seed)
+    table = over_representation(atlas, runs, values.rename(by))
+    return table.assign(topic=pd.array([atlas.names[n] for n in table["topic"]], pd.ArrowDtype(TEXT)))
+
+
+def over_representation(atlas: Atlas, runs: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
+    """The result of :func:`regions` with topics as numbers. ``values`` has a text or a null for each run."""
+    rows = [dict(zip(_COLUMNS, row, strict=True)) for row in _tests(atlas, runs, values)]
+    table = pd.DataFrame(rows, columns=list(_COLUMNS))
+    table["p_value"] = benjamini_hochberg(table["p_value"].astype(float))
+    table = as_frame(pa.Table.from_pandas(table, pa.schema(_COLUMNS), preserve_index=False))
+    table["over_represented"] = (table["p_value"] < LEVEL).fillna(False)
+    return table.sort_values(["over_represented", "low"], ascending=False, ignore_index=True)
+
+
+def _tests(atlas: Atlas, runs: pd.DataFrame, values: pd.Series) -> Iterator[tuple[object, ...]]:
+    counts, tasks = atlas.counts(len(runs)), task_codes(runs)
+    sizes = counts.sum(axis=1)
+    # A run with no steps reaches no region, which says nothing about the regions.
+    known = values.notna().to_numpy() & (sizes > 0)
+    for value in ["failed"] if values.name == "success" else sorted(values.dropna().unique()):
+        own = known & values.isin([value]).to_numpy(bool)
+        sides = known & ~own, own
+        for topic in range(counts.shape[1] if all(side.any() for side in sides) else 0):
+            steps = counts[:, [topic]].toarray().ravel()
+            reach, part = (
+                difference(*(PerTask.of(numbers, tasks, side) for side in sides), share=share)
+                for numbers, share in ((np.sign(steps), True), (steps / np.maximum(sizes, 1), False))
+            )
+            # Long runs win on reach and short runs on parts, so both must hold, and the weaker decides.
+            is_more = reach.difference > 0 and part.difference > 0
+            p_value = np.maximum(reach.p_value, part.p_value) if is_more else 1.0
+            yield topic, value, np.count_nonzero(steps[own]), *reach._replace(p_value=p_value)
