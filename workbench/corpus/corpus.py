@@ -291,10 +291,11 @@ def searched(
     """Some columns of the steps that ``corpus.search`` finds. Arrow works without the GIL."""
 
     def search(rows: NDArray[np.intp]) -> pa.Table:
-        steps = corpus._step_source.read(run_ids[rows].tolist())
+        steps = corpus._step_source.read(run_ids[rows].tolist(), needed)
         return selection.matching_steps(steps, text, regex=regex, case=case).select(columns)
 
     run_ids = corpus._index().to_numpy()
+    needed = pa.schema(field for field in STEPS if field.name in (*columns, *selection.SEARCHED))
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _SEARCH_THREADS)) as threads:
         found = list(threads.map(search, batch_rows(corpus.runs)))
     return as_frame(pa.concat_tables([STEPS.empty_table().select(columns), *found]))

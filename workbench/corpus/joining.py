@@ -43,7 +43,7 @@ class _JoinedSteps:
     def __init__(self, sources: Sequence[StepSource], origins: Mapping[str, tuple[int, str, int]]) -> None:
         self._sources, self._origins = sources, origins
 
-    def read(self, run_ids: Sequence[str]) -> pa.Table:
+    def read(self, run_ids: Sequence[str], schema: pa.Schema = STEPS) -> pa.Table:
         origins = [self._origins[run_id] for run_id in run_ids]
         parts = [
             source.read([own for place, own, _ in origins if place == number]).select(STEPS.names[1:])

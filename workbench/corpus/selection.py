@@ -16,7 +16,7 @@ from workbench.corpus.schema import COUNTS, RUNS, TEXT
 from workbench.corpus.tables import typed
 from workbench.errors import WorkbenchError
 
-_SEARCHED = ("text", "tool", "args", "result")
+SEARCHED = ("text", "tool", "args", "result")
 _BAD_QUERY = (SyntaxError, TokenError, NameError, TypeError, ValueError, LookupError, AttributeError)
 
 
@@ -57,7 +57,7 @@ def matching_steps(steps: pa.Table, text: str, *, regex: bool, case: bool) -> pa
         raise WorkbenchError(f"Cannot search for {text!r:.60}. Give text, in quotes.")
     match = pc.match_substring_regex if regex else pc.match_substring
     try:
-        hits = [match(steps[column], text, ignore_case=not case) for column in _SEARCHED]
+        hits = [match(steps[column], text, ignore_case=not case) for column in SEARCHED]
     except pa.ArrowInvalid as error:
         raise WorkbenchError(f"Cannot search for {text!r}. {error}") from error
     return steps.filter(reduce(pc.or_kleene, hits))

@@ -6,14 +6,15 @@ from typing import Protocol
 
 import pyarrow as pa
 
+from workbench.corpus.schema import STEPS
 from workbench.corpus.tables import row_ranges
 
 
 class StepSource(Protocol):
     """Gives the steps of some runs without loading the others."""
 
-    def read(self, run_ids: Sequence[str]) -> pa.Table:
-        """The steps of these runs, in this order."""
+    def read(self, run_ids: Sequence[str], schema: pa.Schema = STEPS) -> pa.Table:
+        """The steps of these runs, in this order, with at least the columns of ``schema``."""
 
 
 class MemorySteps:
@@ -27,5 +28,5 @@ class MemorySteps:
         """The bytes that it holds."""
         return self._steps.nbytes
 
-    def read(self, run_ids: Sequence[str]) -> pa.Table:
+    def read(self, run_ids: Sequence[str], schema: pa.Schema = STEPS) -> pa.Table:
         return row_ranges(self._steps, map(self._rows.__getitem__, run_ids))

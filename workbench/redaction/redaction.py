@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from workbench.corpus import Corpus, read_image, require_corpus
 from workbench.corpus.corpus import step_source_of, steps_table_of
-from workbench.corpus.schema import as_frame
+from workbench.corpus.schema import STEPS, as_frame
 from workbench.corpus.summary import listed
 from workbench.corpus.tables import to_json
 from workbench.redaction import placeholders
@@ -282,7 +282,7 @@ class _RedactedSteps:
         self._run_ids = dict(zip(run_ids, corpus.runs["run_id"].tolist(), strict=True))
         self._images: dict[str, str] = {}
 
-    def read(self, run_ids: Sequence[str]) -> pa.Table:
+    def read(self, run_ids: Sequence[str], schema: pa.Schema = STEPS) -> pa.Table:
         steps = step_source_of(self._corpus).read([self._run_ids[run_id] for run_id in run_ids])
         for names in steps["images"].drop_null().to_pylist():
             self._images |= {new: name for name in names if (new := self._redaction.text(name)) != name}

@@ -7,7 +7,7 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.corpus.schema import fill_columns
+from workbench.corpus.schema import STEPS, fill_columns
 from workbench.corpus.store.folder import Place
 from workbench.corpus.store.manifest import OWN_FILE, SCHEMAS, Manifest, damaged, read_manifest
 from workbench.corpus.store.parts import PartReader, RowLocation, row_locations
@@ -50,16 +50,16 @@ class StoredSteps:
         self._reader = PartReader(self._open_part)
         self._successor: StoredSteps | None = None
 
-    def read(self, run_ids: Sequence[str]) -> pa.Table:
+    def read(self, run_ids: Sequence[str], schema: pa.Schema = STEPS) -> pa.Table:
         locations, counts = self.locate(run_ids)
         try:
             with _reading(self.place):
-                return self._reader.read(locations, counts)
+                return self._reader.read(locations, counts, schema)
         except WorkbenchError:
             if not self._follow_store() or self._successor is None:
                 raise
         self._require_unchanged(run_ids, self._successor)
-        return self._successor.read(run_ids)
+        return self._successor.read(run_ids, schema)
 
     def locate(self, run_ids: Sequence[str]) -> tuple[list[RowLocation], list[int]]:
         """Where these runs lie, and how many steps each has."""

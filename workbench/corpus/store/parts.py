@@ -103,21 +103,23 @@ class PartReader:
         self._open_part = open_part
         self._footers: dict[str, pq.FileMetaData] = {}
 
-    def read(self, locations: Sequence[RowLocation], counts: Sequence[int]) -> pa.Table:
-        """The steps of the runs at these locations, in this order."""
+    def read(
+        self, locations: Sequence[RowLocation], counts: Sequence[int], schema: pa.Schema = STEPS
+    ) -> pa.Table:
+        """The steps of the runs at these locations, in this order. Only the schema's columns are decoded."""
         wanted: dict[str, dict[int, list[int]]] = {}
         for position, location in enumerate(locations):
             if counts[position]:
                 wanted.setdefault(location.part, {}).setdefault(location.row_group, []).append(position)
         sizes = np.asarray(counts, dtype=np.int64)
-        tables, order = [STEPS.empty_table()], []
+        tables, order = [schema.empty_table()], []
         for part, groups in wanted.items():
             with self._open_part(part) as stream:
                 file = self._parquet_file(part, stream)
                 for number, positions in groups.items():
-                    group = file.read_row_group(number, use_threads=False)
+                    group = file.read_row_group(number, columns=schema.names, use_threads=False)
                     rows = ranges(np.array([locations[p].row for p in positions]), sizes[positions])
-                    tables.append(fill_columns(taken(group, rows), STEPS).select(STEPS.names).cast(STEPS))
+                    tables.append(fill_columns(taken(group, rows), schema).select(schema.names).cast(schema))
                     order += positions
         starts = np.zeros(len(locations), dtype=np.int64)
         starts[order] = np.cumsum(sizes[order]) - sizes[order]
