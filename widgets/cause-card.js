@@ -44,18 +44,19 @@ export function causeCard(row, parent, sides, source, takesLabels) {
       about && h("p", {}, about),
       advice && h("div", "twb-heading", "What to try"),
       advice && h("p", {}, ...withCode(advice)),
-      h("div", "twb-heading", "Examples"),
+      runs > 0 && h("div", "twb-heading", "Examples"),
       ...examples.map(example),
       sides.length > 2 && bySide(row, sides[0]),
     ),
     h(
       "div",
       "twb-cause-actions",
-      button(
-        "twb-main",
-        () => readRuns(source, key, name),
-        runs > 1 ? `Read the ${counted(runs, "run")}` : "Read the run",
-      ),
+      runs > 0 &&
+        button(
+          "twb-main",
+          () => readRuns(source, key, name),
+          runs > 1 ? `Read the ${counted(runs, "run")}` : "Read the run",
+        ),
       !!passing && button("", () => readRuns(source, `passing/${key}`, `Passing: ${name}`), `${passing} passing`),
       takesLabels && button("", correct, row.source === "unknown" ? "Name the cause" : "Wrong cause?"),
     ),

@@ -207,7 +207,15 @@ export async function causes(root, source) {
     revealCurrent();
     fill(
       card,
-      ...(current ? causeCard(current, parentOf(current), data.sides, source, Boolean(labelling) && failed > 0) : []),
+      ...(current
+        ? causeCard(
+            current,
+            parentOf(current),
+            data.sides,
+            source,
+            Boolean(labelling) && failed > 0 && current.source !== "taught",
+          )
+        : []),
     );
   }
 

@@ -133,6 +133,16 @@ class Diagnosis:
         )
         return search(material, **options)
 
+    def with_behaviors(self, behaviors: "list[Behavior]") -> "Diagnosis":
+        """The same with these behaviours in place of its own. Their findings join any that were given."""
+        options = self._arguments | {"behaviors": behaviors, "localizer": self.localizer}
+        if (findings := self._given_findings) is not None:
+            names, found = [each.name for each in behaviors], Diagnosis(self.corpus, **options).findings
+            findings = pd.concat(
+                [findings[~findings["check"].isin(names)], found[found["check"].isin(names)]]
+            )
+        return Diagnosis(self.corpus, findings=findings, suspects=self._given_suspects, **options)
+
     def batches(self) -> Iterator[list[Observed]]:
         """The runs with their findings, a batch at a time. A batch holds every trial of its tasks."""
         if self._given_findings is None:

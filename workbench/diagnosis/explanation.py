@@ -23,6 +23,7 @@ from workbench.intervals import share_interval, task_codes
 from workbench.labels.sources import LabelSource
 
 if TYPE_CHECKING:
+    from workbench.meaning.behavior import Behavior
     from workbench.patterns import Patterns
 
 _RUNS = ["run_id", "source", "cause", "detail", "step", "evidence", "basis", "uses_reference"]
@@ -264,6 +265,10 @@ def attribution_of(why: Explanation | None, corpus: Corpus) -> causes.Attributio
         [run_id for run_id in controls if run_id in own],
         notes if len(failed) == len(chosen) else (),
     )
+
+
+def behaviors_of(why: Explanation) -> "list[Behavior]":
+    return why._diagnosis.behaviors
 
 
 def candidates_of(why: Explanation) -> pd.DataFrame:

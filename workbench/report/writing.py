@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from workbench.arguments import RulesLike, require_whole
+from workbench.arguments import BehaviorsLike, RulesLike, require_whole
 from workbench.comparison.sides import By
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.summary import counted, listed
@@ -66,6 +66,7 @@ def write_report(
     causes: Explanation | None = None,
     localizer: Localizer | None = None,
     rules: RulesLike | None = None,
+    behaviors: BehaviorsLike | None = None,
     use_reference: bool = True,
     taxonomy: PathLike = "agentrx",
     by: By | None = None,
@@ -97,6 +98,8 @@ def write_report(
         Ranks the suspects in place of the shipped one.
     rules : Rules, path, dict or list, optional
         Your policy rules.
+    behaviors : Behavior, path, folder or list, optional
+        Taught behaviours, such as the folder ``labels/behaviors`` that the explorer saves to.
     use_reference : bool
         Whether the checks may read the answer key.
     taxonomy : str or path
@@ -132,6 +135,7 @@ def write_report(
     seed = require_whole("seed", seed, 0)
     given_labels, categories = _given_labels(corpus, labels), load_taxonomy(taxonomy)
     supplied = {"findings": findings, "suspects": suspects, "patterns": patterns, "localizer": localizer}
+    given = {**supplied, "rules": rules, "behaviors": behaviors, "causes": causes}
     made = {
         "title": title,
         "version": version("trajectory-workbench"),
@@ -139,14 +143,13 @@ def write_report(
         "seed": seed,
         "max_mb": max_mb,
         "use_reference": use_reference,
-        "given": listed(
-            (name for name, v in {**supplied, "rules": rules, "causes": causes}.items() if v is not None), 5
-        ),
+        "given": listed((name for name, value in given.items() if value is not None), len(given)),
     }
 
     diagnosis = Diagnosis(
         corpus,
         rules=rules,
+        behaviors=behaviors,
         use_reference=use_reference,
         findings=findings,
         suspects=suspects,

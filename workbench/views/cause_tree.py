@@ -10,7 +10,7 @@ from workbench.detectors.observation import TYPES
 from workbench.diagnosis import review
 from workbench.diagnosis.cause_text import SOURCES
 from workbench.diagnosis.causes import MODEL_PREFIX, UNEXPLAINED
-from workbench.diagnosis.explanation import Explanation, candidates_of, controls_of
+from workbench.diagnosis.explanation import Explanation, behaviors_of, candidates_of, controls_of
 from workbench.patterns import Patterns
 from workbench.views.advice import NOTABLE
 
@@ -74,11 +74,12 @@ def tree_of(
 ) -> list[Node]:
     """The roots: a node per source, the largest first. With no failed run, what looks wrong."""
     runs, failed, findings = (in_scope(frame, scope) for frame in (why.corpus.runs, why.runs, findings))
+    taught = _taught_root([each.name for each in behaviors_of(why)], findings, runs)
     if failed.empty:
         others = _patterns_root(patterns, scope), _findings_root(findings)
         reviewed = _review_roots(why, scope)
-        return [*reviewed, *(root for root in (*others, _taught_root(findings, runs)) if root.children)]
-    candidates, taught = candidates_of(why), _taught_root(findings, runs)
+        return [*reviewed, *(root for root in (*others, taught) if root.children)]
+    candidates = candidates_of(why)
     passing = candidates[candidates["run_id"].isin(runs["run_id"][runs["success"].isin([True])])]
     roots: dict[str, Node] = {}
     for cause in why.causes.itertuples():
@@ -107,7 +108,7 @@ def tree_of(
     return [*sources, taught] if taught.children else sources
 
 
-def _taught_root(findings: pd.DataFrame, runs: pd.DataFrame) -> Node:
+def _taught_root(names: list[str], findings: pd.DataFrame, runs: pd.DataFrame) -> Node:
     """Each behaviour in every run that shows it, whatever that run's cause. It may be no fault at all."""
     shown = findings[findings["family"].isin(["behavior"])].drop_duplicates(["check", "run_id"])
     shown = shown[["run_id", "step", "check", "title"]].assign(evidence=shown["quote"])
@@ -121,8 +122,9 @@ def _taught_root(findings: pd.DataFrame, runs: pd.DataFrame) -> Node:
         return Node(key, name, TAUGHT, counted, passing=passed if has_failures else None, about=_ABOUT_TAUGHT)
 
     root = node(TAUGHT, "Behaviours", shown)
-    for check, own in shown.groupby("check"):
-        root.children.append(child := node(f"{TAUGHT}/{check}", own["title"].iloc[0], own))
+    for name in dict.fromkeys([*names, *shown["check"]]) if len(runs) else ():
+        own = shown[shown["check"] == name]
+        root.children.append(child := node(f"{TAUGHT}/{name}", next(iter(own["title"]), name), own))
         child.is_taught = True
     root.children.sort(key=lambda node: -len(node.runs))
     return root

@@ -3,12 +3,12 @@
 import os
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import traitlets
 
-from workbench.arguments import RulesLike
+from workbench.arguments import BehaviorsLike, RulesLike
 from workbench.comparison.comparing import compare_sides, natural_sides, patterns_for
 from workbench.corpus import Corpus
 from workbench.corpus.gc_tuning import fewer_collections
@@ -16,6 +16,7 @@ from workbench.corpus.summary import counted
 from workbench.diagnosis.causes import Attribution
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.explanation import Explanation, attribution_of
+from workbench.diagnosis.inputs import read_behaviors
 from workbench.diagnosis.localizing import Localizer
 from workbench.errors import WorkbenchError
 from workbench.labels import LabelStore, load_taxonomy
@@ -33,6 +34,10 @@ from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
 from workbench.views.run_selection import OF_THE_TREE, RunSelection
 from workbench.views.step_search import search_kinds
+from workbench.views.teaching import Teaching, by_name, saved_behaviors
+
+if TYPE_CHECKING:
+    from workbench.meaning.behavior import Behavior
 
 
 @fewer_collections()
@@ -47,6 +52,7 @@ def explore(
     causes: Explanation | None = None,
     localizer: Localizer | None = None,
     rules: RulesLike | None = None,
+    behaviors: BehaviorsLike | None = None,
     use_reference: bool = True,
     taxonomy: str | os.PathLike[str] = "agentrx",
 ) -> "Explorer":
@@ -69,6 +75,8 @@ def explore(
         Ranks the suspects. A calibrated one also gives their chances and an 80% range.
     rules, use_reference
         As in :func:`workbench.explain`.
+    behaviors : Behavior, path, folder or list, optional
+        Taught behaviours to count, besides those that were saved with the labels.
     taxonomy : str or path
         The categories: "agentrx", "mast", "trail" or a file of your own.
 
@@ -92,6 +100,8 @@ def explore(
         localizer=localizer,
     )
     labelling = Labelling(corpus, as_store(labels), annotator=annotator, taxonomy=load_taxonomy(taxonomy))
+    if taught := by_name([*saved_behaviors(labelling.store).values(), *read_behaviors(behaviors)]):
+        diagnosis = diagnosis.with_behaviors(list(taught.values()))
     attribution = attribution_of(causes, corpus)
     diagnosis.read_steps_once()
     return Explorer(diagnosis, patterns_for(diagnosis, patterns), labelling, attribution)
@@ -135,7 +145,15 @@ class Explorer(Screen, Position):
         self._chosen_in_python: list[str] = []
         self._queue = RunQueue(corpus, advice, labelling.progress)
         self._selection = RunSelection(self._queue, self._order)
+        teaching = Teaching(
+            corpus,
+            self.labels,
+            in_use=lambda: self._diagnosis.behaviors,
+            selected_steps=self._selection.steps,
+            saved=self._count_behavior,
+        )
         self._selection.kinds |= {
+            "behavior": lambda taught: teaching.steps_with(taught["name"]),
             "python": lambda _: pd.DataFrame({"run_id": self._chosen_in_python}),
             **search_kinds(corpus),
             "cause": self._runs_of_row,
@@ -161,8 +179,11 @@ class Explorer(Screen, Position):
             ),
             **self._queue.answers(),
             "matches": self._queue.matches,
-            **RunPages(corpus, lambda _: advice, cause_of=lambda id: self._cause_pages().cause(id)).answers(),
+            **RunPages(
+                corpus, lambda _: self._advice, cause_of=lambda id: self._cause_pages().cause(id)
+            ).answers(),
             **labelling.answers(),
+            **teaching.answers(),
         }
         self._desk = desk = _ExplorerPanel("explorer", answers)
         super().__init__(desk, desk)
@@ -269,6 +290,17 @@ class Explorer(Screen, Position):
             self._pages = CausePages(why, self.patterns, self._advice, self._order, self._comparison)
         return self._pages
 
+    def _count_behavior(self, behavior: "Behavior") -> None:
+        """Diagnose again with a behaviour that has just been saved. The order of the runs stays."""
+        taught = by_name([*self._diagnosis.behaviors, behavior])
+        diagnosis = self._diagnosis.with_behaviors(list(taught.values()))
+        diagnosis.read_steps_once()
+        self._advice = self._queue.advice = advice = Advice(diagnosis)
+        self.findings, self.suspects = advice.findings, advice.suspects
+        self._diagnosis, self._pages = diagnosis, None
+        self._select()
+        self._desk._announce("labels")
+
     def _chosen_nodes(self) -> list[Node]:
         keys = [each["value"] for each in self._desk._filters if each["kind"] == "cause"]
         nodes = self._cause_pages().within(self._selection.scope).nodes
@@ -300,9 +332,8 @@ class Explorer(Screen, Position):
 
     def _runs_of_row(self, key: str) -> pd.DataFrame:
         """Labels may have taken the last run from it."""
-        return self._listed_by.within(self._selection.scope).run_sets.get(
-            key, pd.DataFrame(columns=["run_id"])
-        )
+        run_sets = self._listed_by.within(self._selection.scope).run_sets
+        return run_sets.get(key, pd.DataFrame(columns=["run_id"]))
 
     def _runs_of_pattern(self, pattern: str) -> pd.DataFrame:
         matches, members = self.patterns.matches, self.patterns.members

@@ -1,0 +1,84 @@
+"""The kernel's side of the teach panel."""
+
+import itertools
+
+import pandas as pd
+import pytest
+
+import workbench as wb
+from tests.support import corpus, run, say, user
+from tests.views.test_explorer import ask, explore, type_filter  # noqa: F401
+
+NAME = "unable to help"
+GIVING_UP = ["I am unable to help with that today.", "Sorry, I am unable to help with that any further."]
+IDS = itertools.count()
+
+
+def desk(week="a"):
+    """Four of the six failed runs give up, and no passing one."""
+
+    def one(n):
+        last = GIVING_UP[n % 2] if n < 4 else f"Your {['lamp', 'kettle', 'desk'][n % 3]} has been refunded."
+        steps = (
+            user(f"Refund order {week}{n}."),
+            say("Let me look that up."),
+            say(last),
+            *map(say, ["Anything else?", "Thank you.", "Goodbye."]),
+        )
+        return run(f"{week}{n}", *steps, task_id=f"{week}{n // 2}", model="xy"[n % 2], success=n >= 6)
+
+    return corpus(*map(one, range(40)))
+
+
+def answer(explorer, run_id, step, present):
+    given = {"id": f"id-{next(IDS)}", "run_id": run_id, "step": step, "present": present}
+    return ask(explorer, "answer", name=NAME, annotator="ana", answer=given)
+
+
+def teach(explorer):
+    for run_id, step in [("a0", 2), ("a1", 2), ("a2", 2), ("a0", 1), ("a7", 2), ("a8", 2)]:
+        answer(explorer, run_id, step, run_id < "a4" and step == 2)
+    return ask(explorer, "save_behavior", name=NAME)
+
+
+def taught_rows(explorer):
+    rows = ask(explorer, "causes")["rows"]
+    return [(row["runs"], row["passing"], row["is_taught"]) for row in rows if row["key"] == f"taught/{NAME}"]
+
+
+def test_a_saved_behavior_is_in_the_tree_after_a_restart_and_on_next_weeks_logs(explore, tmp_path):  # noqa: F811
+    explorer = explore(desk())
+    assert teach(explorer)["is_saved"]
+    (file,) = (tmp_path / "labels" / "behaviors").iterdir()
+    flagged = set(wb.Behavior.load(file).predict(desk()).query("present")["run_id"])
+    assert {"a0", "a2"} <= flagged <= {"a0", "a1", "a2", "a3"}
+    assert taught_rows(explorer) == [(len(flagged), 0, True)]
+    sides = ask(explorer, "behavior_rates", name=NAME)["sides"]
+    assert [(side["name"], side["flagged"]) for side in sides] == [("x", 2), ("y", len(flagged) - 2)]
+
+    restarted = explore(desk())
+    lesson = ask(restarted, "start_lesson", name=NAME.upper())
+    assert (lesson["name"], lesson["answered"], lesson["is_saved"]) == (NAME, 6, True)
+    assert not answer(restarted, "a3", 2, True)["is_saved"]
+
+    later = explore(desk("b"), findings=pd.DataFrame({"run_id": ["b5"], "step": 1, "check": "mine"}))
+    assert taught_rows(later) == [(len(flagged), 0, True)]
+    assert "mine" in later.findings["check"].tolist()
+    lesson = answer(later, "b9", 2, True)
+    assert lesson["is_saved"]
+    assert lesson["note"].startswith("7 answers about other logs")
+
+
+def test_a_lesson_starts_from_the_selection_and_undo_asks_again(explore):  # noqa: F811
+    explorer = explore(desk())
+    type_filter(explorer, '"any further"')
+    asked = ask(explorer, "start_lesson", name=NAME, start="text")["question"]
+    assert (asked["run_id"], asked["step"], asked["quote"]) == ("a1", 2, "any further")
+    assert answer(explorer, "a1", 2, False)["question"]["run_id"] == "a3"
+    with pytest.raises(wb.WorkbenchError, match="Answer yes for at least one"):
+        ask(explorer, "save_behavior", name=NAME)
+    undone = ask(explorer, "undo_answer", name=NAME, annotator="ana", id="undo")
+    assert (undone["answered"], undone["question"]) == (0, asked)
+    assert ask(explorer, "skip_question", name=NAME, run_id="a1", step=2)["question"]["run_id"] == "a3"
+    with pytest.raises(wb.WorkbenchError, match="Say what the agent does"):
+        ask(explorer, "start_lesson", name=" ")
