@@ -5,6 +5,7 @@ import { button, fill, h, notice, onResize } from "./dom.js";
 import { addFilter, removeFilters } from "./filters.js";
 import { counted } from "./format.js";
 import { bindKeys } from "./keyboard.js";
+import { teachPanel } from "./teach.js";
 
 /**
  * @typedef {object} AtlasData  The points are in random order, so that no colour covers the others.
@@ -198,6 +199,7 @@ export function atlas(root, source) {
       does: "next and previous region",
       press: (i) => regions.move(i ? -1 : 1),
     },
+    ...teachPanel(teach, source),
   ]);
   // Nothing is worked out before the tab is first shown.
   onResize(root, source.closed, () => isStale && load());

@@ -2,8 +2,8 @@
 /** @import { Kind, Match } from "./report-filters.js" */
 /** @import { Filter, RunData, RunRow, Shared, Source, StepData } from "./types.js" */
 import { counted } from "./format.js";
-import { isPhrase, marksIn, matching, stepsWith } from "./report-filters.js";
 import { atlasReplies, holds, isOfAtlas } from "./report-atlas.js";
+import { isPhrase, marksIn, matching, stepsWith } from "./report-filters.js";
 
 /**
  * What workbench/report/ embeds in the page.
