@@ -3,6 +3,8 @@
 import json
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -89,6 +91,9 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if not isinstance(response, Response):
             response = completion(json.dumps(response))
+        if isinstance(response.body, Iterator):
+            self._stream(response)
+            return
         is_page = isinstance(response.body, str)
         data = (response.body if is_page else json.dumps(response.body)).encode()
         self.send_response(response.status)
@@ -100,6 +105,15 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data)
+
+    def _stream(self, response):
+        self.send_response(response.status)
+        for name, value in response.headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        with suppress(OSError):
+            for chunk in response.body:
+                self.wfile.write(chunk)
 
     def log_message(self, *_):
         pass

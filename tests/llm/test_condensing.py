@@ -47,7 +47,8 @@ def test_a_step_that_was_left_out_cannot_be_named(server, make_judge):
 def test_a_prompt_that_the_endpoint_finds_too_long_is_condensed_further(server, judge):
     overflow = failure(400, "'max_tokens' is too large: the maximum context length is 4096 tokens")
     server.script = lambda request: overflow if len(request.user) > 12_000 else verdict(0)
-    found = judge.localize(long_run(40))
+    with pytest.warns(wb.WorkbenchWarning, match="condensed 1 run further"):
+        found = judge.localize(long_run(40))
     assert (found["step"].item(), found["condensed"].item(), len(server.requests)) == (0, True, 3)
     assert "max_tokens" in server.requests[-1].body
 

@@ -125,7 +125,8 @@ def _custom_id(key: str, attempt: int) -> str:
 
 def _responses_in(path: Path) -> Iterator[tuple[str, Response]]:
     data, unreadable = read_whole(path), []
-    for number, line in enumerate(data.decode(json.detect_encoding(data), "replace").split("\n"), 1):
+    text = data.decode(json.detect_encoding(data), "replace")
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         try:
             if line.strip() and not ("body" in (entry := json.loads(line)) and "url" in entry):
                 yield entry["custom_id"].strip(), _response(entry)

@@ -3,17 +3,18 @@
 import json
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from workbench.corpus import Run
 from workbench.errors import WorkbenchError
 from workbench.llm.batch_files import BatchFolder, Response
 from workbench.llm.budget import USAGE, Budget
 from workbench.llm.cache import Cache, key_of
-from workbench.llm.endpoint import Completion, Endpoint, OutageError
+from workbench.llm.completions import Completion, OutageError, require_read_whole
+from workbench.llm.endpoint import Endpoint
 from workbench.llm.prompts import BYTES_PER_TOKEN, Prompt, Question, escape_markup, prompt_of, tokens_in
 from workbench.llm.replies import (
     Reply,
@@ -27,6 +28,7 @@ from workbench.llm.replies import (
 from workbench.llm.transcript import RunTranscript
 from workbench.redaction.redaction import Redaction
 
+T = TypeVar("T")
 WAITING = "Waiting for a reply in the batch folder."
 _OUTAGES_IN_A_ROW = 20
 # The share of the context that each try fills, when the endpoint finds the one before too long.
@@ -99,6 +101,8 @@ class Caller:
     def __init__(self, setup: Setup, gate: Gate | None, redaction: Redaction) -> None:
         self.plan: Counter[str] = Counter(dict.fromkeys(USAGE, 0))
         self.condensed = False
+        self.overflow: str | None = None
+        """Why a prompt was sent again, shorter than the context allows."""
         self.is_waiting = False
         """Whether a reply is still to come in a batch file, so that what builds on it should not be asked."""
         self.first_prompt: Prompt | None = None
@@ -122,10 +126,15 @@ class Caller:
             try:
                 return self._answer(question, prompt)
             except TooLongError as overflow:
+                room = int(size * share)
+                if window := overflow.window:
+                    fits = (window - min(self._setup.max_output, window // 4)) * BYTES_PER_TOKEN
+                    room = min(fits, int(prompt.tokens * BYTES_PER_TOKEN * _TRIES[1]))
                 try:
-                    prompt = prompt_of(question, int(size * share), self.clean)
+                    prompt = prompt_of(question, room, self.clean)
                 except TooLongError:
                     raise overflow from None
+                self.overflow = str(overflow)
         return self._answer(question, prompt)
 
     def _answer(self, question: Question, prompt: Prompt) -> Reply:
@@ -157,19 +166,36 @@ class Caller:
         return question.dry_reply
 
     def _reply_in(self, completion: Completion, question: Question, prompt: Prompt) -> Reply:
+        require_read_whole(completion, prompt.tokens)
         if completion.fault:
             raise UnansweredError(completion.fault)
-        content = self._setup.endpoint.without_key(parse_reply(completion.content))
-        return _validate(json.loads(content), question, prompt)
+        values = map(self._setup.endpoint.without_key, parse_reply(completion.content))
+        return _only(
+            values,
+            lambda value: _validate(json.loads(value), question, prompt),
+            "The reply gives different answers.",
+        )
 
     def _answer_from_files(
         self, batch: BatchFolder, key: str, question: Question, prompt: Prompt, parameters: dict[str, Any]
     ) -> Reply:
         """The reply to the first attempt that has a usable one. Failing that, ask again."""
         setup, faults = self._setup, []
-        for responses in batch.attempts(key):
+
+        def read(response: Response) -> Reply:
             try:
-                reply = self._only_reply(batch, key, responses, question, prompt)
+                completion = setup.endpoint.read(*response)
+            except WorkbenchError as fault:  # The file stays when the account or the model has been mended.
+                raise UnansweredError(str(fault)) from None
+            if self._gate is not None and batch.is_new(key, response):
+                setup.budget.settle(0, **_usage(prompt, completion))
+            return self._reply_in(completion, question, prompt)
+
+        for responses in batch.attempts(key):
+            setup.budget.promise(key, 0)
+            try:
+                # An error beside a good reply is a request that was submitted again, and no doubling.
+                reply = _only(responses, read, "The batch files hold different replies to one request.")
             except TooLongError:
                 raise
             except UnansweredError as fault:
@@ -189,29 +215,6 @@ class Caller:
         self.is_waiting |= batch.add(key, len(faults) + 1, body)
         raise UnansweredError(faults[-1] if faults else WAITING)
 
-    def _only_reply(
-        self, batch: BatchFolder, key: str, responses: list[Response], question: Question, prompt: Prompt
-    ) -> Reply:
-        """An error beside a good reply is a request that was submitted again, and no doubling."""
-        budget, replies, faults = self._setup.budget, {}, []
-        budget.promise(key, 0)
-        for response in responses:
-            try:
-                completion = self._setup.endpoint.read(*response)
-                if self._gate is not None and batch.is_new(key, response):
-                    budget.settle(0, **_usage(prompt, completion))
-                reply = self._reply_in(completion, question, prompt)
-                replies[key_of(reply)] = reply
-            except UnansweredError as fault:
-                faults.append(fault)
-            except WorkbenchError as fault:  # The file stays when the account or the model has been mended.
-                faults.append(UnansweredError(str(fault)))
-        if len(replies) > 1:
-            raise UnansweredError("The batch files hold different replies to one request.")
-        if not replies:
-            raise faults[0]
-        return replies.popitem()[1]
-
     def _send(self, prompt: Prompt, parameters: dict[str, Any], gate: Gate) -> Completion:
         budget, most = self._setup.budget, prompt.tokens + self._setup.max_output
         if not budget.reserve(most):
@@ -225,6 +228,20 @@ class Caller:
         finally:
             budget.settle(most, **used)
         return completion
+
+
+def _only(sources: Iterable[T], read: Callable[[T], Reply], if_several: str) -> Reply:
+    """The one reply that can be read from them. Between two, nothing is guessed."""
+    replies, faults = {}, []
+    for source in sources:
+        try:
+            reply = read(source)
+            replies[key_of(reply)] = reply
+        except UnansweredError as fault:
+            faults.append(fault)
+    if len(replies) != 1:
+        raise UnansweredError(if_several) if replies else faults[-1]
+    return replies.popitem()[1]
 
 
 def _usage(prompt: Prompt, completion: Completion) -> dict[str, int]:

@@ -1,29 +1,32 @@
-"""One chat completion through the openai SDK, and what each way of failing means for the job."""
+"""One chat completion through the openai SDK."""
 
-import json
 import os
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
+from functools import partial
+from typing import Any
 from urllib.parse import urlsplit
 
 from workbench.errors import WorkbenchError, import_extra
-from workbench.llm.replies import TooLongError, UnansweredError
+from workbench.llm.completions import (
+    Completion,
+    OutageError,
+    completion_in,
+    failure_of,
+    is_lasting,
+    is_overflow,
+    message_in,
+)
 from workbench.trace.quoting import shortened
 
 _OPENAI = "https://api.openai.com/v1"
 _PLAIN_HEADERS = ("accept", "content-type", "user-agent")
 # Local servers take a made-up word as a key. Hiding "none" or "ollama" would garble the logs.
 _SHORTEST_KEY = 8
-_OVERFLOW = re.compile(
-    r"context.{0,12}(length|size|window)|(prompt|input|messages?).{0,20}too long|too many (input )?tokens"
-    r"|input token count"
-)
-_FILTERED = re.compile(r"content.{0,12}(filter|policy)|moderation|flagged")
-_NO_MODEL = re.compile(
-    r"(invalid|unknown|no such).model|model\b.{0,80}(not.found|not exist)|not a valid model|model_not_found"
-)
-_BAD_KEY = re.compile(r"api.key")
+_AZURE_VERSION = re.compile(r"\?api-version=([\w.-]{1,40})$")
 # What to send in place of a parameter that the endpoint refuses by name.
 _STAND_INS = {
     "max_tokens": "max_completion_tokens",
@@ -31,19 +34,6 @@ _STAND_INS = {
     "temperature": None,
     "response_format": None,
 }
-
-
-class OutageError(UnansweredError):
-    """The endpoint failed, which says nothing about the prompt."""
-
-
-class Completion(NamedTuple):
-    """A reply that was paid for. With a ``fault``, it is of no use."""
-
-    content: str
-    fault: str | None
-    input_tokens: int | None
-    output_tokens: int | None
 
 
 class Endpoint:
@@ -60,9 +50,10 @@ class Endpoint:
         options: Mapping[str, Any],
     ) -> None:
         self.model = model
-        self.base_url = _checked_url(base_url)
+        address, *version = _AZURE_VERSION.split(str(base_url or "").strip())
+        self.base_url = _checked_url(address)
+        self._query = {"api-version": version[0]} if version else {}
         self.options = options
-        self._name = self.base_url or "The batch service"
         # The SDK's variables describe one endpoint, and are sent to no other.
         ambient = _origin(os.environ.get("OPENAI_BASE_URL") or _OPENAI)
         self._is_ambient = self.base_url is not None and _origin(self.base_url) == ambient
@@ -72,7 +63,7 @@ class Endpoint:
         self._timeout, self._retries = timeout, retries
         self._client: Any = None
         self._refused: frozenset[str] = frozenset()
-        self._has_answered = False
+        self._was_reached = self._has_answered = False
 
     def open(self) -> None:
         """Get ready to send, or say what is missing."""
@@ -85,17 +76,24 @@ class Endpoint:
         if self._client is not None:
             return
         self._sdk = sdk = import_extra("openai", extra="llm")
+        # A redirect would carry the logs to a host that nobody named.
+        http_client = sdk.DefaultHttpxClient(follow_redirects=False)
+        http_client.send = partial(self._exchange, http_client.send)
         self._client = sdk.OpenAI(
             base_url=self.base_url,
             api_key=self._key or "unused",
             timeout=self._timeout,
             max_retries=self._retries,
-            # A redirect would carry the logs to a host that nobody named.
-            http_client=sdk.DefaultHttpxClient(follow_redirects=False),
+            default_query=self._query,
+            http_client=http_client,
         )
         extra = [] if self._is_ambient else self._client.default_headers
         self._headers = {name: sdk.Omit() for name in extra if name.lower() not in _PLAIN_HEADERS}
-        self._headers["Authorization"] = f"Bearer {self._key}" if self._key else sdk.Omit()
+        self._headers["Authorization"] = sdk.Omit()
+        if self._key:  # An Azure address with a version takes the key in a header of its own.
+            self._headers |= (
+                {"api-key": self._key} if self._query else {"Authorization": f"Bearer {self._key}"}
+            )
 
     def without_key(self, text: str) -> str:
         return text.replace(self._key, "[masked API key]") if len(self._key) >= _SHORTEST_KEY else text
@@ -111,7 +109,7 @@ class Endpoint:
     def note_refused(self, status: int, text: str, sent: Iterable[str]) -> bool:
         """Whether the response refuses, by name, parameters that later requests can do without."""
         said = text.lower().replace("json_schema", "response_format")
-        if status not in (400, 422) or _OVERFLOW.search(said):
+        if status not in (400, 422) or is_overflow(text):
             return False
         named = {name for name in sent if name in said and name not in self.options}
         self._refused |= named
@@ -119,8 +117,17 @@ class Endpoint:
 
     def read(self, status: int, text: str) -> Completion:
         if status >= 300:
-            raise self._failure(status, text)
-        return self._completion(text)
+            where = self.base_url or "The batch service"
+            raise failure_of(status, text, where=where, model=self.model, has_key=bool(self._key))
+        if completion := completion_in(text):
+            self._has_answered = True
+            return completion
+        if self._has_answered or self.base_url is None or text.lstrip()[:1] in ("{", ""):
+            raise OutageError(f"The endpoint sent no chat completion: {message_in(text) or 'it is empty'}.")
+        raise WorkbenchError(
+            f"{self.base_url} is not a chat endpoint: it sent {message_in(text)!r}. "
+            "Check base_url, which usually ends in /v1."
+        )
 
     def body(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         ours = [(_STAND_INS[name] if name in self._refused else name, v) for name, v in parameters.items()]
@@ -142,66 +149,28 @@ class Endpoint:
             cause = shortened(self.without_key(str(error.__cause__ or error)), 160).rstrip(".")
         if cause is None:
             raise OutageError(f"The request timed out after {self._timeout:g} s. Raise timeout=.")
-        if self._has_answered:
+        if self._was_reached:
             raise OutageError(f"The connection was lost: {cause}.")
         raise WorkbenchError(
             f"Cannot reach {self.base_url}: {cause}. Check base_url, and that it is running."
         )
 
-    def _failure(self, status: int, text: str) -> Exception:
-        said, heard = text.lower(), f"{status}: {_message(text)}"
-        if _FILTERED.search(said):
-            return UnansweredError(f"The endpoint's content filter refused the request ({heard}).")
-        if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
-            cause = "refused the key" if self._key else "wants a key"
-            return WorkbenchError(f"{self._name} {cause} ({heard}). Give the right one as api_key=.")
-        if status == 402 or "insufficient_quota" in said:
-            return WorkbenchError(f"{self._name} says that you are out of credit ({heard}). Top it up.")
-        if status in (404, 405) or (status == 400 and _NO_MODEL.search(said)):
-            return WorkbenchError(
-                f"{self._name} does not serve the model {self.model!r} ({heard}). "
-                "Check the model's name, and base_url, which usually ends in /v1."
-            )
-        if status < 400:
-            return WorkbenchError(f"{self._name} redirects elsewhere ({status}). Name the final address.")
-        if status == 429:
-            return OutageError(f"The rate limit was reached ({heard}). Lower concurrency= or raise retries=.")
-        if status == 413 or _OVERFLOW.search(said):
-            return TooLongError(f"The prompt is too long for the model ({heard}). Set context= to its size.")
-        return OutageError(f"The endpoint failed ({heard}).")
-
-    def _completion(self, text: str) -> Completion:
-        try:
-            data = json.loads(text)
-            choice, usage = data["choices"][0], data.get("usage") or {}
-            content, refusal = choice["message"].get("content"), choice["message"].get("refusal")
-            counts = [usage.get(name) for name in ("prompt_tokens", "completion_tokens")]
-        except (ValueError, LookupError, TypeError, AttributeError):
-            if self._has_answered or self.base_url is None or text.lstrip().startswith("{"):
-                raise OutageError(f"The endpoint sent no chat completion: {_message(text)}.") from None
-            raise WorkbenchError(
-                f"{self.base_url} is not a chat endpoint: it sent {_message(text)!r}. "
-                "Check base_url, which usually ends in /v1."
-            ) from None
-        self._has_answered = True
-        fault = None
-        if refusal or choice.get("finish_reason") == "content_filter":
-            fault = f"The model refused: {shortened(str(refusal or 'its content filter stopped it.'), 200)}"
-        elif choice.get("finish_reason") == "length":
-            fault = "The reply was cut off. Raise max_output=."
-        elif not isinstance(content, str) or not content.strip():
-            fault = "The reply is empty."
-        return Completion(str(content), fault, *(n if isinstance(n, int) and n > 0 else None for n in counts))
-
-
-def _message(text: str) -> str:
-    """The sentence in an error's body."""
-    try:
-        error = json.loads(text)["error"]
-        text = str(error["message"] if isinstance(error, dict) else error)
-    except (ValueError, LookupError, TypeError):
-        pass
-    return shortened(text, 200).rstrip(".")
+    def _exchange(self, send: Callable[..., Any], request: Any, **options: Any) -> Any:
+        """One try of the SDK's. Its own timeout starts again with every byte, so a trickle never ends."""
+        httpx = sys.modules[type(request).__module__.partition(".")[0]]  # Later SDKs use a fork.
+        deadline, chunks = time.monotonic() + self._timeout, []
+        with closing(send(request, **options | {"stream": True})) as sent:
+            self._was_reached = True
+            for chunk in sent.iter_raw():
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("The reply is too slow.", request=request)
+                chunks.append(chunk)
+        response = httpx.Response(
+            sent.status_code, headers=sent.headers, content=b"".join(chunks), request=request
+        )
+        if is_lasting(response.status_code, response.text):
+            response.headers["x-should-retry"] = "false"
+        return response
 
 
 def _origin(url: str) -> tuple[str, str]:
@@ -209,12 +178,14 @@ def _origin(url: str) -> tuple[str, str]:
     return parts.scheme, parts.netloc
 
 
-def _checked_url(url: str | None) -> str | None:
-    if url is None or not (url := str(url).strip()):
+def _checked_url(url: str) -> str | None:
+    if not url:
         return None
     if re.search(r"[@?#]", url):
         # The address is printed in messages, so it may hold no secret.
-        raise WorkbenchError("base_url cannot hold a password or a query. Give the key as api_key=.")
+        raise WorkbenchError(
+            "base_url cannot hold a password, or any query but ?api-version=. Give the key as api_key=."
+        )
     if not re.fullmatch(r"(?i)https?://([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?(/\S*)?", url):
         raise WorkbenchError(f"base_url must be an address such as http://localhost:8080/v1, not {url!r}.")
     return url.rstrip("/").removesuffix("/chat/completions")

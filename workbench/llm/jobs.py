@@ -52,6 +52,7 @@ class Runner:
         """That of the last job."""
         self.is_waiting = False
         """Whether the last job awaits replies in batch files, so that a later stage should not start."""
+        self._overflows: list[str] = []
         self._pool: ThreadPoolExecutor | None = None
 
     def rows(self, job: Job) -> list[Row]:
@@ -60,7 +61,7 @@ class Runner:
         self._setup.cache.open()
         if batch := self._setup.batch:
             batch.read()
-        self.is_waiting = False
+        self.is_waiting, self._overflows = False, []
         rows = _ordered(job, self._send(job))
         if batch and (files := batch.write()):
             message = (
@@ -68,10 +69,15 @@ class Runner:
                 "Save them in that folder under another name that ends in .jsonl, and call this again."
             )
             warnings.warn(message, WorkbenchWarning, stacklevel=3)
+        noun = job.key.removesuffix("_id") if job.key != "task_id" else "request"
+        if self._overflows:
+            message = (
+                f"The judge condensed {counted(len(self._overflows), noun)} further. {min(self._overflows)}"
+            )
+            warnings.warn(message, WorkbenchWarning, stacklevel=3)
         faulty = [row for row in rows if row.get("error") and not row["error"].endswith(WAITING)]
         if errors := Counter(row["error"] for row in faulty):
             failed = len({row[job.key] for row in faulty})
-            noun = job.key.removesuffix("_id") if job.key != "task_id" else "request"
             message = (
                 f"The judge has errors for {failed:,} of {counted(len(job.names), noun)}. "
                 f"The commonest: {errors.most_common(1)[0][0]}"
@@ -129,6 +135,8 @@ class Runner:
         rows = _run_unit(job, name, work, caller := Caller(self._setup, gate, self.redaction))
         if caller.is_waiting:
             self.is_waiting = True
+        if caller.overflow and not all(row.get("error") for row in rows):
+            self._overflows.append(caller.overflow)
         return rows
 
     def _bar(self, job: Job, doing: str) -> Any:

@@ -17,6 +17,7 @@ from workbench.llm.replies import (
     cited,
     one_of,
     or_null,
+    outline,
     reasoned,
     record,
     several,
@@ -91,7 +92,7 @@ class Sampling:
         categories = "\n".join(f"- {c.id}: {c.name}. {c.definition}" for c in self.taxonomy.categories)
         instructions = [
             _AIM,
-            f"The categories of mistake:\n{categories}" * ("category" in schema["properties"]),
+            f"The categories of mistake:\n{categories}" * ('"category"' in outline(schema)),
             _KEY * bool(self.sections.get("answer key")),
             _EXAMPLES * bool(self.sections.get("examples")),
         ]

@@ -12,8 +12,9 @@ from workbench.trace.trace import leaves
 
 Schema = dict[str, Any]
 Reply = dict[str, Any]
-# Endpoints that ignore the schema often send the JSON after their thoughts, or in a code block.
-_WRAPPED = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?(.*)```\s*|(.*))", re.DOTALL)
+# Where an object or thoughts may begin, and where thoughts end. Some chat templates send only the end.
+_LANDMARK = re.compile(r'\{\s*"|<(/?)(?:think|thinking|thought)>')
+_DECODER = json.JSONDecoder(strict=False)  # Models leave line breaks in strings.
 # These keep a model brief. A reply that oversteps them is still an answer.
 _BREVITY = ("maxLength", "maxItems", "additionalProperties")
 _STEP_FIELDS = ("step", "cited_steps")
@@ -25,6 +26,11 @@ class UnansweredError(Exception):
 
 class TooLongError(UnansweredError):
     """The prompt does not fit the model's context."""
+
+    def __init__(self, message: str, window: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window
+        """The tokens that do fit, reply included, if the endpoint has let on."""
 
 
 def words(most: int) -> Schema:
@@ -102,14 +108,40 @@ def restrict_steps(schema: Schema, shown: Collection[int], name: str = "") -> Sc
     return schema
 
 
-def parse_reply(content: str) -> str:
-    """The reply's JSON, in one spelling and without the lone surrogates that tables refuse."""
-    block, bare = _WRAPPED.fullmatch(content).groups()  # type: ignore[union-attr]
+def parse_reply(content: str) -> list[str]:
+    """The different JSON values in a reply, each in one spelling and without lone surrogates.
+
+    An endpoint that ignores the schema sends its object after thoughts, among sentences or in a code block.
+    """
     try:
-        value = json.loads(bare if block is None else block)
+        values = [_DECODER.decode(content)]
     except (ValueError, RecursionError):
-        raise UnansweredError(f"The reply is not JSON: {quoted(content)}") from None
-    return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+        values = _objects_in(content)
+    if not values:
+        raise UnansweredError(f"The reply is not JSON: {quoted(content)}")
+    spellings = (json.dumps(value, ensure_ascii=False).encode(errors="replace").decode() for value in values)
+    return list(dict.fromkeys(spellings))
+
+
+def _objects_in(content: str) -> list[Any]:
+    """Those that are in no other object, whole or broken, and not among thoughts."""
+    found: list[Any] = []
+    position, is_thinking = 0, False
+    while mark := _LANDMARK.search(content, position):
+        position = mark.end()
+        if mark[1]:
+            found, is_thinking = [], False
+        elif mark[1] == "":
+            is_thinking |= not content[: mark.start()].strip()
+        elif not is_thinking:
+            try:
+                value, position = _DECODER.raw_decode(content, mark.start())
+                found.append(value)
+            except json.JSONDecodeError as error:
+                position = max(position, error.pos)
+            except (ValueError, RecursionError):
+                return []
+    return found
 
 
 def validate_reply(reply: Any, schema: Schema, shown: Collection[int] | None) -> Reply:
