@@ -58,7 +58,7 @@ def listed_cause(entry: Any, where: str) -> ListedCause:
     texts = {key: " ".join(fields.get(key, "").split()) for key in ListedCause._fields[:-1]}
     if not texts["name"]:
         raise WorkbenchError(f"{where} has no name. Give it one.")
-    if (source := texts["source"].lower() or "agent") not in SOURCES:
+    if (source := category_id(texts["source"]) or "agent") not in SOURCES:
         remedy = did_you_mean(source, SOURCES) or f"Write one of {', '.join(SOURCES)}."
         raise WorkbenchError(f"{where} has the unknown source {source!r}. {remedy}")
     identifier = category_id(texts["id"] or texts["name"])
