@@ -106,7 +106,7 @@ def test_causes_are_proposed_assigned_and_tested_on_passing_runs(judge, server, 
     assert (saved.lesson, len(saved.runs), saved.runs[0][:4]) == (LESSON, 1, "run-")
 
 
-def test_the_control_is_a_sample_and_a_cause_as_common_there_is_doubted(judge, server, runs):
+def test_the_control_is_a_sample_and_a_cause_that_is_usual_there_is_doubted(judge, server, runs):
     server.script = lambda request: model(
         Request("", {}, json.loads(re.sub(r"pass-\d", "pass-0", json.dumps(request.body))))
     )

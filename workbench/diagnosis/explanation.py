@@ -182,11 +182,14 @@ class Explanation:
         )
 
     def _doubts(self) -> Iterator[str]:
-        """A model's cause is kept whatever its control shows, since a person may have listed it."""
+        """The model's causes that half of the passing runs show.
+
+        ``share`` is no yardstick: a failed run counts for one cause, and a passing run for all that it shows.
+        """
         for cause in self.causes.query("controls > 0").itertuples() if self._attribution.controls else ():
             passes = round(cause.share_passed * cause.controls)
-            is_as_common = passes >= _DOUBTFUL_PASSES and cause.share_passed >= cause.share
-            if is_as_common and cause.cause.startswith(causes.MODEL_PREFIX):
+            is_usual = passes >= max(_DOUBTFUL_PASSES, cause.controls / 2)
+            if is_usual and cause.cause.startswith(causes.MODEL_PREFIX):
                 yield (
                     f'"{cause.name}" also shows in {passes} of {cause.controls} passing runs, '
                     "so it may not be what fails runs."
