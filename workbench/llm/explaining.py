@@ -144,7 +144,7 @@ def _candidate(row: Row, cause: ListedCause | None) -> Row:
     cells = {name: row[name] for name in ("run_id", "step", "evidence")} | {"basis": "model", "severity": 0.5}
     if cause is None:
         source = row["source"]
-        cells |= {"detail": " ".join(row["summary"].split()) or None}
+        cells |= {"detail": " ".join(row["summary"].split()) or "No summary"}
         cause = ListedCause(
             f"other:{source}", f"Other faults of the {source}", source, "", _UNLISTED_ADVICE, []
         )
