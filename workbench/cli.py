@@ -1,6 +1,8 @@
 """The ``workbench`` command. It parses arguments and calls the public API."""
 
+import io
 import sys
+import traceback
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -63,13 +65,63 @@ def annotate(
 def summary(
     logs: Logs = "sample",
     rules: Annotated[Path | None, typer.Option(help="A file of your own rules.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON in place of text.")] = False,
 ) -> None:
     """Print the counts, the problems in reading, why runs failed and what to try."""
     corpus = _corpus(logs)
     why = wb.explain(corpus, rules=rules)
+    if json:
+        from workbench.diagnosis.summary_json import summary_json
+
+        typer.echo(summary_json(why), nl=False)
+        return
     typer.echo(f"{corpus!r}\n\n{why!r}")
     if why.runs.empty and why.moments.empty and corpus.runs["success"].isna().any():
         typer.echo(f"\n{wb.find_patterns(corpus, rules=rules)!r}")
+
+
+@app.command()
+def compare(
+    old: Logs,
+    new: Logs,
+    rules: Annotated[Path | None, typer.Option(help="A file of your own rules.")] = None,
+    patterns: Annotated[Path | None, typer.Option(help="A file of saved patterns.")] = None,
+    behaviors: Annotated[Path | None, typer.Option(help="A saved behaviour, or a folder of them.")] = None,
+) -> None:
+    """Print how the new runs differ from the old: pass rate, tasks, causes, checks and cost."""
+    from workbench.corpus.joining import joined
+
+    both = joined({"old": _corpus(old), "new": _corpus(new)})
+    typer.echo(repr(wb.compare(both, by="group", rules=rules, patterns=patterns, behaviors=behaviors)))
+
+
+@app.command()
+def check(
+    new: Annotated[str, typer.Argument(help="The new runs: logs or a store.")],
+    baseline: Annotated[str, typer.Option(help="The runs to measure them against.")],
+    settings: Annotated[Path | None, typer.Option(help="A YAML file of margins, rules and limits.")] = None,
+    json: Annotated[Path | None, typer.Option(help="Write the result to this file as JSON.")] = None,
+    junit: Annotated[Path | None, typer.Option(help="Write it as JUnit XML.")] = None,
+    markdown: Annotated[Path | None, typer.Option(help="Write it as Markdown, for a pull request.")] = None,
+    subset: Annotated[bool, typer.Option("--subset", help="Only some tasks were meant to run.")] = False,
+    drop: Annotated[str, typer.Option(help="Say how many more runs would show this drop.")] = "5%",
+    mask: Mask = True,
+    redact: Redact = None,
+    keep: Keep = None,
+) -> None:
+    """Exit with 0 if nothing regressed, 1 if something did, and 2 if the check could not be made."""
+    try:
+        from workbench.comparison.gate.command import run_check
+
+        files = {"json": json, "junit": junit, "markdown": markdown}
+        code = run_check(new, baseline, settings, files, subset, drop, _mask(mask, redact, keep))
+    except wb.WorkbenchError as error:
+        typer.echo(f"workbench: {error}", err=True)
+        code = 2
+    except (Exception, KeyboardInterrupt):  # noqa: BLE001 - Python's own exit code would mean a regression
+        traceback.print_exc()
+        code = 2
+    raise typer.Exit(code)
 
 
 @app.command()
@@ -196,6 +248,8 @@ def score_judge(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A pipe on Windows has no arrows.
     try:
         app()
     except wb.WorkbenchError as error:

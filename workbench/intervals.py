@@ -64,10 +64,11 @@ def share_interval(
     return Estimate(share, max(0.0, min(low, centre - reach)), min(1.0, max(high, centre + reach)))
 
 
-def holm(p_values: pd.Series) -> pd.Series:
-    """Adjust so that the chance of any false finding is at most the level."""
-    ranked = p_values.dropna().sort_values()
-    return (ranked * np.arange(len(ranked), 0, -1)).cummax().clip(upper=1).reindex(p_values.index)
+def holm(p_values: pd.Series, weights: "pd.Series | float" = 1.0) -> pd.Series:
+    """Adjust so that the chance of any false finding is at most the level, which ``weights`` share out."""
+    ranked = (p_values / weights).dropna().sort_values()
+    remaining = pd.Series(weights, p_values.index)[ranked.index[::-1]].cumsum().iloc[::-1]
+    return (ranked * remaining).cummax().clip(upper=1).reindex(p_values.index)
 
 
 def benjamini_hochberg(p_values: pd.Series) -> pd.Series:

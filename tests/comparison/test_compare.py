@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,6 +70,36 @@ def test_tasks_are_sorted_into_fixed_and_broken():
     changes = dict(zip(tasks["task_id"], tasks["change"], strict=True))
     assert changes == {"t0": "fixed", "t1": "broken", "t2": "worse", "t3": "better", "t4": "same"}
     assert tasks.loc[0, ["task_id", "baseline_passed", "baseline_runs", "passed"]].tolist() == ["t1", 4, 4, 0]
+
+
+def test_changed_tasks_are_all_listed_and_told_apart_from_luck():
+    old, new = "++++++ +++ ++-- " + "+ - " * 8, "------ --- +--- " + "- + " * 8
+    result = compared(side("old", old), side("new", new))
+    tasks = result.tasks.set_index("task_id")
+    assert tasks.index[tasks["clear"]].tolist() == ["t0"]
+    assert tasks.loc["t2", "p_value"] == pytest.approx(stats.fisher_exact([[2, 2], [1, 3]]).pvalue)
+    assert tasks.loc["t0", "p_value"] == pytest.approx(stats.fisher_exact([[6, 0], [0, 6]]).pvalue)
+    assert tasks.loc["t2", ["baseline_run_id", "run_id"]].tolist() == ["old{}/2/0", "new{}/2/1"]
+    assert [line.strip() for line in repr(result).splitlines()[1:6]] == [
+        "11 tasks went down and 8 up.",
+        "1 task clearly broken: t0",
+        "9 tasks broken, perhaps by chance: t1, t3, t5, t7, t9, t11, t13, t15, t17",
+        "1 task worse, perhaps by chance: t2",
+        "8 tasks fixed, perhaps by chance: t4, t6, t8, t10, t12, t14, t16, t18",
+    ]
+    assert "one version is run twice" in repr(compared(side("old", "+ - " * 9), side("new", "- + " * 9)))
+    assert "more one-sided than chance" in repr(compared(side("old", "+ " * 9), side("new", "- " * 9)))
+
+
+def test_a_pattern_counts_in_every_run_that_matches(tmp_path):
+    def steps(*tools):
+        return lambda: [user("Hi"), *(call(tool) for tool in tools), say("Done")]
+
+    saved = [{"name": tool, "any": [{"all": [{"call": tool}]}]} for tool in ("first", "second")]
+    (path := tmp_path / "patterns.json").write_text(json.dumps({"patterns": saved}))
+    new = side("new", "- " * 10 + "+ " * 6, steps=steps("first", "second"))
+    result = compared(side("old", "- " * 10 + "+ " * 6, steps=steps("first")), new, patterns=path)
+    assert result.patterns.set_index("name").loc["second", ["value", "change"]].tolist() == [1, "up"]
 
 
 def test_easy_tasks_that_only_one_side_tried_do_not_help_it():
@@ -198,7 +230,7 @@ def test_causes_are_compared_by_task_and_lead_the_display():
     assert shown == [["harness", 0, 0.75, True, "up"], ["unknown", 1 / 12, 1 / 12, True, "unclear"]]
     assert result.causes["difference"].sum() == pytest.approx(-result.summary.loc[0, "difference"])
     assert f"by cause, as a share of runs\n    {result.causes['name'][0]}: 0% → 75%" in repr(result)
-    assert "main pattern" not in repr(result)
+    assert "Patterns" not in repr(result)
 
     label = pd.DataFrame({"run_id": ["old11"], "step": [1], "kind": "critical", "category": "gave_up"})
     assert wb.compare(logs, labels=label).causes.set_index("cause").loc["gave_up", "difference"] == -1 / 12

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from workbench.arguments import RulesLike
+from workbench.arguments import BehaviorsLike, RulesLike
 from workbench.comparison import display
 from workbench.comparison.differences import Difference, Numbers, PerTask, difference
+from workbench.comparison.occurrences import occurrences, shown_by
 from workbench.comparison.sides import By, columns_of, oldest_first, side_names
+from workbench.comparison.task_changes import task_table
 from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
@@ -34,12 +36,6 @@ _SIDES = pa.schema(
     | dict.fromkeys(["runs", "graded", "tasks"], pa.int64())
     | dict.fromkeys(["pass_rate", "low", "high"], pa.float64())
 )
-_TASKS = pa.schema(
-    _PAIR
-    | dict.fromkeys(["task_id", "change"], TEXT)
-    | dict.fromkeys(["baseline_passed", "baseline_runs", "passed", "runs"], pa.int64())
-    | {"difference": pa.float64(), "task": TEXT}
-)
 # What is measured: the columns that name it, and its value for each run (NaN to leave the run out).
 _Measure = tuple[Mapping[str, Any], Numbers]
 
@@ -51,8 +47,10 @@ def compare(
     baseline: object = None,
     patterns: "PatternsLike | None" = None,
     rules: RulesLike | None = None,
+    behaviors: BehaviorsLike | None = None,
     use_reference: bool = True,
     labels: "LabelSource | None" = None,
+    causes: Explanation | None = None,
     seed: int = 0,
 ) -> "Comparison":
     """Compare models, harnesses or any groups of runs, paired by task.
@@ -68,8 +66,10 @@ def compare(
         By default the one that ran first or, for groups and without timestamps, was loaded first.
     patterns : Patterns or path, optional
         The patterns to count. By default they are found on all sides together.
-    rules, use_reference, labels
-        As in :func:`workbench.explain`.
+    rules, behaviors, use_reference, labels
+        As in :func:`workbench.explain`. Rules and behaviours are counted in ``checks``.
+    causes : Explanation, optional
+        The causes to count, such as those of :meth:`Judge.explain`. It must cover these runs.
     seed : int
         For the resampled intervals and the pattern search.
 
@@ -83,8 +83,8 @@ def compare(
     >>> result = wb.compare(corpus, by="model")
     >>> result.tasks.query("change == 'broken'")
     """
-    diagnosis = Diagnosis(corpus, rules=rules, use_reference=use_reference)
-    return compare_sides(diagnosis, by, baseline, patterns=patterns, labels=labels, seed=seed)
+    diagnosis = Diagnosis(corpus, rules=rules, behaviors=behaviors, use_reference=use_reference)
+    return compare_sides(diagnosis, by, baseline, patterns=patterns, labels=labels, causes=causes, seed=seed)
 
 
 def patterns_for(diagnosis: Diagnosis, given: "PatternsLike | None", seed: int = 0) -> Patterns:
@@ -115,6 +115,7 @@ def compare_sides(
     *,
     patterns: "PatternsLike | None" = None,
     labels: "LabelSource | None" = None,
+    causes: Explanation | None = None,
     seed: int = 0,
 ) -> "Comparison":
     """:func:`compare`, for a view that has a diagnosis already."""
@@ -141,12 +142,14 @@ def compare_sides(
             raise WorkbenchError(f"There is no side {chosen!r}. The sides are {', '.join(map(repr, names))}.")
         names.sort(key=lambda name: name != chosen)
     labelled = None if labels is None else labels_frame(diagnosis.corpus, labels)
-    return Comparison(diagnosis, sides, names, counted_patterns, labelled, seed)
+    return Comparison(diagnosis, sides, names, counted_patterns, labelled, seed, causes)
 
 
 def share_changes(comparison: "Comparison", kinds: Mapping[str, Iterable[str]]) -> pd.DataFrame:
     """Like ``Comparison.causes``, for any kinds of failure, each given by its ``key`` and its runs."""
-    return comparison._failure_table(["key"], (({"key": key}, run_ids) for key, run_ids in kinds.items()))
+    graded = comparison._graded
+    measures = (({"key": key}, comparison._among(run_ids) * graded) for key, run_ids in kinds.items())
+    return _clearest_first(comparison._table(["key"], measures, benjamini_hochberg))
 
 
 class Comparison:
@@ -171,7 +174,9 @@ class Comparison:
         patterns: Patterns | None,
         labels: pd.DataFrame | None,
         seed: int,
+        why: Explanation | None = None,
     ) -> None:
+        self._why = why
         self.baseline, *self._others = names
         self._diagnosis, self._runs = diagnosis, diagnosis.corpus.runs
         self._given_patterns, self._labels, self._seed = patterns, labels, seed
@@ -208,20 +213,11 @@ class Comparison:
         """A row per side and task that it shares with the baseline, worst change first.
 
         ``change`` is ``fixed`` where most trials failed and now most pass, ``broken`` for the reverse,
-        and otherwise ``better``, ``worse`` or ``same``. With few trials, luck alone moves some tasks.
+        and otherwise ``better``, ``worse`` or ``same``. With few trials, luck alone moves some tasks, so
+        ``clear`` says whether the task's own trials show the change (Fisher's ``p_value``, corrected for
+        the other tasks). ``baseline_run_id`` and ``run_id`` are two runs that show it, to read side by side.
         """
-        first_run = np.unique(self._tasks, return_index=True)[1]
-        ids, texts = (self._runs[column].iloc[first_run].tolist() for column in ("task_id", "task"))
-        old = PerTask.of(self._passed, self._tasks, self._on_side[self.baseline])
-        rows = []
-        for side in self._others:
-            new = PerTask.of(self._passed, self._tasks, self._on_side[side])
-            for task in np.flatnonzero(old.runs * new.runs):
-                counts = [int(column[task]) for column in (*old, *new)]
-                before, after = counts[0] / counts[1], counts[2] / counts[3]
-                change = _task_change(before, after)
-                rows.append([self.baseline, side, ids[task], change, *counts, after - before, texts[task]])
-        return frame_of(rows, _TASKS).sort_values("difference", kind="stable", ignore_index=True)
+        return task_table(self._runs, self._on_side)
 
     @cached_property
     def causes(self) -> pd.DataFrame:
@@ -230,26 +226,31 @@ class Comparison:
         ``source`` and ``name`` are the cause's. A failed run has one cause, so with the row for the
         unexplained runs these add up to the change in the failure rate.
         """
-        why = Explanation(self._diagnosis, self._labels, self._found)
-        kinds = (
-            (cause, why.runs.loc[why.runs["cause"] == cause["cause"], "run_id"])
-            for cause in why.causes[["source", "cause", "name"]].to_dict("records")
+        why = self._why or Explanation(self._diagnosis, self._labels, self._found)
+        sources = dict(zip(why.causes["cause"], why.causes["source"], strict=True))
+        measures = (
+            (
+                {"source": sources[each.name], "cause": each.name, "name": each.title},
+                each.values * self._graded,
+            )
+            for each in shown_by(self._runs, occurrences(why=why))
         )
-        return self._failure_table(["source", "cause", "name"], kinds)
+        return _clearest_first(self._table(["source", "cause", "name"], measures, benjamini_hochberg))
 
     @cached_property
     def patterns(self) -> pd.DataFrame:
-        """For each ``pattern`` and its ``name``, the share of graded runs that failed mainly by it.
+        """For each ``pattern`` and its ``name``, the share of all runs that match it, passing runs too.
 
-        A failed run counts once, so with the row for no pattern these add up to the change in the
-        failure rate. If a side has no verdicts, ungraded runs count too.
+        A run may match several. The row with no ``pattern`` is of the runs that failed and match none.
         """
-        names = dict(zip(self._found.table["pattern"], self._found.table["name"], strict=True))
-        kinds = (
-            ({"pattern": pattern, "name": names.get(pattern, "No clear pattern")}, run_ids)
-            for pattern, run_ids in self._found.members.groupby("pattern", dropna=False)["run_id"]
-        )
-        return self._failure_table(["pattern", "name"], kinds)
+        members = self._found.members
+        shown = shown_by(self._runs, occurrences(patterns=self._found))
+        measures: list[_Measure] = [({"pattern": e.name, "name": e.title}, e.values) for e in shown]
+        if len(others := members.loc[members["pattern"].isna(), "run_id"]):
+            measures.append(
+                ({"pattern": None, "name": "No clear pattern"}, self._among(others) * self._graded)
+            )
+        return _clearest_first(self._table(["pattern", "name"], measures, benjamini_hochberg))
 
     @cached_property
     def checks(self) -> pd.DataFrame:
@@ -304,12 +305,10 @@ class Comparison:
             elif alone := len(set(self._tasks[either & graded])) - row.tasks:
                 yield f"Left out: {counted(alone, 'task')} graded for only one of {pair}."
 
-    def _failure_table(
-        self, keys: list[str], kinds: Iterable[tuple[Mapping[str, Any], Iterable[str]]]
-    ) -> pd.DataFrame:
-        counts = np.where(np.isnan(self._passed) & self.sides["graded"].all(), np.nan, 1)
-        measures = ((names, self._among(run_ids) * counts) for names, run_ids in kinds)
-        return _clearest_first(self._table(keys, measures, benjamini_hochberg))
+    @property
+    def _graded(self) -> Numbers:
+        """Leaves ungraded runs out of a share of failures, unless a side has no others."""
+        return np.where(np.isnan(self._passed) & self.sides["graded"].all(), np.nan, 1)
 
     def _table(
         self,
@@ -340,14 +339,6 @@ class Comparison:
 
     def _among(self, run_ids: Iterable[str]) -> Numbers:
         return self._runs["run_id"].isin(set(run_ids)).to_numpy(dtype=float)
-
-
-def _task_change(before: float, after: float) -> str:
-    if after > before:
-        return "fixed" if before < 0.5 < after else "better"
-    if after < before:
-        return "broken" if after < 0.5 < before else "worse"
-    return "same"
 
 
 def _clearest_first(table: pd.DataFrame) -> pd.DataFrame:

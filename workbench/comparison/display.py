@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Protocol
 
 import pandas as pd
 
-from workbench.corpus.summary import counted
+from workbench.comparison.task_changes import TaskGroup, noise_remark, task_groups
+from workbench.corpus.summary import counted, plain_lines
 from workbench.intervals import LEVEL
 
 _ROWS = 6
-_TASKS_NAMED = 6
-_USAGE = {
+USAGE = {
     "n_steps": ("Steps", "{:,.1f}"),
     "n_errors": ("Tool errors", "{:,.2f}"),
     "input_tokens": ("Input tokens", "{:,.0f}"),
@@ -78,7 +78,7 @@ def verdicts(result: _Tables) -> Iterator[str]:
         corrected = row.change == "unclear" and row.low * row.high > 0
         yield (
             f"{row.side} {answer[row.change]} {row.baseline}: it passes {rates} on {tasks} "
-            f"({_points(row.difference)} points, 95% interval {_points(row.low)} to {_points(row.high)}"
+            f"({points(row.difference)} points, 95% interval {points(row.low)} to {points(row.high)}"
             f"{', which may be chance among this many sides' if corrected else ''})."
         )
 
@@ -90,8 +90,7 @@ def as_text(result: _Tables) -> str:
         for title, rows, rest in _sections(result, side):
             lines += [f"  {title}", *(f"    {r.name}: {r.values}, {r.difference}" for r in rows)]
             lines += [f"    {rest}"] * bool(rest)
-    # Names come from logs, and a terminal would obey control codes in them.
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines + result.notes)
+    return plain_lines(lines + result.notes)
 
 
 def as_html(result: _Tables) -> str:
@@ -99,7 +98,10 @@ def as_html(result: _Tables) -> str:
     for side, verdict in zip(result.summary["side"], verdicts(result), strict=True):
         answer, colon, figures = verdict.partition(": it passes")
         headline = f"<b>{escape(answer)}</b>{colon}{escape(figures)}"
-        body = "".join(f"<div>{escape(line)}</div>" for line in task_lines(result, side))
+        remark, groups = tasks_of(result, side)
+        body = f"<div>{remark}</div>" + "".join(
+            f"<details><summary>{group.title}</summary>{escape(_named(group))}</details>" for group in groups
+        )
         rows = "".join(_section_html(*section) for section in _sections(result, side))
         body += f'<table style="margin:0;font-size:13px;table-layout:auto">{rows}</table>'
         if len(result.summary) == 1:
@@ -132,14 +134,18 @@ def _section_html(title: str, lines: list[_Line], rest: str) -> str:
     return html + (row(cell(rest, f"text-align:left;{_MUTED}", 3)) if rest else "")
 
 
-def task_lines(result: _Tables, side: str) -> Iterator[str]:
+def tasks_of(result: _Tables, side: str) -> tuple[str, list[TaskGroup]]:
     tasks = result.tasks[result.tasks["side"] == side]
-    for change, order in (("fixed", -1), ("broken", 1)):
-        ids = tasks.loc[tasks["change"] == change, "task_id"].tolist()[::order]
-        more = f" and {len(ids) - _TASKS_NAMED:,} more" if len(ids) > _TASKS_NAMED else ""
-        if len(tasks):
-            named = ", ".join(ids[:_TASKS_NAMED])
-            yield f"{counted(len(ids), 'task')} {change}: {named}{more}" if ids else f"No task {change}"
+    return noise_remark(tasks), list(task_groups(tasks))
+
+
+def task_lines(result: _Tables, side: str) -> list[str]:
+    remark, groups = tasks_of(result, side)
+    return [remark] * bool(remark) + [f"  {group.title}: {_named(group)}" for group in groups]
+
+
+def _named(group: TaskGroup) -> str:
+    return f"{', '.join(task['task_id'] for task in group.tasks)} {group.rest}".strip()
 
 
 def share_tables(result: _Tables) -> Iterator[tuple[pd.DataFrame, str, str]]:
@@ -148,7 +154,7 @@ def share_tables(result: _Tables) -> Iterator[tuple[pd.DataFrame, str, str]]:
     weights = causes["baseline_value"] + causes["value"]
     yield causes, "cause", "Failures by cause"
     if 2 * weights[causes["source"] == "unknown"].sum() >= weights.sum():
-        yield result.patterns, "pattern", "Failures by main pattern"
+        yield result.patterns, "pattern", "Patterns"
     yield result.checks, "check", "Checks"
 
 
@@ -175,19 +181,19 @@ def _sections(result: _Tables, side: str) -> Iterator[tuple[str, list[_Line], st
 
 
 def _share_line(row: Any) -> _Line:
-    change = f"{_points(row.difference)} points ({_points(row.low)} to {_points(row.high)})"
+    change = f"{points(row.difference)} points ({points(row.low)} to {points(row.high)})"
     change += ", may be chance" * (row.change == "unclear")
     return _Line(row.name, f"{row.baseline_value:.0%} → {row.value:.0%}", change, row.change)
 
 
 def usage_line(row: Any) -> _Line:
-    name, form = _USAGE[row.measure]
+    name, form = USAGE[row.measure]
     change = f"{row.difference / row.baseline_value:+.0%}".replace("-", "−") if row.baseline_value else "more"
     values = f"{form.format(row.baseline_value)} → {form.format(row.value)}"
     return _Line(name, values, "no clear change" if row.change == "unclear" else change, row.change)
 
 
-def _points(share: float) -> str:
+def points(share: float) -> str:
     """Percentage points, with a decimal where rounding would hide the sign."""
-    points = 100 * share
-    return f"{points:+.{int(abs(points) < 1)}f}".replace("-", "−") if abs(points) > 1e-9 else "0"
+    size = 100 * share
+    return f"{size:+.{int(abs(size) < 1)}f}".replace("-", "−") if abs(size) > 1e-9 else "0"

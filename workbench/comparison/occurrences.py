@@ -65,5 +65,5 @@ def _of_findings(findings: pd.DataFrame) -> pd.DataFrame:
     return findings.assign(
         kind=np.select([is_rule, is_behavior], ["rule", "behavior"], "finding"),
         name=findings["check"].mask(is_rule, findings["check"].str.removeprefix("rule:")),
-        evidence=findings["message"],
+        evidence=findings["message"].mask(is_behavior & findings["quote"].notna(), findings["quote"]),
     )[is_rule | is_behavior | (findings["severity"] > 0)]

@@ -314,3 +314,7 @@ def _named(definition: Definition, name: str, short_name: str | None) -> Definit
 def seed_of(patterns: Patterns) -> int:
     """The seed with which they were found."""
     return patterns._origin.seed
+
+
+def definitions_of(patterns: Patterns) -> list[Definition]:
+    return patterns._definitions

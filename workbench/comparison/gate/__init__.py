@@ -1,0 +1,1 @@
+"""``workbench check``: whether new runs regressed from a baseline, for CI."""
