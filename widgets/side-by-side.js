@@ -11,6 +11,16 @@ import { VirtualList } from "./virtual-list.js";
 const SIGNS = { same: "=", changed: "≠", only_a: "◂", only_b: "▸" };
 
 /**
+ * A side's heading names what sets its version apart from the other's, or all of it if nothing does.
+ * @param {OpenRun} side @param {OpenRun} other
+ */
+function title({ data }, other) {
+  const own = data.version.filter((part) => !other.data.version.includes(part));
+  const version = (own.length ? own : data.version).join(" · ");
+  return h("span", {}, version && h("b", {}, `${version} · `), `${data.title} `, verdictBadge(data.verdict));
+}
+
+/**
  * This run beside another of its task, opened where they part.
  * @param {OpenRun} run @param {AbortSignal} closed
  * @returns {Tab}
@@ -50,9 +60,8 @@ export function sideBySide(run, closed) {
     }
 
     const list = new VirtualList({ "aria-label": "Aligned steps" }, { estimate: 64, row, closed });
-    const title = (/** @type {OpenRun} */ { data }) => h("span", {}, `${data.title} `, verdictBadge(data.verdict));
     const same = parting < 0 && h("div", "twb-caption", "The two runs take the same actions.");
-    fill(element, h("div", "twb-pair-titles", title(run), title(other)), same, list.element);
+    fill(element, h("div", "twb-pair-titles", title(run, other), title(other, run)), same, list.element);
     list.reset(pairs.length);
     if (parting >= 0) list.reveal(parting);
     for (const side of [run, other]) side.on("content", closed, () => list.refresh());

@@ -51,6 +51,7 @@
  * @property {string} title
  * @property {string} task
  * @property {Verdict} verdict
+ * @property {string[]} version  Its group, agent and model, as far as they are known.
  * @property {string[]} facts
  * @property {string[]} actors
  * @property {Outline} outline

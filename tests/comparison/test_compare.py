@@ -233,7 +233,8 @@ def test_causes_are_compared_by_task_and_lead_the_display():
     assert "Patterns" not in repr(result)
 
     label = pd.DataFrame({"run_id": ["old11"], "step": [1], "kind": "critical", "category": "gave_up"})
-    assert wb.compare(logs, labels=label).causes.set_index("cause").loc["gave_up", "difference"] == -1 / 12
+    for given in ({"labels": label}, {"causes": wb.explain(logs, labels=label)}):
+        assert wb.compare(logs, **given).causes.set_index("cause").loc["gave_up", "difference"] == -1 / 12
 
 
 def test_given_patterns_keep_their_names(sample, tmp_path):

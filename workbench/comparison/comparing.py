@@ -19,8 +19,9 @@ from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
 from workbench.corpus.summary import counted
+from workbench.diagnosis.causes import Attribution
 from workbench.diagnosis.diagnosis import Diagnosis
-from workbench.diagnosis.explanation import Explanation
+from workbench.diagnosis.explanation import Explanation, attribution_of
 from workbench.errors import WorkbenchError
 from workbench.intervals import LEVEL, benjamini_hochberg, holm, share_interval, task_codes
 from workbench.labels.sources import LabelSource, labels_frame
@@ -84,7 +85,10 @@ def compare(
     >>> result.tasks.query("change == 'broken'")
     """
     diagnosis = Diagnosis(corpus, rules=rules, behaviors=behaviors, use_reference=use_reference)
-    return compare_sides(diagnosis, by, baseline, patterns=patterns, labels=labels, causes=causes, seed=seed)
+    attribution = attribution_of(causes, corpus)
+    return compare_sides(
+        diagnosis, by, baseline, patterns=patterns, labels=labels, attribution=attribution, seed=seed
+    )
 
 
 def patterns_for(diagnosis: Diagnosis, given: "PatternsLike | None", seed: int = 0) -> Patterns:
@@ -115,7 +119,7 @@ def compare_sides(
     *,
     patterns: "PatternsLike | None" = None,
     labels: "LabelSource | None" = None,
-    causes: Explanation | None = None,
+    attribution: Attribution | None = None,
     seed: int = 0,
 ) -> "Comparison":
     """:func:`compare`, for a view that has a diagnosis already."""
@@ -142,7 +146,7 @@ def compare_sides(
             raise WorkbenchError(f"There is no side {chosen!r}. The sides are {', '.join(map(repr, names))}.")
         names.sort(key=lambda name: name != chosen)
     labelled = None if labels is None else labels_frame(diagnosis.corpus, labels)
-    return Comparison(diagnosis, sides, names, counted_patterns, labelled, seed, causes)
+    return Comparison(diagnosis, sides, names, counted_patterns, labelled, seed, attribution)
 
 
 def share_changes(comparison: "Comparison", kinds: Mapping[str, Iterable[str]]) -> pd.DataFrame:
@@ -174,9 +178,9 @@ class Comparison:
         patterns: Patterns | None,
         labels: pd.DataFrame | None,
         seed: int,
-        why: Explanation | None = None,
+        attribution: Attribution | None = None,
     ) -> None:
-        self._why = why
+        self._attribution = attribution
         self.baseline, *self._others = names
         self._diagnosis, self._runs = diagnosis, diagnosis.corpus.runs
         self._given_patterns, self._labels, self._seed = patterns, labels, seed
@@ -226,7 +230,7 @@ class Comparison:
         ``source`` and ``name`` are the cause's. A failed run has one cause, so with the row for the
         unexplained runs these add up to the change in the failure rate.
         """
-        why = self._why or Explanation(self._diagnosis, self._labels, self._found)
+        why = Explanation(self._diagnosis, self._labels, self._found, self._attribution)
         sources = dict(zip(why.causes["cause"], why.causes["source"], strict=True))
         measures = (
             (

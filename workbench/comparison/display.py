@@ -86,7 +86,7 @@ def verdicts(result: _Tables) -> Iterator[str]:
 def as_text(result: _Tables) -> str:
     lines = []
     for side, verdict in zip(result.summary["side"], verdicts(result), strict=True):
-        lines += [verdict, *(f"  {line}" for line in task_lines(result, side))]
+        lines += [verdict, *(f"  {line}" for line in _task_lines(result, side))]
         for title, rows, rest in _sections(result, side):
             lines += [f"  {title}", *(f"    {r.name}: {r.values}, {r.difference}" for r in rows)]
             lines += [f"    {rest}"] * bool(rest)
@@ -139,7 +139,7 @@ def tasks_of(result: _Tables, side: str) -> tuple[str, list[TaskGroup]]:
     return noise_remark(tasks), list(task_groups(tasks))
 
 
-def task_lines(result: _Tables, side: str) -> list[str]:
+def _task_lines(result: _Tables, side: str) -> list[str]:
     remark, groups = tasks_of(result, side)
     return [remark] * bool(remark) + [f"  {group.title}: {_named(group)}" for group in groups]
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from workbench.corpus import Corpus
 from workbench.corpus.schema import TEXT
+from workbench.corpus.strata import control_weights
 from workbench.detectors.answer_key import expected_steps
 from workbench.detectors.observation import (
     NO_STEP,
@@ -92,11 +93,12 @@ def choose(runs: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
     """A row for each failed run: its most severe candidate, and of equals the earliest."""
     candidates = candidates[candidates["severity"] > 0]
     failed, passed = (runs.loc[runs["success"].isin([verdict]), "run_id"] for verdict in (False, True))
+    weights = control_weights(runs)[pd.Index(runs["run_id"]).get_indexer(pd.Index(candidates["run_id"]))]
+    is_first = ~candidates.duplicated(["run_id", "cause", "uses_reference"])
     in_failed, in_passed = (
-        candidates["run_id"]
-        .where(candidates["run_id"].isin(side))
+        ((candidates["run_id"].isin(side) & is_first).astype(float) * weights)
         .groupby([candidates["cause"], candidates["uses_reference"]])
-        .transform("nunique")
+        .transform("sum")
         / max(1, len(side))
         for side in (failed, passed)
     )

@@ -15,8 +15,7 @@ from workbench.diagnosis.causes import Attribution
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.explanation import Explanation
 from workbench.labels import Taxonomy
-from workbench.patterns import Patterns
-from workbench.patterns.patterns import seed_of
+from workbench.patterns.patterns import PatternsLike, seed_of
 from workbench.redaction.redaction import Redaction
 from workbench.redaction.redactor import Redactor, redaction_for
 from workbench.report.atlas import EmbeddedAtlas
@@ -59,7 +58,7 @@ def without_folders(text: str) -> str:
 def results_of(
     diagnosis: Diagnosis,
     mask: bool | Redactor,
-    patterns: Patterns | None,
+    patterns: "PatternsLike | None",
     by: By | None,
     baseline: object,
     *,
@@ -82,7 +81,9 @@ def results_of(
         by = natural_sides(corpus.runs) or (None if baseline is None else "model")
     comparison = None
     if by is not None:
-        comparison = compare_sides(diagnosis, by, baseline, patterns=patterns, labels=labels, seed=seed)
+        comparison = compare_sides(
+            diagnosis, by, baseline, patterns=patterns, labels=labels, attribution=attribution, seed=seed
+        )
     why = Explanation(diagnosis, labels, patterns, attribution)
     causes = CausePages(why, patterns, advice, priorities["run_id"].tolist(), comparison)
 

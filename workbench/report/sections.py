@@ -122,7 +122,7 @@ def _comparison(result: Comparison) -> Row:
                 "answer": answer,
                 "figures": colon + figures,
                 "worse": causes.query("change == 'up' and source != 'unknown'").to_dict("records"),
-                "tasks": list(display.task_lines(result, side)),
+                "tasks": display.tasks_of(result, side),
                 "usage": [display.usage_line(row) for row in usage if row.value or row.baseline_value],
             }
         )

@@ -20,7 +20,7 @@ from workbench.errors import WorkbenchError
 from workbench.files import PathLike, drafting, local_path, write_whole
 from workbench.labels import load_taxonomy
 from workbench.labels.sources import LabelSource, labels_frame
-from workbench.patterns import Patterns
+from workbench.patterns.patterns import PatternsLike
 from workbench.redaction.redactor import Redactor
 from workbench.report.packing import TEXT_LENGTHS
 from workbench.report.page import MEGABYTE, left_out, page_of
@@ -62,7 +62,7 @@ def write_report(
     labels: "LabelSource | None" = None,
     findings: pd.DataFrame | None = None,
     suspects: pd.DataFrame | None = None,
-    patterns: Patterns | None = None,
+    patterns: "PatternsLike | None" = None,
     causes: Explanation | None = None,
     localizer: Localizer | None = None,
     rules: RulesLike | None = None,
@@ -90,7 +90,7 @@ def write_report(
         explorer's ``labels/``, if it exists.
     findings, suspects : DataFrame, optional
         Your own, in place of those of :func:`detect` and :func:`localize`.
-    patterns : Patterns, optional
+    patterns : Patterns or path, optional
         In place of those of :func:`find_patterns`. Patterns of other runs are applied to these.
     causes : Explanation, optional
         From :meth:`Judge.explain` or :func:`explain`, to show in place of those computed here.

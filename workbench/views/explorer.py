@@ -23,6 +23,7 @@ from workbench.labels import LabelStore, load_taxonomy
 from workbench.labels.events import DECISIONS
 from workbench.labels.store import as_store, lock_history
 from workbench.patterns import Patterns
+from workbench.patterns.patterns import PatternsLike
 from workbench.views.advice import Advice, Row
 from workbench.views.atlas_pages import AtlasPages, colour_column
 from workbench.views.category_counts import category_counts, critical_categories
@@ -48,7 +49,7 @@ def explore(
     annotator: str | None = None,
     findings: pd.DataFrame | None = None,
     suspects: pd.DataFrame | None = None,
-    patterns: Patterns | None = None,
+    patterns: "PatternsLike | None" = None,
     causes: Explanation | None = None,
     localizer: Localizer | None = None,
     rules: RulesLike | None = None,
@@ -138,7 +139,9 @@ class Explorer(Screen, Position):
         self._corpus, self._diagnosis, self._advice = corpus, diagnosis, advice
         self._order = _reading_order(corpus, diagnosis.priorities)
         by = natural_sides(corpus.runs)
-        self._comparison = None if by is None else compare_sides(diagnosis, by, patterns=patterns)
+        self._comparison = (
+            None if by is None else compare_sides(diagnosis, by, patterns=patterns, attribution=attribution)
+        )
         self._revision: tuple[int, int] | None = None
         self._deciding: pd.DataFrame | None = None
         self._pages: CausePages | None = None

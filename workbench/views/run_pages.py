@@ -74,6 +74,7 @@ class RunPages(Pages):
             "title": captions.title_of(run),
             "task": task if len(task) <= _LONGEST_TASK else f"{task[:_LONGEST_TASK]}… (shortened)",
             "verdict": captions.verdict_of(run),
+            "version": list(dict.fromkeys(filter(None, [run.group, run.agent, run.model]))),
             "facts": captions.facts_of(run),
             "cause": self._cause_of(run_id),
             "expected": _expected(run.reference or {}),
