@@ -88,20 +88,19 @@ def over_representation(atlas: Atlas, runs: pd.DataFrame, values: pd.Series) -> 
 
 
 def _tests(atlas: Atlas, runs: pd.DataFrame, values: pd.Series) -> Iterator[tuple[object, ...]]:
-    counts, tasks = atlas.counts(len(runs)), task_codes(runs)
-    sizes = counts.sum(axis=1)
+    counts, tasks = atlas.counts(len(runs)).T.toarray(), task_codes(runs)
+    sizes = counts.sum(axis=0)
     # A run with no steps reaches no region, which says nothing about the regions.
     known = values.notna().to_numpy() & (sizes > 0)
     for value in ["failed"] if values.name == "success" else sorted(values.dropna().unique()):
         own = known & values.isin([value]).to_numpy(bool)
         sides = known & ~own, own
-        for topic in range(counts.shape[1] if all(side.any() for side in sides) else 0):
-            steps = counts[:, [topic]].toarray().ravel()
-            reach, part = (
-                difference(*(PerTask.of(numbers, tasks, side) for side in sides), share=share)
-                for numbers, share in ((np.sign(steps), True), (steps / np.maximum(sizes, 1), False))
-            )
+        for topic, steps in enumerate(counts if all(side.any() for side in sides) else ()):
+            reach = difference(*(PerTask.of(np.sign(steps), tasks, side) for side in sides), share=True)
+            p_value = 1.0
             # Long runs win on reach and short runs on parts, so both must hold, and the weaker decides.
-            is_more = reach.difference > 0 and part.difference > 0
-            p_value = np.maximum(reach.p_value, part.p_value) if is_more else 1.0
+            if reach.difference > 0:
+                parts = steps / np.maximum(sizes, 1)
+                part = difference(*(PerTask.of(parts, tasks, side) for side in sides), share=False)
+                p_value = np.maximum(reach.p_value, part.p_value) if part.difference > 0 else 1.0
             yield topic, value, np.count_nonzero(steps[own]), *reach._replace(p_value=p_value)
