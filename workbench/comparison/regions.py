@@ -1,18 +1,21 @@
 """The regions of the atlas that failed runs, or the runs of one model, reach more often than the others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from workbench.arguments import did_you_mean
-from workbench.comparison.differences import PerTask, difference
+from workbench.comparison.differences import Difference, Numbers, PerTask, difference
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.schema import TEXT, as_frame
+from workbench.corpus.strata import control_weights
 from workbench.errors import WorkbenchError
 from workbench.intervals import LEVEL, benjamini_hochberg, task_codes
 from workbench.meaning.atlas import Atlas, Unit, atlas_of
+from workbench.meaning.topics import Codes
 from workbench.patterns.signatures import Embedder
 
 _MOST_VALUES = 30
@@ -95,12 +98,22 @@ def _tests(atlas: Atlas, runs: pd.DataFrame, values: pd.Series) -> Iterator[tupl
     for value in ["failed"] if values.name == "success" else sorted(values.dropna().unique()):
         own = known & values.isin([value]).to_numpy(bool)
         sides = known & ~own, own
-        for topic, steps in enumerate(counts if all(side.any() for side in sides) else ()):
-            reach = difference(*(PerTask.of(np.sign(steps), tasks, side) for side in sides), share=True)
-            p_value = 1.0
+        if not all(side.any() for side in sides):
+            continue
+        weights = np.ones(len(runs))
+        if not _compared(weights, tasks, sides, share=True).paired:
+            # With no task as a control, the others at least get the same mix of domains.
+            weights = control_weights(runs.assign(success=pd.Series(~own, runs.index, object).where(known)))
+        for topic, steps in enumerate(counts):
+            reach, p_value = _compared(weights * np.sign(steps), tasks, sides, share=True), 1.0
             # Long runs win on reach and short runs on parts, so both must hold, and the weaker decides.
             if reach.difference > 0:
-                parts = steps / np.maximum(sizes, 1)
-                part = difference(*(PerTask.of(parts, tasks, side) for side in sides), share=False)
+                part = _compared(weights * steps / np.maximum(sizes, 1), tasks, sides, share=False)
                 p_value = np.maximum(reach.p_value, part.p_value) if part.difference > 0 else 1.0
             yield topic, value, np.count_nonzero(steps[own]), *reach._replace(p_value=p_value)
+
+
+def _compared(
+    numbers: Numbers, tasks: Codes, sides: Iterable[NDArray[np.bool_]], *, share: bool
+) -> Difference:
+    return difference(*(PerTask.of(numbers, tasks, side) for side in sides), share=share)
