@@ -1,7 +1,7 @@
 /** @import { AtlasData } from "./atlas.js" */
 import { fill, h, onResize } from "./dom.js";
 
-const MARGIN = 22;
+const MARGIN = 24;
 /** Points come as whole numbers from 0 to this. */
 export const EXTENT = 65535;
 const NAME_HEIGHT = 17;
@@ -27,6 +27,12 @@ function centresOf({ x, y, topic, regions }) {
     );
     return sample[crowding.indexOf(Math.max(...crowding))];
   });
+}
+
+/** A long name's first phrase, unless that says little. @param {string} name */
+function shortened(name) {
+  const [first] = name.split(", ");
+  return name.length > 24 && first.length > 9 ? first : name;
 }
 
 /** The pixels of a dot, as offsets in the picture and how much of each it covers. */
@@ -228,8 +234,10 @@ export class AtlasCanvas {
     const taken = [];
     const names = this.#naming.map((topic) => {
       if (this.#centres[topic] === undefined) return null;
-      const { name, excess } = regions[topic];
-      const [[middle, y], half] = [this.#place(this.#centres[topic], scale), pen.measureText(name).width / 2 + 8];
+      const [name, { excess }] = [shortened(regions[topic].name), regions[topic]];
+      const [[middle, level], half] = [this.#place(this.#centres[topic], scale), pen.measureText(name).width / 2 + 8];
+      // Above the middle, so as not to hide a small region.
+      const y = level - NAME_HEIGHT * 0.75;
       const x = Math.max(half, Math.min(clientWidth - half, middle));
       const touches = taken.some((at) => Math.abs(at.x - x) < at.half + half && Math.abs(at.y - y) < NAME_HEIGHT + 6);
       if (touches || middle < 0 || middle > clientWidth || y < NAME_HEIGHT / 2 || y > clientHeight) return null;

@@ -73,13 +73,13 @@ def recovery(corpus, parts):
     )
 
 
-def false_alarms(corpus, *, within_task):
-    """Shuffling within tasks keeps the hard tasks hard."""
+def false_alarms(corpus, within=None):
+    """Shuffling within a column keeps the hard tasks hard, or the weak models weak."""
     rng, atlas, runs = np.random.default_rng(0), atlas_of(corpus, "step"), corpus.runs
     verdicts = runs["success"].astype(object).map({True: "passed", False: "failed"})
     sizes, alarms = np.bincount(atlas.topics), []
     for _ in range(SHUFFLES):
-        groups = verdicts.groupby(runs["task_id"] if within_task else np.zeros(len(runs)))
+        groups = verdicts.groupby(runs[within] if within else np.zeros(len(runs)))
         shuffled = groups.transform(lambda own: rng.permutation(own.to_numpy()))
         failed = shuffled.eq("failed").to_numpy()[atlas.runs]
         fisher = hypergeom.sf(np.bincount(atlas.topics, failed) - 1, len(failed), failed.sum(), sizes)
@@ -95,6 +95,7 @@ if __name__ == "__main__":
         corpus = wb.load(jobs if name.startswith("tau2-") else folder)
         for behavior, parts in BEHAVIORS.items():
             print(f"{name}, {behavior}:", recovery(corpus, parts), flush=True)
-        print(f"{name}, all verdicts shuffled:", false_alarms(corpus, within_task=False))
-        if (corpus.runs.groupby("task_id")["success"].nunique() > 1).sum() > 10:
-            print(f"{name}, shuffled within tasks:", false_alarms(corpus, within_task=True))
+        print(f"{name}, all verdicts shuffled:", false_alarms(corpus))
+        for column in ("task_id", "group"):
+            if (corpus.runs.groupby(column)["success"].nunique() > 1).sum() > 5:
+                print(f"{name}, shuffled within each {column}:", false_alarms(corpus, column))

@@ -82,6 +82,18 @@ def test_failed_runs_that_are_only_shorter_show_no_region():
     assert standing_out(desk(lambda rng, task, failed: ROUTINE[: 2 if failed else 6])).empty
 
 
+def test_the_manner_of_a_weak_model_is_its_own_region_and_not_one_of_failure():
+    def attempt(task, model):
+        steps = map(say, ROUTINE + ["Certainly, dear customer!"] * (model == "weak"))
+        success = (task % 5 == 0) == (model == "weak")
+        return run(f"{task}{model}", *steps, task_id=str(task), model=model, success=success)
+
+    runs = corpus(*(attempt(task, model) for task in range(60) for model in ("weak", "strong")))
+    assert wb.regions(runs)["low"][0] > 0.3
+    assert standing_out(runs).empty
+    assert standing_out(runs, by="model")["value"].tolist() == ["weak"]
+
+
 def test_the_subject_of_hard_tasks_is_no_region():
     runs = desk(
         lambda rng, task, failed: ROUTINE + ["This needs a customs form."] * (task < 15),

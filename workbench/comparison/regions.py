@@ -40,7 +40,8 @@ def regions(
     """Test each region of :func:`embed` for whether failed runs, or one model's, are over-represented in it.
 
     Runs are compared within their task where the tasks allow it, because hard tasks have subjects of their
-    own. A longer run reaches more regions, so a region must also hold a larger part of those runs' steps.
+    own. A longer run reaches more regions, so a region must also hold a larger part of those runs' steps,
+    and for failed runs a larger part than is usual for their model.
 
     Parameters
     ----------
@@ -95,6 +96,8 @@ def _tests(atlas: Atlas, runs: pd.DataFrame, values: pd.Series) -> Iterator[tupl
     sizes = counts.sum(axis=0)
     # A run with no steps reaches no region, which says nothing about the regions.
     known = values.notna().to_numpy() & (sizes > 0)
+    # A weak model's manner of speaking is no mark of failure, so a part counts from its model's mean.
+    makers = runs.groupby(["group", "model"], dropna=False).ngroup().to_numpy() * (values.name == "success")
     for value in ["failed"] if values.name == "success" else sorted(values.dropna().unique()):
         own = known & values.isin([value]).to_numpy(bool)
         sides = known & ~own, own
@@ -108,7 +111,9 @@ def _tests(atlas: Atlas, runs: pd.DataFrame, values: pd.Series) -> Iterator[tupl
             reach, p_value = _compared(weights * np.sign(steps), tasks, sides, share=True), 1.0
             # Long runs win on reach and short runs on parts, so both must hold, and the weaker decides.
             if reach.difference > 0:
-                part = _compared(weights * steps / np.maximum(sizes, 1), tasks, sides, share=False)
+                parts = steps / np.maximum(sizes, 1)
+                usual = np.bincount(makers, parts * known) / np.maximum(np.bincount(makers, known), 1)
+                part = _compared(weights * (parts - usual[makers]), tasks, sides, share=False)
                 p_value = np.maximum(reach.p_value, part.p_value) if part.difference > 0 else 1.0
             yield topic, value, np.count_nonzero(steps[own]), *reach._replace(p_value=p_value)
 

@@ -20,6 +20,7 @@ Points = NDArray[np.float64]
 # With fewer distinct vectors there is no neighbourhood graph to speak of.
 FEWEST_FOR_UMAP = 10
 _WORKER = Path(__file__).with_name("umap_worker.py")
+_LARGE_DISC, _MOST_CLEARED = 20, 60
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
@@ -40,9 +41,17 @@ def spread(points: Points) -> Points:
     if not len(points):
         return points
     points = _in_unit_square(points)
-    gap = min(0.016, 0.25 / np.sqrt(len(points)))
+    gap = min(0.016, 0.2 / np.sqrt(len(points)))
     cells = np.round(points / gap).astype(np.int64) @ [1 << 32, 1]
-    order = np.argsort(cells, kind="stable")
+    _, first, cells, sizes = np.unique(cells, return_index=True, return_inverse=True, return_counts=True)
+    # A large disc moves all else out of its way, keeping their order, or it would bury its neighbours.
+    for cell in np.argsort(-sizes, kind="stable")[: min(_MOST_CLEARED, np.sum(sizes >= _LARGE_DISC))]:
+        centre, others = points[first[cell]].copy(), cells != cell
+        away = points[others] - centre
+        squares = np.maximum((away**2).sum(axis=1, keepdims=True), 1e-12)
+        points[others] = centre + away * np.sqrt(1 + 1.5 * gap**2 * sizes[cell] / squares)
+    # In the order of the rows, the runs of each model would form a ring.
+    order = np.lexsort([np.random.default_rng(0).random(len(points)), cells])
     place = np.empty(len(points))
     place[order] = np.arange(len(points)) - np.searchsorted(cells[order], cells[order])
     angle = place * _GOLDEN_ANGLE
