@@ -68,6 +68,7 @@ def test_links_history_filters_and_tabs(opened, sample):
     expect(page.get_by_role("treeitem").first).to_be_visible()
     page.get_by_role("tab", name="Compare").click()
     expect(page.locator(".twb-pair-titles")).to_contain_text("passed")
+    expect(page.locator(".twb-pair-titles > span")).to_contain_text(["desk-v", "desk-v"])
 
     cause = why.causes.iloc[0]
     page.goto(f"{report.path.as_uri()}#{urlencode({'cause': f'{cause.source}/{cause.cause}'})}")

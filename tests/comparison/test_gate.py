@@ -188,6 +188,7 @@ def test_a_rule_that_must_never_break_fails_once_even_in_a_task_that_is_new():
         ("+" * 100, [("a", 0, 9)], {}, {"a": "clear"}),
         ("+" * 100, [("a", 0, 9), *((str(n), 9, 9) for n in range(30))], {}, {"a": "chance"}),
         ("+" * 100, [("a", 0, 15)], {"ignore": {"findings"}}, {}),
+        ("+" * 100, [("a", 0, 15), ("same", 0, 16), ("b", 0, 40)], {"ignore": {"a"}}, {"b": "clear"}),
         ("+" * 100, [("a", 0, 15)], {"margins": {"findings": 0.2, "a": 0.1}}, {"a": "clear"}),
         ("+" * 100, [("a", 5, 1)], {"ignore": {"findings"}, "never": {"a"}}, {"a": "never"}),
     ],

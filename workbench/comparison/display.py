@@ -99,7 +99,7 @@ def as_html(result: _Tables) -> str:
         answer, colon, figures = verdict.partition(": it passes")
         headline = f"<b>{escape(answer)}</b>{colon}{escape(figures)}"
         remark, groups = tasks_of(result, side)
-        body = f"<div>{remark}</div>" + "".join(
+        body = f"<div>{escape(remark)}</div>" + "".join(
             f"<details><summary>{group.title}</summary>{escape(_named(group))}</details>" for group in groups
         )
         rows = "".join(_section_html(*section) for section in _sections(result, side))

@@ -77,7 +77,7 @@ def noise_remark(tasks: pd.DataFrame) -> str:
         remark = f"{counts}."
     else:
         remark = f"{counts}, as may happen when one version is run twice."
-    return remark + " No task has the trials to be sure of it alone." * (not tasks["clear"].any())
+    return remark + " No single task's change is clear from its trials." * (not tasks["clear"].any())
 
 
 def task_groups(tasks: pd.DataFrame) -> Iterator[TaskGroup]:

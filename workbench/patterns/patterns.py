@@ -22,6 +22,7 @@ from workbench.files import local_path
 from workbench.labels.sources import LabelSource
 from workbench.patterns import summary
 from workbench.patterns.focus import Focus
+from workbench.patterns.marks import failure_marks
 from workbench.patterns.projection import Points, UmapJob, Vectors, pca_points
 from workbench.patterns.rules import Definition
 from workbench.patterns.signatures import Signatures
@@ -314,6 +315,13 @@ def _named(definition: Definition, name: str, short_name: str | None) -> Definit
 def seed_of(patterns: Patterns) -> int:
     """The seed with which they were found."""
     return patterns._origin.seed
+
+
+def with_marks(patterns: Patterns) -> Patterns:
+    """These patterns, and one for each other condition that marks failures."""
+    known = {each.pattern for each in patterns._definitions}
+    marks = [each for each in failure_marks(patterns._origin.signatures.matrix) if each.pattern not in known]
+    return Patterns([*patterns._definitions, *marks], patterns._origin)
 
 
 def definitions_of(patterns: Patterns) -> list[Definition]:

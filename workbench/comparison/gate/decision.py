@@ -26,6 +26,7 @@ _WEIGHTS = {PASS_RATE: 0.4, COMPLETENESS: 0.2, "faults": 0.4}
 _FEWEST_RUNS = 8
 # Where the baseline is complete, losing this share and this many is no matter of chance.
 _LOST_SHARE, _LOST_COUNT = 0.1, 3
+_SAME_RUNS = 0.75
 _RUN_THEM = "See why the job left them out. If you meant to run only some tasks, pass --subset."
 
 
@@ -39,6 +40,8 @@ class Result:
     p_adjusted: float = np.nan
     """NaN for a limit, and for what too few runs show."""
     limit: float = np.nan
+    names: list[str] = field(default_factory=list)
+    """Whose settings apply to it, the narrowest first."""
     reason: Reason | None = None
     """Why it fails, or why it got worse and does not."""
 
@@ -50,6 +53,15 @@ class Result:
     def p_value(self) -> float:
         """One-sided, since only a change for the worse matters."""
         return self.change.p_value / 2 if self.worse_by > 0 else 1 - self.change.p_value / 2
+
+    def restates(self, other: "Result") -> bool:
+        """Whether this is a built-in or mined name for what ``other`` measures, or for a part of it."""
+        if self.fault.is_own or self.fault.is_unsafe or _family(self.fault) != "faults":
+            return False
+        if self.fault.based_on == other.fault.name:
+            return True
+        both, either = np.intersect1d(self.runs, other.runs), np.union1d(self.runs, other.runs)
+        return other.fault.kind != PASS_RATE and len(both) >= _SAME_RUNS * len(either) > 0
 
     @property
     def status(self) -> str:
@@ -73,7 +85,11 @@ def decide(evidence: Evidence, is_new: Mask, settings: Settings, *, retired: int
     sides = _Sides(evidence.runs, is_new)
     measured = [*sides.pass_rate(), sides.tasks_not_run(retired)]
     measured += [sides.result(each) for each in evidence.faults if each.name != NO_VERDICT or sides.is_graded]
-    results = [each for each in measured if not _is_ignored(each.fault, settings)]
+    named = [each for each in measured if each.fault.name in {*settings.ignore, *settings.margins}]
+    for each in measured:
+        others = [other.fault.name for other in named if each.restates(other)]
+        each.names = [each.fault.name, each.fault.based_on, *others, f"{each.fault.kind}s"]
+    results = [e for e in measured if e.fault.name in settings.never or settings.ignore.isdisjoint(e.names)]
     tested = [each for each in results if _family(each.fault) != "faults" or sides.is_common(each.fault)]
     weights = _correct(tested)
     is_better = any(each.fault.kind == PASS_RATE and each.change.low > 0 for each in measured)
@@ -103,18 +119,18 @@ def _correct(tested: list[Result]) -> Numbers:
 
 def _reason(result: Result, settings: Settings, sides: "_Sides", is_better: bool) -> Reason | None:
     fault, worse = result.fault, result.worse_by
-    if _is_forbidden(fault, settings) and len(result.runs):
+    if fault.name in settings.never and len(result.runs):
         return "never"
     is_lost = fault.kind == COMPLETENESS and sides.is_lost(result)
     if not (is_lost or worse > 0):
         return None
     if not (is_lost or result.p_adjusted < LEVEL):
         return "chance" if fault.kind == COMPLETENESS or result.p_value < LEVEL / 2 else None
-    margin = next((settings.margins[name] for name in _names(fault) if name in settings.margins), 0)
+    margin = next((settings.margins[name] for name in result.names if name in settings.margins), 0)
     if margin and worse <= margin + 1e-9:
         return "margin"
     # Runs that get further show more: a fix for a crash makes every other finding commoner.
-    is_chosen = fault.is_own or not settings.margins.keys().isdisjoint(_names(fault))
+    is_chosen = fault.is_own or not settings.margins.keys().isdisjoint(result.names)
     if is_better and _family(fault) == "faults" and not (is_chosen or fault.is_unsafe):
         return "outweighed"
     return "clear" if result.p_adjusted < LEVEL else "lost"
@@ -122,19 +138,6 @@ def _reason(result: Result, settings: Settings, sides: "_Sides", is_better: bool
 
 def _family(fault: Fault) -> str:
     return fault.kind if fault.kind in _WEIGHTS else "faults"
-
-
-def _names(fault: Fault) -> list[str]:
-    """What the settings may call it, the narrowest first."""
-    return [fault.name, fault.based_on, f"{fault.kind}s"]
-
-
-def _is_forbidden(fault: Fault, settings: Settings) -> bool:
-    return fault.name in settings.never
-
-
-def _is_ignored(fault: Fault, settings: Settings) -> bool:
-    return not (_is_forbidden(fault, settings) or settings.ignore.isdisjoint(_names(fault)))
 
 
 class _Sides:

@@ -15,7 +15,8 @@ from workbench.detectors.observation import TYPES, Family
 from workbench.diagnosis.causes import UNEXPLAINED
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.explanation import Explanation
-from workbench.patterns.patterns import Patterns, definitions_of
+from workbench.patterns.patterns import Patterns, definitions_of, with_marks
+from workbench.patterns.storage import read_patterns
 
 COMPLETENESS = "completeness"
 _CRASHES = [each.name for each in (EMPTY_RUN, HARNESS_CRASH, PROVIDER_ERROR)]
@@ -52,6 +53,8 @@ def gather(corpus: Corpus, settings: Settings, *, use_reference: bool = True) ->
     diagnosis.read_steps_once()
     patterns = diagnosis.patterns(known=settings.patterns)
     why = Explanation(diagnosis, None, patterns)
+    patterns = with_marks(patterns)
+    saved = {each.pattern for each in read_patterns(settings.patterns)} if settings.patterns else set()
     found = occurrences(findings=diagnosis.findings, why=why, patterns=patterns)
     runs, candidates = corpus.runs, diagnosis.possible_causes
     ungraded = runs["success"].isna().to_numpy(bool)
@@ -60,17 +63,18 @@ def gather(corpus: Corpus, settings: Settings, *, use_reference: bool = True) ->
     faults = [
         Fault(COMPLETENESS, NO_VERDICT, "Runs with no verdict", ungraded.astype(float), _GRADE_THEM),
         Fault(COMPLETENESS, CRASHED, "Runs that crashed or have no steps", crashed, HARNESS_CRASH.advice),
-        *_faults(runs, found, why, patterns),
+        *_faults(runs, found, why, patterns, saved),
     ]
     crashes = crashes.assign(kind=COMPLETENESS, name=CRASHED)[found.columns].drop_duplicates("run_id")
     return Evidence(runs, faults, pd.concat([found, crashes], ignore_index=True))
 
 
-def _faults(runs: pd.DataFrame, found: pd.DataFrame, why: Explanation, patterns: Patterns) -> Iterator[Fault]:
+def _faults(
+    runs: pd.DataFrame, found: pd.DataFrame, why: Explanation, patterns: Patterns, saved: set[str]
+) -> Iterator[Fault]:
     graded = np.where(runs["success"].isna(), np.nan, 1)
     advice = dict(zip(why.causes["cause"], why.causes["advice"], strict=True))
     firsts = {each.pattern: each.rules[0][0] for each in definitions_of(patterns)}
-    saved = set(patterns.table.loc[patterns.table["new"].isin([False]), "pattern"])
     for kind, name, title, values in shown_by(runs, found):
         if kind == "cause":
             if name != UNEXPLAINED.name:

@@ -18,7 +18,6 @@ from workbench.redaction.redaction import Redaction
 Record = dict[str, Any]
 _EXAMPLES = 3
 _LONGEST_EVIDENCE = 300
-_SAME_RUNS = 0.75
 _STATUSES = ("failed", "warning", "passed")
 # Of several names for one fault, the first is reported.
 _KINDS = (COMPLETENESS, PASS_RATE, "rule", "behavior", "limit", "finding", "cause", "pattern")
@@ -41,7 +40,8 @@ class Recorder:
         reported: list[Result] = []
         records = []
         for result in sorted(decision.results, key=order):
-            same = next((each for each in reported if result.reason and _is_same(each, result)), None)
+            can_fold = result.reason not in (None, "never")
+            same = next((each for each in reported if can_fold and result.restates(each)), None)
             reported += [result] * bool(result.reason and same is None)
             records.append(self._result(result) | {"same_as": same and self._name(same)})
         return records
@@ -119,12 +119,3 @@ def sensitivity(decision: Decision, drop: float) -> Record:
         "drop": drop,
         "more_runs": more and int(float(f"{more:.2g}")),
     }
-
-
-def _is_same(first: Result, second: Result) -> bool:
-    if PASS_RATE in (first.fault.kind, second.fault.kind) or second.reason == "never" or second.fault.is_own:
-        return False
-    if second.fault.kind == "pattern" and second.fault.based_on == first.fault.name:
-        return True
-    both, either = np.intersect1d(first.runs, second.runs), np.union1d(first.runs, second.runs)
-    return len(both) >= _SAME_RUNS * len(either) > 0
