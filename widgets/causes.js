@@ -257,6 +257,7 @@ export async function causes(root, source) {
     scope = source.get("filters").filter(({ kind }) => !isOfTree(kind));
     // Choosing a row changes nothing that the tree counts.
     isStale ||= scope.length + before.length > 0;
+    if (JSON.stringify(scope) !== JSON.stringify(before)) current = undefined;
     refresh();
   });
   source.watch("labels_version", () => {

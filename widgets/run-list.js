@@ -178,7 +178,7 @@ export class RunList extends EventTarget {
         h(
           "div",
           "twb-run-match",
-          h("span", "twb-muted", `Step ${match.step}${match.steps > 1 ? ` +${match.steps - 1}` : ""}: `),
+          h("span", "twb-muted", `Step ${match.step}${match.steps > 1 ? ` and ${match.steps - 1} more` : ""}: `),
           ...markedExcerpt(match.text, match.quote),
         ),
     );

@@ -125,9 +125,12 @@ export function teachPanel(element, source) {
     if (run_id) send("skip_question", { run_id, step }, { waiting: "" });
   }
 
-  function save() {
+  async function save() {
     const texts = { waiting: "Saving, and counting it in every run…", done: "Saved. It is in the Causes tab." };
-    if (lesson) send("save_behavior", {}, texts);
+    if (!lesson || isWaiting) return;
+    await send("save_behavior", {}, texts);
+    // With the region or the search still chosen, the Causes tab would count it in those runs only.
+    if (lesson.is_saved) source.set("filters", [{ kind: "cause", value: `taught/${lesson.name}`, label: lesson.name }]);
   }
 
   function readRuns() {

@@ -71,14 +71,14 @@ def test_a_saved_behavior_is_in_the_tree_after_a_restart_and_on_next_weeks_logs(
 
 def test_a_lesson_starts_from_the_selection_and_undo_asks_again(explore):  # noqa: F811
     explorer = explore(desk())
-    type_filter(explorer, '"any further"')
+    type_filter(explorer, '"unable"')
     asked = ask(explorer, "start_lesson", name=NAME, start="text")["question"]
-    assert (asked["run_id"], asked["step"], asked["quote"]) == ("a1", 2, "any further")
-    assert answer(explorer, "a1", 2, False)["question"]["run_id"] == "a3"
+    assert (asked["run_id"], asked["step"], asked["quote"]) == ("a0", 2, "unable")
+    assert answer(explorer, "a0", 2, False)["question"]["run_id"] == "a1"
     with pytest.raises(wb.WorkbenchError, match="Answer yes for at least one"):
         ask(explorer, "save_behavior", name=NAME)
     undone = ask(explorer, "undo_answer", name=NAME, annotator="ana", id="undo")
     assert (undone["answered"], undone["question"]) == (0, asked)
-    assert ask(explorer, "skip_question", name=NAME, run_id="a1", step=2)["question"]["run_id"] == "a3"
+    assert ask(explorer, "skip_question", name=NAME, run_id="a0", step=2)["question"]["run_id"] == "a1"
     with pytest.raises(wb.WorkbenchError, match="Say what the agent does"):
         ask(explorer, "start_lesson", name=" ")

@@ -11,6 +11,7 @@ from workbench.corpus.summary import counted
 VERDICTS = {True: "passed", False: "failed", None: "ungraded"}
 _LONGEST_TITLE = 44
 _EXCERPT, _BEFORE_QUOTE = 200, 24
+_SPACE = re.compile(r"\s+")
 _OPAQUE = re.compile(r"[0-9a-f-]{16,}")
 
 
@@ -55,6 +56,8 @@ def excerpt(step: Step, quote: str | None, *, length: int = _EXCERPT, before: in
     whole = "\n".join(filter(None, (step.text, call, step.result)))
     found = re.search(re.escape(quote), whole, re.IGNORECASE) if quote else None
     start = max(0, found.start() - before) if found else 0
+    if found and start and (space := _SPACE.search(whole, start, found.start())):
+        start = space.end()
     return "…" * (start > 0) + whole[start : start + length] + "…" * (start + length < len(whole))
 
 

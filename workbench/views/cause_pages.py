@@ -56,6 +56,7 @@ class CausePages(Pages):
         self._runs = in_scope(why.corpus.runs, scope)
         self._ids, self._order = pd.Index(self._runs["run_id"]), pd.Index(order)
         self._verdicts, self._tasks = verdict_counts(self._runs), task_codes(self._runs)
+        self._graded = int(why.corpus.runs["success"].count())
         shown = ("source", "cause", "detail", "step", "evidence", "basis", "uses_reference")
         self._explained = why.runs[why.runs["basis"].notna()]
         self._naming = RowsByRun(self._runs, "runs", needs=("task_id", "task", "trial", "group", "model"))
@@ -170,7 +171,7 @@ class CausePages(Pages):
             "passing": passing,
             "sampled": node.sampled,
             "uses_reference": "uses_reference" in node.runs and bool(node.runs["uses_reference"].all()),
-            "gain": len(node.runs) / (failed + passed) if failed and is_cause else None,
+            "gain": len(node.runs) / self._graded if failed and is_cause else None,
             "bases": {basis: int(count) for basis, count in bases.items()},
             "examples": [self._example(run) for run in self._typical(node)],
         }

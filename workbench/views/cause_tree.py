@@ -25,10 +25,7 @@ _WHO_ACTS = {
     "user": "Mistakes of the user, simulated or real.",
 }
 TAUGHT = "taught"
-_ABOUT_TAUGHT = (
-    "Every run in which a step is flagged, whatever its cause. "
-    "The Atlas tab has the rate as corrected by the audit."
-)
+_ABOUT_TAUGHT = "Runs with a step that it flags, whatever their cause. No audit corrects these counts."
 _KINDS = {
     "struggle": "The agent failed at one thing again and again, or its environment stood in the way.",
     "correction": "The user stopped or corrected the agent. The time is that of the work they answered.",

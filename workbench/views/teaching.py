@@ -218,10 +218,16 @@ class Teaching(Pages):
         return first_open(rows_in(asked.rename(columns={"sentence": "quote"})))
 
     def _teachable(self, steps: list[Row]) -> list[Row]:
+        """Those that can be learnt from, each wording once."""
         from workbench.meaning.vectors import step_vectors
 
-        rows = step_vectors(self._corpus).rows_of(pd.DataFrame(steps, columns=["run_id", "step"]))
-        return [step for step, row in zip(steps, rows, strict=True) if row >= 0]
+        vectors = step_vectors(self._corpus)
+        rows = vectors.rows_of(pd.DataFrame(steps, columns=["run_id", "step"]))
+        known = [step for step, row in zip(steps, rows, strict=True) if row >= 0]
+        distinct: dict[str, Row] = {}
+        for text, step in zip(vectors.texts(rows[rows >= 0]), known, strict=True):
+            distinct.setdefault(text, step)
+        return list(distinct.values())
 
     def _card(self, lesson: _Lesson, about: dict[str, Any]) -> Row:
         """``Question`` of widgets/teach.js."""
