@@ -12,6 +12,8 @@ from workbench.views import filters
 
 NEAREST = 100
 """A phrase that fewer steps contain is given the nearest in meaning, up to this many in all."""
+_MOST_STEPS = 200_000
+"""Making the vectors of more would hold the screen up for minutes, after a mere typing mistake."""
 _REMEMBERED = 32
 
 
@@ -28,6 +30,12 @@ def _search(corpus: Corpus, phrase: str) -> pd.DataFrame:
     steps = int(exact["step"].count())
     # One word that occurs is usually an id or a name, which nothing else is a substitute for.
     if steps >= NEAREST or (len(exact) and len(phrase.split()) == 1):
+        return exact
+    if corpus.runs["n_steps"].sum() > _MOST_STEPS:
+        exact.attrs["note"] = (
+            f"Past {_MOST_STEPS:,} steps the box finds exact text only. "
+            "To search by meaning, use wb.search, or explore fewer runs."
+        )
         return exact
     try:
         near = _nearest(corpus, query=phrase)
