@@ -87,6 +87,11 @@ def test_a_folder_that_cannot_be_written_is_named(host, monkeypatch):
         wb.datasets.load("tiny")
 
 
+def test_several_names_load_as_groups(host):
+    runs = wb.datasets.load(["tiny", "sample"]).runs
+    assert runs["group"].value_counts().to_dict() == {"sample": 240, "tiny": 1}
+
+
 @pytest.mark.parametrize(("name", "remedy"), [("Tau_Airline", "'tau-airline'"), ("logs/", "wb.load")])
 def test_an_unknown_name_gets_a_remedy(name, remedy):
     with pytest.raises(wb.WorkbenchError, match=f"no dataset.*{remedy}"):

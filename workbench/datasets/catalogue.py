@@ -2,6 +2,7 @@
 
 import os
 from functools import cache
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -30,7 +31,7 @@ _COLUMNS = pa.schema(
 )
 
 
-def load(name: str = "sample") -> Corpus:
+def load(name: str | list[str] = "sample") -> Corpus:
     """Load the simulated sample or a public corpus.
 
     A public corpus is downloaded on first use, checked against its checksums, and kept in the folder
@@ -38,8 +39,8 @@ def load(name: str = "sample") -> Corpus:
 
     Parameters
     ----------
-    name : str
-        One of the names that :func:`available` lists.
+    name : str or list of str
+        One of the names that :func:`available` lists. Several are loaded as one corpus, a ``group`` each.
 
     Returns
     -------
@@ -50,17 +51,9 @@ def load(name: str = "sample") -> Corpus:
     --------
     >>> corpus = wb.datasets.load("tau-airline")
     """
-    if name == "sample":
-        corpus = readers.load(SAMPLE)
-        corpus.name = "support desk (simulated)"
-        return corpus
-    names = ["sample", *public_corpora()]
-    if not isinstance(name, str) or name not in names:
-        remedy = did_you_mean(name, names) or "For logs of your own, use wb.load()."
-        raise WorkbenchError(f"There is no dataset {name!r}; there are {', '.join(names)}. {remedy}")
-    corpus = readers.load(public_corpora()[name].fetch())
-    corpus.name = name
-    return corpus
+    if isinstance(name, list):
+        return readers.load({each: _fetch(each) for each in name})
+    return readers.load(_fetch(name), name="support desk (simulated)" if name == "sample" else name)
 
 
 def available() -> pd.DataFrame:
@@ -84,6 +77,14 @@ def available() -> pd.DataFrame:
         {column: getattr(each, column) for column in _COLUMNS.names} for each in public_corpora().values()
     ]
     return as_frame(pa.Table.from_pylist([sample, *public], _COLUMNS))
+
+
+def _fetch(name: str) -> Path:
+    names = ["sample", *public_corpora()]
+    if not isinstance(name, str) or name not in names:
+        remedy = did_you_mean(name, names) or "For logs of your own, use wb.load()."
+        raise WorkbenchError(f"There is no dataset {name!r}; there are {', '.join(names)}. {remedy}")
+    return SAMPLE if name == "sample" else public_corpora()[name].fetch()
 
 
 def is_dataset(logs: str) -> bool:
