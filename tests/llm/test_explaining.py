@@ -174,6 +174,16 @@ def test_a_proven_cause_stands_unless_it_is_a_symptom(judge, server):
     assert not any("test_century" in request.user for request in server.requests[2:])
 
 
+def test_a_fault_of_the_benchmark_is_not_sought_in_passing_runs(judge, server, runs):
+    server.script = lambda request: model(request, cause="key_wants_an_unstated_refund")
+    why = judge.explain(runs, cause_list=SPECIMEN, policy="Refund only what was delivered.")
+    assert (why.causes["source"].tolist(), why.causes["share_passed"].isna().all()) == (["benchmark"], True)
+    assert {stage(each) for each in server.requests if "unstated" not in each.user} == {"control"}
+    assert {each.section("the agent's policy") for each in server.requests} == {
+        "Refund only what was delivered."
+    }
+
+
 def test_no_failed_run_costs_no_call(judge, server):
     assert judge.explain(corpus(refund("fine", success=True))).runs.empty
     assert server.requests == []

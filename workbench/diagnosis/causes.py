@@ -47,6 +47,8 @@ UNEXPLAINED = ObservationType(
 )  # fmt: skip
 MODEL_PREFIX = "model:"
 """Starts the id of a model's cause, so that none is taken for a built-in one."""
+UNTESTED_SOURCE = "benchmark"
+"""A model does not look for its faults in passing runs: they lie in the grading, which it is not shown."""
 _OWN_ADVICE = "State this rule in the prompt with an example, or have the tool refuse the call."
 _LABELLED_ADVICE = "Read the notes of these labels for what the runs share."
 # A cause that is only likely must be this many times as common in failed runs as in passing ones.

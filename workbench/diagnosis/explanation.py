@@ -226,8 +226,9 @@ class Explanation:
             is_known = row["source"] != "unknown" or bool(row.get("detail"))
             controls = len(passed) if is_known else 0
             if row["cause"].startswith(causes.MODEL_PREFIX):
-                is_listed = own["detail"].eq("").all()
-                controls = len(self._attribution.controls) if is_listed else 0
+                # Only the runs that fit no listed cause have details.
+                is_tested = own["detail"].eq("").all() and row["source"] != causes.UNTESTED_SOURCE
+                controls = len(self._attribution.controls) if is_tested else 0
             rows.append(
                 row
                 | dict(zip(("share", "share_low", "share_high"), share_interval(is_own, tasks), strict=True))

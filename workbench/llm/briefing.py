@@ -28,11 +28,13 @@ class Briefing(NamedTuple):
     offline_cause: str
     passing_trials: list[Trace]
     use_reference: bool
+    policy: str
 
     def blind_sections(self, clean: Clean) -> dict[str, str]:
         """Those that do not give the verdict away."""
         trace = self.observed.trace
         return {
+            "the agent's policy": self.policy,
             "task": task_beside(trace.run),
             "answer key": answer_key(trace.run) if self.use_reference else "",
             "submitted patch": _patch(trace, clean),

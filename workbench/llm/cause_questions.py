@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from workbench.diagnosis.causes import UNTESTED_SOURCE
 from workbench.llm.briefing import Briefing
 from workbench.llm.calls import Caller
 from workbench.llm.cause_list import SOURCES, ListedCause, listed_cause
@@ -57,8 +58,8 @@ agent, address them to the agent, ready to paste into its prompt, and use nothin
 it works. Otherwise say what to change. Leave out names and ids of single tasks."""
 _CONTROLLING = f"""\
 You check a run of an AI agent against a list of causes of failure. The run may have succeeded or failed. \
-Name each cause whose definition describes what is done or left undone in this run, whether or not any \
-harm came of it, with a quotation that shows it and its step. Often none does. {_UNSEEN} {_QUOTING}"""
+Name each cause whose definition describes what is done or left undone in this run, even if it was \
+repaired or did no harm, with a quotation that shows it and its step. Often none does. {_UNSEEN} {_QUOTING}"""
 
 
 def state_cause(briefing: Briefing, causes: Sequence[ListedCause], caller: Caller) -> list[Row]:
@@ -118,9 +119,13 @@ def propose_causes(statements: Sequence[Row], caller: Caller) -> list[Row]:
     return [{"cause": cause} for cause in causes.values()]
 
 
+def testable(causes: Sequence[ListedCause]) -> list[ListedCause]:
+    return [cause for cause in causes if cause.source != UNTESTED_SOURCE]
+
+
 def check_control(briefing: Briefing, causes: Sequence[ListedCause], caller: Caller) -> list[Row]:
     """The causes that a passing run shows too, in ``shown``. The model is not told that it passed."""
-    trace = briefing.observed.trace
+    trace, causes = briefing.observed.trace, testable(causes)
     transcript = caller.transcript(trace.run)
     sighting = {
         "quotation": words(200),

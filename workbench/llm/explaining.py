@@ -18,7 +18,7 @@ from workbench.intervals import task_codes
 from workbench.llm.briefing import Briefing
 from workbench.llm.calls import WAITING, Caller
 from workbench.llm.cause_list import ListedCause, read_causes, write_causes
-from workbench.llm.cause_questions import MOST_PROPOSED, check_control, propose_causes, state_cause
+from workbench.llm.cause_questions import MOST_PROPOSED, check_control, propose_causes, state_cause, testable
 from workbench.llm.jobs import Job, Row, Runner
 from workbench.llm.localizing import focus_steps
 from workbench.trace.trace import by_task, passing_trials
@@ -35,8 +35,8 @@ _STAND_INS = [ListedCause(f"cause_{n}", "." * 60, "agent", "." * 300, "", []) fo
 class Explaining:
     """The failed runs that are left to the model, and the passing runs that are their control."""
 
-    def __init__(self, diagnosis: Diagnosis, cause_list: Path | None, controls: int) -> None:
-        self._diagnosis, self._path = diagnosis, cause_list
+    def __init__(self, diagnosis: Diagnosis, cause_list: Path | None, controls: int, policy: str) -> None:
+        self._diagnosis, self._path, self._policy = diagnosis, cause_list, policy
         self._saved = read_causes(cause_list) if cause_list and cause_list.exists() else []
         runs = diagnosis.corpus.runs
         self._offline = causes.attribute(runs, diagnosis.possible_causes)
@@ -85,7 +85,7 @@ class Explaining:
         return Job("run_id", [None], units, [self._diagnosis.corpus])
 
     def _assignment_job(self, listed: Sequence[ListedCause]) -> Job:
-        return self._job(self._failed, self._controls, listed)
+        return self._job(self._failed, self._controls if testable(listed) else [], listed)
 
     def _job(self, failed: list[str], passed: list[str], listed: Sequence[ListedCause]) -> Job:
         diagnosis = self._diagnosis
@@ -100,11 +100,13 @@ class Explaining:
                     for trace, others in passing_trials(trials).items():
                         if ask := asks.get(run_id := trace.run.run_id):
                             hints = suspects.get(run_id, []), leads.get(run_id, "")
-                            briefing = Briefing(observed[trace], *hints, others, diagnosis.use_reference)
+                            briefing = Briefing(
+                                observed[trace], *hints, others, diagnosis.use_reference, self._policy
+                            )
                             yield run_id, partial(ask, briefing, listed)
 
         texts = [f"{cause.name}. {cause.definition}" for cause in listed]
-        return Job("run_id", [*asks], units(), [diagnosis.corpus], texts)
+        return Job("run_id", [*asks], units(), [diagnosis.corpus], [*texts, self._policy])
 
     def _attribution(self, rows: list[Row], listed: Sequence[ListedCause]) -> causes.Attribution:
         by_id, runs = {cause.id: cause for cause in listed}, self._diagnosis.corpus.runs

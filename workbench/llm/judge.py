@@ -36,7 +36,7 @@ from workbench.llm.jobs import Runner
 from workbench.llm.localizing import VERDICTS, Localizing, focus_steps, store_verdicts
 from workbench.llm.methods import METHODS
 from workbench.llm.rubrics import RubricLike, read_rubric
-from workbench.llm.rule_sources import Sources
+from workbench.llm.rule_sources import Sources, read_policy
 from workbench.llm.teaching import Teaching
 from workbench.meaning.behavior import Behavior
 from workbench.patterns import Patterns
@@ -162,6 +162,7 @@ class Judge:
         *,
         cause_list: PathLike | None = None,
         controls: int = 20,
+        policy: PathLike | None = None,
         rules: RulesLike | None = None,
         behaviors: BehaviorsLike | None = None,
         use_reference: bool = True,
@@ -183,6 +184,8 @@ class Judge:
             are written there for you to edit.
         controls : int
             How many passing runs to search for the same causes.
+        policy : str or path, optional
+            What the agent was told, if the logs leave it out.
         rules, behaviors : optional
             As in :func:`workbench.explain`.
         use_reference : bool
@@ -204,7 +207,8 @@ class Judge:
         diagnosis = Diagnosis(corpus, rules=rules, behaviors=behaviors, use_reference=use_reference)
         self._require_endpoint(dry_run)
         path = None if cause_list is None else local_path(cause_list)
-        explaining = Explaining(diagnosis, path, require_whole("controls", controls, 0))
+        told = "" if policy is None else read_policy(policy)
+        explaining = Explaining(diagnosis, path, require_whole("controls", controls, 0), told)
         if dry_run:
             return explaining.plan(self._runner)
         return Explanation(diagnosis, attribution=explaining.attribute(self._runner))

@@ -25,7 +25,7 @@ class Sources:
         self._declared: dict[str, Any] = {}
         self.calls: dict[str, tuple[str, str]] = {}
         """The arguments and the result of one call of each tool."""
-        given_policy = None if policy is None else _policy(policy)
+        given_policy = None if policy is None else read_policy(policy)
         given_tools = None if tools is None else _tools(tools)
         for batch in corpus.batches():
             for run in run_records(batch):
@@ -46,7 +46,7 @@ class Sources:
                 self.calls[step.tool] = (step.args or "")[:_READ_PER_CALL], step.result[:_READ_PER_CALL]
 
 
-def _policy(policy: object) -> str:
+def read_policy(policy: object) -> str:
     if not isinstance(policy, str | os.PathLike):
         raise WorkbenchError(f"policy must be text or the path of a text file, not {type(policy).__name__}.")
     # One word, or one line that ends as a file's name does, is a path: a mistyped one is no policy.
