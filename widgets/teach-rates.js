@@ -30,7 +30,7 @@ export function ratesView({ all, by, sides }) {
   const heading = sides.length > 0 && h("tr", {}, h("td", { colspan: 3, class: "twb-muted" }, `All runs, by ${by}`));
   const basis = all.audited
     ? `Shares are corrected by ${counted(all.audited, "answer")} drawn at random.`
-    : "No random question is answered yet, so mistakes are not allowed for.";
+    : "No audit corrects these shares yet, so they include its mistakes.";
   return [
     h("table", { "aria-label": "Runs that show it" }, ...lines.map(row), heading, ...bySide.map(row)),
     h("p", "twb-muted", `It flags ${all.flagged.toLocaleString("en")} of ${counted(all.runs, "run")}. ${basis}`),

@@ -67,6 +67,9 @@ def test_a_saved_behavior_is_in_the_tree_after_a_restart_and_on_next_weeks_logs(
     lesson = answer(later, "b9", 2, True)
     assert lesson["is_saved"]
     assert lesson["note"].startswith("7 answers about other logs")
+    assert ask(later, "undo_answer", name=NAME, annotator="ana", id="first")["answered"] == 0
+    with pytest.raises(wb.WorkbenchError, match="no answer about these logs"):
+        ask(later, "undo_answer", name=NAME, annotator="ana", id="second")
 
 
 def test_a_lesson_starts_from_the_selection_and_undo_asks_again(explore):  # noqa: F811
@@ -82,3 +85,5 @@ def test_a_lesson_starts_from_the_selection_and_undo_asks_again(explore):  # noq
     assert ask(explorer, "skip_question", name=NAME, run_id="a0", step=2)["question"]["run_id"] == "a1"
     with pytest.raises(wb.WorkbenchError, match="Say what the agent does"):
         ask(explorer, "start_lesson", name=" ")
+    with pytest.raises(wb.WorkbenchError, match="built-in check or cause"):
+        ask(explorer, "start_lesson", name="empty_patch")

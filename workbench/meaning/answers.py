@@ -85,6 +85,15 @@ class AnswerStore:
         """Take back the annotator's last answer, and say whether there was one."""
         return self.store.undo(annotator=annotator, change_id=change_id) is not None
 
+    def last_answer(self, corpus: Corpus, annotator: str) -> dict[str, Any] | None:
+        """The step and the purpose of what :meth:`undo` would take back, if these logs have it."""
+        with lock_state(self.store, corpus) as state:
+            last = state.history.last_change(annotator)
+            if last is None or state.status.get(last.id, "orphaned") == "orphaned":
+                return None
+            placed = state.events[last.id]
+        return {"run_id": placed.run_id, "step": placed.step, "purpose": placed.note}
+
     def frame(self, corpus: Corpus) -> pd.DataFrame:
         """A row per answered step of these logs, oldest first: the latest of a person, else of a model."""
         with lock_state(self.store, corpus) as state:

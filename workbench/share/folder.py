@@ -10,6 +10,7 @@ from workbench.datasets.catalogue import load_logs_or_dataset
 from workbench.errors import WorkbenchError
 from workbench.files import drafting, local_path, read_whole
 from workbench.labels import LabelStore
+from workbench.labels.event_log import ANSWERS_FOLDER, BEHAVIORS_FOLDER
 from workbench.readers import load
 from workbench.redaction.redactor import Redactor, redaction_for
 from workbench.share.binder import write_environment
@@ -44,6 +45,9 @@ def share(
     packages, unpinned = book.packages(files)
     copies = {store.folder.resolve(): labels_name} | {path: name for name, path in files.items()}
     notes = book.point_at_copies(logs, copies) + unpinned if notebook else []
+
+    if any((store.folder / name).is_dir() for name in (ANSWERS_FOLDER, BEHAVIORS_FOLDER)):
+        notes.append("Taught behaviours and their answers are not copied. --include adds a saved behaviour.")
 
     contents = _contents(files, labels_name, corpus, store)
     texts = {name: _text_of(data, files[name]) for name, data in contents.items() if mask}

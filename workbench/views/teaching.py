@@ -11,6 +11,7 @@ from workbench.comparison.comparing import natural_sides
 from workbench.corpus import Corpus, run_record
 from workbench.corpus.frames import rows_in
 from workbench.corpus.summary import counted
+from workbench.detectors.observation import TYPES
 from workbench.errors import WorkbenchError
 from workbench.files import read_whole, write_whole
 from workbench.labels import LabelStore
@@ -24,14 +25,14 @@ if TYPE_CHECKING:  # Elsewhere it is imported when first needed, since SciPy is 
 
 _YES_FROM_SELECTION = 3
 """The selected steps are asked about until so many answers are yes. Then the behaviour chooses."""
-_RECENT = 2
+_RECENT, _SPARE = 2, 5
 _MOST_SIDES = 8
 _CARD = {"length": 520, "before": 200}
 
 
 def saved_behaviors(labels: LabelStore) -> dict[Path, "Behavior"]:
     """Those in a labels folder, by their files."""
-    paths = sorted(behaviors_folder(labels).glob("*.json"))
+    paths = sorted(behaviors_folder(labels).glob("[!.]*.json"))
     if not paths:
         return {}
     from workbench.meaning.behavior import Behavior
@@ -95,6 +96,8 @@ class Teaching(Pages):
         """``start`` is the kind of the filter whose steps are asked about, after the step ``first``."""
         if not name.strip():
             raise WorkbenchError("Say what the agent does, such as “gives up after an error”.")
+        if any((kind, name.strip()) in TYPES for kind in ("finding", "cause")):
+            raise WorkbenchError(f"A built-in check or cause is called “{name}”. Choose another name.")
         steps = self._selected_steps() if start else None
         if steps is not None and start not in ("text", "like"):  # A region's steps have no best one.
             steps = steps.sample(frac=1, random_state=0)
@@ -134,14 +137,12 @@ class Teaching(Pages):
 
     @request()
     def undo_answer(self, name: str, annotator: str, id: str) -> Row:
-        """The step is asked about again."""
+        """The step is asked about again. An answer about other logs stays, since it would go unseen."""
         lesson = self._lesson(name)
-        before = rows_in(lesson.store.frame(self._corpus))
-        own = [answer for answer in before if answer["annotator"] == annotator]
-        # An answer about other logs would go unseen.
-        if own and lesson.store.undo(annotator=annotator, change_id=id):
-            return self.lesson(name) | {"question": self._card(lesson, own[-1] | {"present": None})}
-        return self.lesson(name)
+        if (last := lesson.store.last_answer(self._corpus, annotator)) is None:
+            raise WorkbenchError("You have no answer about these logs to undo.")
+        lesson.store.undo(annotator=annotator, change_id=id)
+        return self.lesson(name) | {"question": self._card(lesson, last)}
 
     @request()
     def skip_question(self, name: str, run_id: str, step: int) -> Row:
@@ -214,7 +215,7 @@ class Teaching(Pages):
 
         if answers["present"].sum() < _YES_FROM_SELECTION and (seed := first_open(lesson.seeds)):
             return seed
-        asked = behavior.questions(self._corpus, n=1 + len(lesson.skipped), answered=answers)
+        asked = behavior.questions(self._corpus, n=_SPARE + len(lesson.skipped), answered=answers)
         return first_open(rows_in(asked.rename(columns={"sentence": "quote"})))
 
     def _teachable(self, steps: list[Row]) -> list[Row]:
