@@ -223,7 +223,7 @@ def score_judge(
     ] = None,
     api_key: Annotated[str | None, typer.Option(envvar="WORKBENCH_JUDGE_KEY", help="Its key.")] = None,
     method: Annotated[
-        str, typer.Option(help="agentrx, all_at_once, step_by_step or binary_search.")
+        str, typer.Option(help="agentrx, combined, all_at_once, step_by_step or binary_search.")
     ] = "agentrx",
     samples: Annotated[int, typer.Option(help="How many answers vote.")] = 1,
     examples: Annotated[bool, typer.Option(help="Show labelled failures of other tasks.")] = False,

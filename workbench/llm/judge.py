@@ -217,7 +217,7 @@ class Judge:
         self,
         corpus: Corpus,
         *,
-        method: Literal["agentrx", "all_at_once", "step_by_step", "binary_search"] = "agentrx",
+        method: Literal["agentrx", "all_at_once", "step_by_step", "binary_search", "combined"] = "agentrx",
         samples: int = 1,
         examples: LabelSource | None = None,
         example_runs: Corpus | None = None,
@@ -237,7 +237,8 @@ class Judge:
         corpus : Corpus
             The runs.
         method : str
-            "agentrx" shows the run with its findings. The others are Who&When's, and show no findings.
+            "agentrx" shows the run with its findings. So does "combined", which asks for three steps and
+            weighs them with ``suspects``. The others are Who&When's, and show no findings.
         samples : int
             How many times to ask. The answers vote.
         examples : DataFrame, LabelStore or folder, optional
@@ -257,14 +258,15 @@ class Judge:
         findings : DataFrame, optional
             In place of those of :func:`workbench.detect`.
         suspects : DataFrame, optional
-            What to condense a long run around. By default, those of :func:`workbench.localize`.
+            What to condense a long run around, and what "combined" weighs.
+            By default, those of :func:`workbench.localize`.
         dry_run : bool
             Send nothing, and return what would be sent.
 
         Returns
         -------
         DataFrame
-            Suspects: ``run_id``, ``step``, ``rank``, ``score`` (the share of samples), ``reason``,
+            Suspects: ``run_id``, ``step``, ``rank``, ``score`` (the share of the vote), ``reason``,
             ``actor``, ``category``, ``taxonomy``, ``evidence`` (cited steps), ``kind``, ``condensed`` and
             ``error``. ``step`` is null in an error's row, and where ``kind`` is clean or unsure.
 

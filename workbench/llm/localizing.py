@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -22,6 +22,7 @@ from workbench.labels.changes import label_event
 from workbench.labels.store import replace_current
 from workbench.llm import rule_questions
 from workbench.llm.calls import Caller
+from workbench.llm.combining import weigh_with_suspects
 from workbench.llm.examples import Examples
 from workbench.llm.jobs import OUTCOME, STEPS, Job, Row
 from workbench.llm.methods import METHODS, Sampling, rank_by_votes
@@ -56,23 +57,27 @@ class Localizing:
         )
         passed = corpus.runs["success"].fillna(False).to_numpy(dtype=bool)
         run_ids = corpus.runs["run_id"][~passed | self.every_run].tolist()
-        wanted, focus = set(run_ids), focus_steps(diagnosis.suspects)
+        wanted, offline_suspects = set(run_ids), _first_suspects(diagnosis.suspects)
 
         def units() -> Iterator[tuple[str, Callable[[Caller], list[Row]]]]:
             for observed in chain.from_iterable(diagnosis.batches()):
                 if (run_id := observed.trace.run.run_id) in wanted:
-                    yield run_id, partial(self._rows, observed, focus.get(run_id, []), findings is None)
+                    yield (
+                        run_id,
+                        partial(self._rows, observed, offline_suspects.get(run_id, []), findings is None),
+                    )
 
         if self.examples is None:
             return Job("run_id", run_ids, units(), [corpus])
         corpora = [corpus] if self.examples.corpus is corpus else [corpus, self.examples.corpus]
         return Job("run_id", run_ids, units(), corpora, self.examples.notes)
 
-    def _rows(self, observed: Observed, focus: list[int], ask_rules: bool, caller: Caller) -> list[Row]:
-        run, findings = observed.trace.run, observed.findings if self.method == "agentrx" else []
+    def _rows(self, observed: Observed, suspects: list[Row], ask_rules: bool, caller: Caller) -> list[Row]:
+        shows_findings = self.method in ("agentrx", "combined")
+        run, findings = observed.trace.run, observed.findings if shows_findings else []
         transcript = caller.transcript(run)
         errors = []
-        if self.rules and ask_rules and self.method == "agentrx":
+        if self.rules and ask_rules and shows_findings:
             answers = list(rule_questions.answers(self.rules, observed.trace, caller))
             findings = [*findings, *rule_questions.findings_in(answers)]
             errors = [f"{a['check']} at step {a['step']}: {a['error']}" for a in answers if "error" in a]
@@ -85,7 +90,7 @@ class Localizing:
             "answer key": answer_key(run) if self.use_reference else "",
             "findings": findings_log(findings),
         }
-        focus = [*focus, *(finding.step for finding in findings[:3])]
+        focus = [*(row["step"] for row in suspects), *(finding.step for finding in findings[:3])]
         failed = run.success is False and not self.every_run
         temperature = _TEMPERATURE_OF_SAMPLES if self.samples > 1 else 0
         verdicts = []
@@ -94,23 +99,28 @@ class Localizing:
                 caller, transcript, self.taxonomy, sections, focus, failed, temperature, sample
             )
             try:
-                verdicts.append(METHODS[self.method](sampling))
+                verdicts += METHODS[self.method](sampling)
             except UnansweredError as error:
                 errors.append(str(error))
         rows = rank_by_votes(run, verdicts, self.samples, failed=failed)
         for row in rows:
             row["taxonomy"] = self.taxonomy.name if row["category"] else None
             row["reason"] += " (Judged on a condensed copy of the run.)" * caller.condensed
+        if self.method == "combined":
+            rows = weigh_with_suspects(run, rows, suspects)
         return [*rows, *({"error": error} for error in dict.fromkeys(errors))]
 
 
 def focus_steps(suspects: pd.DataFrame) -> dict[str, list[int]]:
     """The steps of each run to condense it around, from the ranked suspects of a diagnosis."""
-    top = suspects[suspects["rank"] <= _SUSPECTS_KEPT_WHOLE]
-    focus: dict[str, list[int]] = {}
-    for run_id, step in zip(top["run_id"].tolist(), top["step"].tolist(), strict=True):
-        focus.setdefault(run_id, []).append(step)
-    return focus
+    return {run_id: [row["step"] for row in rows] for run_id, rows in _first_suspects(suspects).items()}
+
+
+def _first_suspects(suspects: pd.DataFrame) -> dict[str, list[Row]]:
+    first: dict[str, list[Row]] = {}
+    for row in suspects[suspects["rank"] <= _SUSPECTS_KEPT_WHOLE].to_dict("records"):
+        first.setdefault(row["run_id"], []).append(cast(Row, row))
+    return first
 
 
 def store_verdicts(corpus: Corpus, suspects: pd.DataFrame, store: LabelStore, annotator: str) -> None:

@@ -1,4 +1,4 @@
-"""The ways of asking for a run's critical step, AgentRx's and Who&When's, and the vote among samples."""
+"""The ways of asking for a run's critical step, AgentRx's, Who&When's and ours, and the vote."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -36,6 +36,20 @@ _FORWARD = """\
 Go through the run from its start. List each mistake as you meet it, and look ahead to see whether it was \
 repaired. The first that was not is the critical step. Findings, if there are any, come from automatic \
 checks: they can be wrong and they miss much, so confirm each in the run and read the other steps too."""
+_CANDIDATES = """\
+First say in a sentence or two how the outcome differs from what was wanted. Then trace that difference \
+back to where it entered the run, and name the three likeliest critical steps, the likeliest first, each \
+in a different turn. Give each its chance, in percent, of being the one that an engineer who had read the \
+whole run would point to.
+- Made-up data, an unchecked assumption or a wrong plan counts at the step that first brought it in.
+- A mistake that only covers for an earlier one, such as making data up after counting on a file that \
+nobody had supplied, counts at the earlier one.
+- An incomplete or wrong result counts at the step that produced it, or at the one that accepted it and \
+moved on. List both when in doubt.
+- A wrong action counts at the call that carried it out, rather than where it was proposed.
+- If a user asked for or agreed to something other than their task says, and the agent only complied, it \
+counts at that turn of the user.
+Findings, if there are any, come from automatic checks: they can be wrong and they miss much."""
 _KEY = "The answer key says what was expected. The agents could not see it."
 _EXAMPLES = (
     "The examples are other runs, with the step that was labelled critical. They show what kinds of mistake "
@@ -51,6 +65,8 @@ class Verdict(NamedTuple):
     category: str | None
     reason: str
     evidence: list[int]
+    score: float = 1
+    """The share of the sample's vote that goes to this step."""
 
 
 @dataclass(frozen=True)
@@ -113,21 +129,21 @@ class Sampling:
         )
 
 
-def agentrx(sampling: Sampling) -> Verdict:
+def agentrx(sampling: Sampling) -> list[Verdict]:
     mistake = record(
         {"step": whole(0, sampling.last_step), "what": words(160), "repaired": {"type": "boolean"}}
     )
     form = sampling.verdict_form(0, sampling.last_step, optional=not sampling.failed)
     schema = record({"mistakes": several(mistake, 8), **form["properties"]})
-    return _verdict(sampling.ask(_FORWARD + _or_none(sampling), schema))
+    return [_verdict(sampling.ask(_FORWARD + _or_none(sampling), schema))]
 
 
-def all_at_once(sampling: Sampling) -> Verdict:
+def all_at_once(sampling: Sampling) -> list[Verdict]:
     schema = sampling.verdict_form(0, sampling.last_step, optional=not sampling.failed)
-    return _verdict(sampling.ask(f"Name its critical step.{_or_none(sampling)}", schema))
+    return [_verdict(sampling.ask(f"Name its critical step.{_or_none(sampling)}", schema))]
 
 
-def step_by_step(sampling: Sampling) -> Verdict:
+def step_by_step(sampling: Sampling) -> list[Verdict]:
     for turn in sampling.turns:
         closing = (
             f"It is shown up to its newest turn, {span(turn[0], turn[-1])}. If that turn holds a mistake "
@@ -137,11 +153,11 @@ def step_by_step(sampling: Sampling) -> Verdict:
         schema = sampling.verdict_form(turn[0], turn[-1], optional=True)
         reply = sampling.ask(closing, schema, at=turn, last=turn[-1])
         if reply["step"] is not None:
-            return _verdict(reply)
-    return Verdict(None, None, "Read turn by turn, none was found to be a mistake.", [])
+            return [_verdict(reply)]
+    return [Verdict(None, None, "Read turn by turn, none was found to be a mistake.", [])]
 
 
-def binary_search(sampling: Sampling) -> Verdict:
+def binary_search(sampling: Sampling) -> list[Verdict]:
     turns = sampling.turns
     while len(turns) > 1:
         first, second = turns[: len(turns) // 2], turns[len(turns) // 2 :]
@@ -156,11 +172,23 @@ def binary_search(sampling: Sampling) -> Verdict:
     (turn,) = turns
     closing = f"A search has led to {span(turn[0], turn[-1])}. Say what went wrong there.{_or_none(sampling)}"
     schema = sampling.verdict_form(turn[0], turn[-1], optional=not sampling.failed)
-    return _verdict(sampling.ask(closing, schema, at=turn))
+    return [_verdict(sampling.ask(closing, schema, at=turn))]
 
 
-METHODS: dict[str, Callable[[Sampling], Verdict]] = {
-    method.__name__: method for method in (agentrx, all_at_once, step_by_step, binary_search)
+def combined(sampling: Sampling) -> list[Verdict]:
+    """The model's half: three steps, named without sight of the suspects that they will be weighed with."""
+    form = sampling.verdict_form(0, sampling.last_step, optional=False)["properties"]
+    candidate = record(form | {"reason": words(300), "chance": whole(0, 100)})
+    schema = record({"what_went_wrong": words(400), "candidates": several(candidate, 3)})
+    closing = _CANDIDATES + "\nIf no mistake was left unrepaired, name none." * (not sampling.failed)
+    reply = sampling.ask(closing, schema, dry={"what_went_wrong": "", "candidates": []})
+    total = max(100, sum(each["chance"] for each in reply["candidates"]))
+    named = [_verdict(each)._replace(score=each["chance"] / total) for each in reply["candidates"]]
+    return named or [Verdict(None, None, reply["what_went_wrong"], [])]
+
+
+METHODS: dict[str, Callable[[Sampling], list[Verdict]]] = {
+    method.__name__: method for method in (agentrx, all_at_once, step_by_step, binary_search, combined)
 }
 
 
@@ -174,6 +202,10 @@ def _verdict(reply: Reply) -> Verdict:
     return Verdict(int(reply["step"]), reply["category"], reply["reason"], cited(reply))
 
 
+def _votes(verdicts: Sequence[Verdict]) -> float:
+    return sum(verdict.score for verdict in verdicts)
+
+
 def rank_by_votes(run: Run, verdicts: Sequence[Verdict], samples: int, *, failed: bool) -> list[Row]:
     """A row per turn that got a vote, the most votes first and then the earliest.
 
@@ -184,15 +216,15 @@ def rank_by_votes(run: Run, verdicts: Sequence[Verdict], samples: int, *, failed
     for verdict in verdicts:
         if verdict.step is not None:
             by_turn.setdefault(run.steps[verdict.step].turn, []).append(verdict)
-    ranked = [by_turn[turn] for turn in sorted(by_turn, key=lambda turn: (-len(by_turn[turn]), turn))]
+    ranked = [by_turn[turn] for turn in sorted(by_turn, key=lambda turn: (-_votes(by_turn[turn]), turn))]
     acquittals = [verdict for verdict in verdicts if verdict.step is None]
-    if len(acquittals) > max(map(len, ranked), default=0):
+    if acquittals and _votes(acquittals) > max(map(_votes, ranked), default=0):
         ranked = [acquittals]
     rows = []
     for rank, votes in enumerate(ranked, 1):
         steps, categories = Counter(v.step for v in votes), Counter(v.category for v in votes)
-        chosen = max(votes, key=lambda v: (steps[v.step], -(v.step or 0), categories[v.category]))
-        row = chosen._asdict() | {"rank": rank, "score": len(votes) / samples}
+        chosen = max(votes, key=lambda v: (steps[v.step], v.score, -(v.step or 0), categories[v.category]))
+        row = chosen._asdict() | {"rank": rank, "score": _votes(votes) / samples}
         if chosen.step is None:
             rows.append(row | {"kind": "unsure" if failed else "clean"})
         else:

@@ -23,8 +23,10 @@ def score_judge_on(
     if not labelled_mistakes(corpus, corpus.labels):
         raise WorkbenchError(f"{corpus.name} has no critical labels to score against.")
     # The shipped localizer was fitted on the public corpora, so its suspects would leak their labels
-    # into what a condensed run keeps.
+    # into what a condensed run keeps, and into the ranking of "combined".
     focus = as_suspects(detect(corpus, use_reference=options["use_reference"]))
+    if options["method"] == "combined":  # The model's half is scored alone.
+        focus = focus.assign(rank=-focus["score"], score=0.0)
     examples = corpus.labels if with_examples else None
     with warnings.catch_warnings(action="ignore", category=WorkbenchWarning):
         result = judge.localize(corpus, examples=examples, suspects=focus, dry_run=dry_run, **options)
