@@ -71,7 +71,7 @@ class Explaining:
             if statements and not runner.is_waiting:
                 rows = runner.rows(self._proposal_job(statements))
             if not (listed := [row["cause"] for row in rows if "cause" in row]):
-                note = " ".join(["The model has proposed no causes, so these are offline.", *_gaps(rows)])
+                note = " ".join(["The model has proposed no causes yet, so these are offline.", *_gaps(rows)])
                 return self._offline._replace(notes=[note])
             if self._path:
                 write_causes(self._path, listed)
