@@ -21,6 +21,7 @@ TOPICS = {
     "Behaviours": "behavior_answers",
     "[Search and behaviours](behaviors.md)": "embed regions search Behavior",
     "[Comparing](comparing.md)": "compare pass_k process charts",
+    "[History and fixes](history.md)": "history RegressionSet informative_tasks",
     "[Views](explorer.md)": "explore Timeline TraceTree SideBySide",
     "[Labelling](studies.md)": "annotate adjudicate agreement Study LabelStore load_taxonomy",
     "[The judge](judge.md)": "Judge",
@@ -28,7 +29,7 @@ TOPICS = {
     "Errors": "WorkbenchError WorkbenchWarning",
 }
 # These come from functions, and their constructors are not public.
-_NOT_CONSTRUCTED = ("Corpus", "Patterns", "WorkbenchError", "WorkbenchWarning")
+_NOT_CONSTRUCTED = ("Corpus", "Patterns", "RegressionSet", "WorkbenchError", "WorkbenchWarning")
 _CALLED = []
 _OPENING = """\
 # API reference

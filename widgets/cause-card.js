@@ -1,6 +1,6 @@
 /** @import { CauseRow } from "./causes.js" */
 /** @import { Source } from "./types.js" */
-import { button, h } from "./dom.js";
+import { button, fill, h } from "./dom.js";
 import { readRuns } from "./filters.js";
 import { BASES, CHANGE_GLYPHS, counted, percent, spending } from "./format.js";
 
@@ -34,6 +34,13 @@ export function causeCard(row, parent, sides, source, takesLabels) {
     open(examples[0]);
     source.set("correcting", true);
   }
+  const saved = h("p", { class: "twb-saved-set twb-muted", role: "status" });
+  async function save() {
+    const period = source.get("filters").find(({ kind }) => kind === "period")?.value ?? null;
+    fill(saved, "Saving…");
+    const reply = source.ask("save_regression_set", { ...row.saves_as, period });
+    fill(saved, ...withCode(await reply.catch((error) => `Not saved. ${error.message}`)));
+  }
   return [
     h(
       "div",
@@ -58,7 +65,9 @@ export function causeCard(row, parent, sides, source, takesLabels) {
           runs > 1 ? `Read the ${counted(runs, "run")}` : "Read the run",
         ),
       !!passing && button("", () => readRuns(source, `passing/${key}`, `Passing: ${name}`), `${passing} passing`),
+      source.hasKernel && row.saves_as && button("", save, "Save as regression set"),
       takesLabels && button("", correct, row.source === "unknown" ? "Name the cause" : "Wrong cause?"),
+      saved,
     ),
   ];
 }

@@ -28,6 +28,7 @@ import { bindKeys } from "./keyboard.js";
  * @property {number | null} passing  How many passing runs show the same.
  * @property {number | null} sampled  How many passing runs a model searched for it.
  * @property {number | null} gain
+ * @property {{cause: string, detail: string | null} | null} saves_as  For a regression set.
  * @property {(import("./types.js").Spent & {moments: number}) | null} totals  In a review of runs with no verdict.
  * @property {boolean} uses_reference
  * @property {boolean} is_taught

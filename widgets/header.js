@@ -8,6 +8,7 @@ const SLOW_MS = 400;
 export const TABS = {
   causes: { title: "Causes", panel: "causes" },
   atlas: { title: "Atlas", panel: "atlas" },
+  history: { title: "History", panel: "history" },
   runs: { title: "Runs", panel: "desk" },
 };
 
@@ -16,13 +17,13 @@ export const TABS = {
  * @param {HTMLElement} root @param {Source} source
  */
 export async function header(root, source) {
-  /** @type {{name: string, facts: string[], problems: string[]}} */
-  const { name, facts, problems } = await source.ask("overview");
+  /** @type {{name: string, facts: string[], problems: string[], has_history: boolean}} */
+  const { name, facts, problems, has_history } = await source.ask("overview");
   const chips = h("span", "twb-chips");
   const count = h("span", { class: "twb-muted twb-count", role: "status" });
   const complaint = h("p", { class: "twb-warning", role: "alert" });
   const note = h("p", { class: "twb-search-note", role: "status" });
-  const tabs = Object.entries(TABS).map(([tab, { title }]) => ({
+  const tabs = Object.entries(TABS).filter(([tab]) => has_history || tab !== "history").map(([tab, { title }]) => ({
     tab,
     element: h("button", { role: "tab", onclick: () => source.set("tab", tab) }, title),
   }));

@@ -3,6 +3,7 @@ import { atlas } from "./atlas.js";
 import { causes } from "./causes.js";
 import { fill, h, notice } from "./dom.js";
 import { header, TABS } from "./header.js";
+import { historyTab } from "./history.js";
 import { focusKeys, holdKeys } from "./keyboard.js";
 import { studyHeader } from "./study-header.js";
 import { desk, singleRun } from "./workspace.js";
@@ -12,6 +13,7 @@ const PANELS = {
   header,
   causes,
   atlas,
+  history: historyTab,
   desk,
   study: studyHeader,
   timeline: singleRun("timeline"),

@@ -19,7 +19,7 @@
  * @property {boolean} correcting  The open run's cause is offered for correction.
  *
  * @typedef {{run_id: string | null, step: number | null}} Cursor
- * @typedef {{kind: "cause" | "pattern" | "text" | "like" | "behavior" | "region" | "brush" | "python", value: any, label: string, at?: Cursor}} Filter
+ * @typedef {{kind: "cause" | "pattern" | "text" | "like" | "behavior" | "region" | "brush" | "period" | "shown" | "python", value: any, label: string, at?: Cursor}} Filter
  *   A new filter opens its first run, or else the one that is `at`.
  *
  * @typedef {{step: number, quote: string | null}} Match  Where a search or a region met a run, and the words to mark.

@@ -3,7 +3,10 @@ from . import export as export
 from .comparison import compare as compare
 from .comparison import pass_k as pass_k
 from .comparison import process as process
+from .comparison.informative import informative_tasks as informative_tasks
 from .comparison.regions import regions as regions
+from .comparison.regression_sets import RegressionSet as RegressionSet
+from .comparison.trends import history as history
 from .corpus import Corpus as Corpus
 from .detectors.custom import register_check as register_check
 from .detectors.grading import grading as grading

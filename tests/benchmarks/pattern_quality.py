@@ -83,10 +83,11 @@ def held_out_rules(corpus, seed):
     tasks = sorted(set(corpus.runs["task_id"]))
     first = corpus.runs["task_id"].isin(random.Random(seed).sample(tasks, len(tasks) // 2))
     other = corpus.filter(~first)
-    table = wb.find_patterns(corpus.filter(first), use_reference=False).apply(other).table
+    found = wb.find_patterns(corpus.filter(first), use_reference=False)
+    table = found.apply(other).table
     passed = int(other.runs["success"].sum())
     failed, clear = len(other) - passed, 0
-    for row in table[~table["new"]].itertuples():
+    for row in table[table["pattern"].isin(found.table["pattern"])].itertuples():
         passes = round(row.share_passed * passed)
         counts = [[row.runs, failed - row.runs], [passes, passed - passes]]
         clear += fisher_exact(counts, alternative="greater").pvalue < 0.05

@@ -64,6 +64,24 @@ def test_from_a_cause_to_its_runs_and_back_with_a_correction(notebook):
     notebook.press("u")
     expect(cause).to_contain_text("Swore in old-8.")
 
+    page.get_by_role("tab", name="Causes").click()
+    row("sneers").click()
+    card.get_by_text("Save as regression set").click()
+    expect(card).to_contain_text("Not saved. No task of new")
+    page.get_by_role("tab", name="History").click()
+    history = page.get_by_role("table", name="History")
+    history.get_by_role("button", name="old").click()
+    expect(header).to_contain_text("old ×")
+    page.get_by_role("tab", name="Causes").click()
+    page.get_by_text("Save as regression set").click()
+    expect(page.locator(".twb-saved-set")).to_contain_text("Saved 3 tasks of old")
+    assert wb.RegressionSet.load(notebook.folder / "labels/regression-sets/rude.yaml").detail == "sneers"
+    header.get_by_text("sneers").click()
+    page.get_by_role("tab", name="History").click()
+    history.get_by_role("rowheader", name="Rude", exact=True).first.click()
+    expect(header).to_contain_text("10 selected")
+    expect(page.get_by_label("Measure")).to_contain_text("Fell in new: 83% → 0% on the same tasks.")
+
     page.get_by_text("Full window").click()
     assert page.locator(".twb-explorer").bounding_box() == {"x": 0, "y": 0, **page.viewport_size}
     page.get_by_text("Exit full window").click()

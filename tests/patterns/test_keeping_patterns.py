@@ -64,6 +64,26 @@ def test_next_week_keeps_names_shows_what_is_gone_and_flags_what_is_new(week_one
     assert table.index[table["new"]].tolist() == ["get_parcel given a value found nowhere earlier (parcel)"]
 
 
+@pytest.mark.parametrize("through", ["runs", "file", "load"])
+def test_a_pattern_that_was_there_before_is_not_new(tmp_path, through):
+    (tmp_path / "none.yaml").write_text("patterns: [{any: [{all: [{call: unused}]}]}]")
+    found = wb.find_patterns(desk("loop"), known=tmp_path / "none.yaml")
+    assert found.table["new"].isna().tolist() == [True, False]
+    assert "whether every further pattern is new" in found.note
+    # The loop is there in both weeks, but the saved patterns do not name it.
+    found._definitions = found._definitions[:1]
+    found.save(path := tmp_path / "p.yaml")
+    known = {"runs": found, "file": path, "load": wb.Patterns.load(path)}[through]
+    table = wb.find_patterns(desk("loop", "invented", start=100), known=known).table
+    assert len(table) == 3
+    assert table.query("new")["name"].tolist() == ["get_parcel given a value found nowhere earlier (parcel)"]
+
+
+def test_a_file_with_counts_opens():
+    table = wb.find_patterns(desk("loop", "invented"), known=STORED / "v1-found-in.yaml").table
+    assert sorted(table["new"]) == [False, True]
+
+
 def test_a_pattern_that_cannot_match_is_not_passed_off_as_fixed(found, tmp_path):
     with pytest.warns(wb.WorkbenchWarning, match="needs the answer key"):
         found.apply(desk("loop"))
@@ -117,6 +137,7 @@ def test_a_typed_pattern_is_named_by_all_its_rules_and_by_nothing_else(tmp_path,
         ("version: 2\npatterns: []", "version"),
         ("", "must be a mapping"),
         ("version: 1", "no list of patterns"),
+        ("patterns: []\nfound_in: {runs: many}", "found_in .* Remove it"),
         ("patterns: [{name: a}]", "Pattern 1 .* needs 'any:'"),
         ("patterns: [{any: [{all: [{findng: x}]}]}]", "Did you mean 'finding'"),
         ("patterns: [{any: [{all: [{subject: x}]}]}]", "exactly one of"),

@@ -48,7 +48,7 @@ def find_patterns(
         Results of :func:`workbench.detect` and :func:`workbench.localize` to use in place of the defaults.
     known : Patterns or path, optional
         Patterns found or saved earlier. They keep their ids and names. Further patterns are looked for
-        among the failures that fit none of them, and are flagged ``new``.
+        among the failures that fit none of them, and are flagged ``new`` if they were rarer before.
     granularity : float
         Above 1 for more and narrower patterns, below 1 for fewer and broader ones. Try 2 or 0.5.
     embedder : "tfidf", "minilm" or callable

@@ -22,7 +22,9 @@ from workbench.files import local_path
 from workbench.labels.sources import LabelSource
 from workbench.patterns import summary
 from workbench.patterns.focus import Focus
+from workbench.patterns.index import ClueIndex
 from workbench.patterns.marks import failure_marks
+from workbench.patterns.novelty import EarlierRuns
 from workbench.patterns.projection import Points, UmapJob, Vectors, pca_points
 from workbench.patterns.rules import Definition
 from workbench.patterns.signatures import Signatures
@@ -44,7 +46,9 @@ class SearchRecord:
 
     signatures: Signatures
     stability: Mapping[str, float]
-    new: frozenset[str] | None
+    new: Mapping[str, bool | None]
+    earlier: ClueIndex | EarlierRuns | None
+    """Only where there are no runs: those of the patterns that were given."""
     note: str | None
     seed: int
     find_in: Callable[..., "Patterns"] = field(repr=False)
@@ -136,7 +140,9 @@ class Patterns:
         path : str or path
             The file. One that exists is replaced.
         """
-        write_patterns(local_path(path), self._definitions)
+        runs = self._runs_seen
+        counts = EarlierRuns.of(runs) if isinstance(runs, ClueIndex) else runs
+        write_patterns(local_path(path), self._definitions, counts)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, rules: RulesLike | None = None) -> "Patterns":
@@ -160,7 +166,8 @@ class Patterns:
     def apply(self, corpus: Corpus, *, labels: "LabelSource | None" = None) -> "Patterns":
         """Match these patterns against other runs, with the options that they were found with.
 
-        Failures that fit none are searched for further patterns, which ``table["new"]`` flags.
+        Failures that fit none are searched for further patterns. ``table["new"]`` flags those that were
+        clearly rarer in the earlier runs.
 
         Parameters
         ----------
@@ -266,6 +273,10 @@ class Patterns:
 
         self._rows(runs)  # Refuses a bad choice here, and not in the job's thread.
         return UmapJob(lambda: self._map_vectors(runs), keep, seed=self._origin.seed)
+
+    @property
+    def _runs_seen(self) -> ClueIndex | EarlierRuns | None:
+        return self._index if len(self.corpus) else self._origin.earlier
 
     @cached_property
     def _failure_vectors(self) -> Vectors:

@@ -23,11 +23,16 @@ from workbench.patterns.discovery import discover
 from workbench.patterns.embedders import embedder_from
 from workbench.patterns.focus import Foci
 from workbench.patterns.index import ClueIndex, Keep
+from workbench.patterns.novelty import EarlierRuns, are_new
 from workbench.patterns.patterns import Patterns, SearchRecord
 from workbench.patterns.rules import Condition, Definition, Rule, identifier
 from workbench.patterns.signatures import Embedder, Signatures
 from workbench.patterns.storage import read_patterns
 from workbench.patterns.wording import found_name_of, short_name_of
+
+_UNKNOWN_IF_NEW = (
+    "The file does not show whether every further pattern is new. wb.history on both sets of runs does."
+)
 
 
 class Material(NamedTuple):
@@ -58,7 +63,7 @@ def search(
         raise WorkbenchError(
             f"granularity must be a number from 0.1 to 10, not {granularity!r}. Try 2 or 0.5."
         )
-    embed, earlier = embedder_from(embedder), _known(known)
+    embed, (earlier, earlier_runs) = embedder_from(embedder), _known(known)
     seed = require_whole("seed", seed, 0)
     known_rules = [rule for each in earlier for rule in each.rules]
     keep = never_keep if earlier else material.keep
@@ -86,11 +91,14 @@ def search(
         for rule, stability in json.loads(table["found"][0].as_py())
     }
     definitions = [*earlier, *found]
+    new = {each.pattern: False for each in earlier} | are_new(list(found), index, earlier_runs)
+    unknown = _UNKNOWN_IF_NEW if known is not None and None in new.values() else None
     origin = SearchRecord(
         signatures,
         stability={each.pattern: stability for each, stability in found.items()},
-        new=None if known is None else frozenset(each.pattern for each in found),
-        note=_note(index, len(definitions)),
+        new=new,
+        earlier=None if index.run_ids else earlier_runs,
+        note=" ".join(filter(None, [_note(index, len(definitions)), unknown])) or None,
         seed=seed,
         find_in=partial(material.find_in, granularity=granularity, embedder=embedder, seed=seed),
     )
@@ -105,12 +113,14 @@ def _rule_from(cells: list[list[Any]]) -> Rule:
     return tuple(Condition._make(tuple(x) if isinstance(x, list) else x for x in each) for each in cells)
 
 
-def _known(known: Patterns | str | os.PathLike[str] | None) -> list[Definition]:
+def _known(
+    known: Patterns | str | os.PathLike[str] | None,
+) -> tuple[list[Definition], ClueIndex | EarlierRuns | None]:
     if isinstance(known, str | os.PathLike):
         return read_patterns(local_path(known))
     if known is not None and not isinstance(known, Patterns):
         raise WorkbenchError(f"known must be Patterns or the path of saved ones, not {type(known).__name__}.")
-    return [] if known is None else known._definitions
+    return ([], None) if known is None else (known._definitions, known._runs_seen)
 
 
 def _defined(rule: Rule, index: ClueIndex, *, taken: set[str]) -> Definition:

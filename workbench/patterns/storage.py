@@ -1,5 +1,6 @@
 """Patterns as a versioned YAML or JSON file, which people may also edit."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 from workbench.documents import fields_of, read_document, write_document
 from workbench.errors import WorkbenchError
 from workbench.patterns.clues import KINDS, NAMES, OPEN_ENDED
+from workbench.patterns.novelty import EarlierRuns
 from workbench.patterns.rules import Condition, Definition, Rule, identifier
 from workbench.patterns.wording import name_of, shortened
 
+_COUNT = re.compile("[0-9a-f]{8}=[0-9]{1,12}")
 _YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
 # A condition with a key that its clues never have would match nothing, and read as a fault that is gone.
 _KINDS_WITH = {
@@ -19,7 +22,7 @@ _KINDS_WITH = {
 }
 
 
-def write_patterns(path: Path, definitions: Sequence[Definition]) -> None:
+def write_patterns(path: Path, definitions: Sequence[Definition], earlier: EarlierRuns | None) -> None:
     entries = [
         {
             "pattern": each.pattern,
@@ -30,11 +33,16 @@ def write_patterns(path: Path, definitions: Sequence[Definition]) -> None:
         }
         for each in definitions
     ]
-    write_document(path, {"patterns": entries})
+    content: dict[str, Any] = {"patterns": entries}
+    if earlier is not None:
+        counts = " ".join(f"{digest}={count}" for digest, count in earlier.counts.items())
+        content["found_in"] = {"runs": earlier.runs, "counts": counts}
+    write_document(path, content)
 
 
-def read_patterns(path: Path) -> list[Definition]:
-    entries = fields_of(read_document(path), ["patterns"], path).get("patterns")
+def read_patterns(path: Path) -> tuple[list[Definition], EarlierRuns | None]:
+    fields = fields_of(read_document(path), ["patterns", "found_in"], path)
+    entries = fields.get("patterns")
     if not isinstance(entries, list):
         raise WorkbenchError(f"{path} has no list of patterns. Write one with Patterns.save().")
     definitions: dict[str, Definition] = {}
@@ -42,7 +50,15 @@ def read_patterns(path: Path) -> list[Definition]:
         definition = _definition(entry, f"Pattern {number} of {path}")
         if definitions.setdefault(definition.pattern, definition) is not definition:
             raise WorkbenchError(f"{path} has the pattern {definition.pattern!r} twice. Keep one.")
-    return list(definitions.values())
+    return list(definitions.values()), _earlier(fields["found_in"], path) if "found_in" in fields else None
+
+
+def _earlier(entry: Any, path: Path) -> EarlierRuns:
+    fields = fields_of(entry, ["runs", "counts"], f"found_in of {path}")
+    runs, counts = str(fields.get("runs")).strip(), str(fields.get("counts", "")).split()
+    if not re.fullmatch("[0-9]{1,12}", runs) or not all(map(_COUNT.fullmatch, counts)):
+        raise WorkbenchError(f"found_in of {path} is not as Patterns.save() wrote it. Remove it.")
+    return EarlierRuns(int(runs), {each[:8]: int(each[9:]) for each in counts})
 
 
 def _written(condition: Condition) -> dict[str, Any]:

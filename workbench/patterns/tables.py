@@ -86,11 +86,10 @@ class Matching:
         known = pa.array([definition.pattern for definition in self.definitions], TEXT)
         return known.take(pa.array(patterns, mask=patterns == NO_PATTERN))
 
-    def table(self, stability: Mapping[str, float], new: frozenset[str] | None) -> pd.DataFrame:
+    def table(self, stability: Mapping[str, float], new: Mapping[str, bool | None]) -> pd.DataFrame:
         """A row per pattern: those that mark failures first, each kind by falling size."""
         rows: list[dict[str, Any]] = [
-            self._row(number)
-            | {"stability": stability.get(each.pattern), "new": None if new is None else each.pattern in new}
+            self._row(number) | {"stability": stability.get(each.pattern), "new": new.get(each.pattern)}
             for number, each in enumerate(self.definitions)
         ]
         passes = self.index.passed.sum()

@@ -45,18 +45,20 @@ class RedactedAdvice(Advice):
 
 
 class RedactedCauses:
-    """The answers of the Causes tab, and the runs behind each of its links."""
+    """The answers of the Causes and History tabs, and the runs behind each of their links."""
 
     def __init__(self, pages: CausePages, redaction: Redaction, corpus: Corpus, ids: dict[str, str]) -> None:
         """``corpus`` is the redacted one, and ``ids`` gives the original of each of its run ids."""
         self._pages, self._redaction, self._original_ids = pages, redaction, ids
-        self.answers = {name: redaction.value(answer()) for name, answer in pages.answers("once").items()}
+        answers = pages.answers("once") | pages.history.answers("once")
+        self.answers = {name: redaction.value(answer()) for name, answer in answers.items()}
         runs = corpus.runs.set_index("run_id", drop=False)
         for example in (example for row in self.answers["causes"]["rows"] for example in row["examples"]):
             # A title is cut short, and the start of a secret cannot always be recognised.
             (example["title"],) = captions.titles_of(runs.loc[[example["run_id"]]])
-        self.set_keys = list(map(redaction.text, pages.run_sets))
-        sets = [rows.assign(number=number) for number, rows in enumerate(pages.run_sets.values())]
+        run_sets = pages.run_sets | pages.history.run_sets
+        self.set_keys = list(map(redaction.text, run_sets))
+        sets = [rows.assign(number=number) for number, rows in enumerate(run_sets.values())]
         members = pd.concat(sets) if sets else pd.DataFrame(columns=["run_id", "number", "step"])
         self._members = RowsByRun(members, "causes", needs=("number", "step"))
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from workbench.comparison import Comparison
 from workbench.comparison.comparing import share_changes
+from workbench.comparison.periods import natural_periods
 from workbench.corpus import Run
 from workbench.corpus.summary import counted, problem_lines, verdict_counts
 from workbench.detectors.observation import TYPES, Tag
@@ -19,6 +20,7 @@ from workbench.patterns import Patterns
 from workbench.views import captions
 from workbench.views.advice import Advice, Row, RowsByRun
 from workbench.views.cause_tree import TAUGHT, Node, in_scope, tree_of
+from workbench.views.history_pages import HistoryPages
 from workbench.views.requests import Pages, request
 
 EXAMPLES = 3
@@ -71,6 +73,11 @@ class CausePages(Pages):
         return self._narrowed
 
     @cached_property
+    def history(self) -> HistoryPages:
+        """These causes by version or date."""
+        return HistoryPages(self.why, self._patterns, self._advice.findings)
+
+    @cached_property
     def nodes(self) -> list[tuple[Node, int]]:
         """Each node with its depth, in the order shown."""
         roots = tree_of(self.why, self._patterns, self._advice.findings, self._scope)
@@ -105,7 +112,12 @@ class CausePages(Pages):
             len(problems) > skipped and counted(len(problems) - skipped, "warning"),
         ]
         name = self.why.corpus.name
-        return {"name": name, "facts": list(filter(None, facts)), "problems": problem_lines(problems)}
+        return {
+            "name": name,
+            "facts": list(filter(None, facts)),
+            "problems": problem_lines(problems),
+            "has_history": bool(natural_periods(runs)),
+        }
 
     @request(recorded="once")
     def causes(self) -> Row:
@@ -165,6 +177,7 @@ class CausePages(Pages):
         return {
             **{name: getattr(node, name) for name in ("key", "name", "source", "about", "advice", "totals")},
             "is_taught": node.is_taught,
+            "saves_as": _cause_and_detail(node) if failed and is_cause else None,
             "runs": len(node.runs),
             "tasks": len(np.unique(self._tasks[is_own])),
             "share": list(share_interval(is_own[base], self._tasks[base])),
@@ -266,3 +279,10 @@ class CausePages(Pages):
             yield f"With only {counted(failed, 'failed run')}, the shares say little."
         if failed and not passed:
             yield "No run passed, so there is no control: a likely cause may also occur in good runs."
+
+
+def _cause_and_detail(node: Node) -> Row | None:
+    """What a regression set of the node follows. A whole source has none, nor have the other details."""
+    if isinstance(node.choice, tuple):
+        return {"cause": node.choice[0], "detail": node.choice[1]} if node.choice[1] else None
+    return {"cause": node.choice, "detail": None} if "/" in node.key else None

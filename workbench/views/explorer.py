@@ -161,6 +161,7 @@ class Explorer(Screen, Position):
             **search_kinds(corpus),
             "cause": self._runs_of_row,
             "pattern": self._runs_of_pattern,
+            **dict.fromkeys(("period", "shown"), lambda key: self._cause_pages().history.runs_of(key)),
         }
         self._atlas = AtlasPages(
             corpus,
@@ -177,6 +178,10 @@ class Explorer(Screen, Position):
             **{request: partial(of_causes, request) for request in self._cause_pages().answers()},
             "causes": lambda: self._cause_pages().within(self._selection.scope).causes(),
             **self._atlas.answers(),
+            "history": lambda: self._cause_pages().history.history(),
+            "save_regression_set": lambda **cause: self._cause_pages().history.save_regression_set(
+                self.labels.folder / "regression-sets", **cause
+            ),
             "categories": lambda: category_counts(
                 corpus.runs, critical_categories(self.labels.frame(corpus), labelling.taxonomy)
             ),

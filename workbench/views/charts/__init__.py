@@ -7,6 +7,7 @@ from workbench.views.charts.flow import transitions, unlikely_runs
 from workbench.views.charts.onset import failure_transitions, onsets
 from workbench.views.charts.rates import comparison, pass_k
 from workbench.views.charts.theme import interactive, themed
+from workbench.views.charts.trends import history
 
 __all__ = [
     "action_profile",
@@ -15,6 +16,7 @@ __all__ = [
     "coverage",
     "failure_map",
     "failure_transitions",
+    "history",
     "interactive",
     "onsets",
     "pass_k",
