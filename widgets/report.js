@@ -11,7 +11,7 @@ const ADDRESS_DELAY_MS = 300;
 const element = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
 
 /**
- * Open what the address names, `#run=ID&step=N` or `#cause=KEY`, and keep it on what is shown.
+ * Open what the address names, `#run=ID&step=N`, `#cause=KEY` or `#history`, and keep it on what is shown.
  * @param {HTMLElement} screen @param {Source} source
  */
 function linkToAddress(screen, source) {
@@ -42,6 +42,7 @@ function linkToAddress(screen, source) {
     const [runId, cause] = [named().get("run"), named().get("cause")];
     if (runId !== null) await openRun(runId, named().get("step") ?? "");
     else if (cause !== null) await openCause(cause);
+    else if (named().has("history")) source.set("tab", "history");
     else return;
     // The run shows a moment later, and moves the cursor if the address named no step.
     setTimeout(() => clearTimeout(pending));
@@ -53,6 +54,7 @@ function linkToAddress(screen, source) {
   function record() {
     const { run_id, step } = source.get("cursor");
     const cause = source.get("filters").find(({ kind }) => kind === "cause")?.value ?? "";
+    if (source.get("tab") === "history") return named().has("history") || history.pushState(null, "", "#history");
     const isRun = source.get("tab") === "runs" && run_id !== null;
     const address = new URLSearchParams(isRun ? { run: run_id, step: `${step ?? 0}` } : { cause });
     const isSameStop = isRun ? named().get("run") === run_id : named().has("cause");

@@ -100,6 +100,13 @@ def test_links_history_filters_and_tabs(opened, sample):
     page.goto(f"{report.path.as_uri()}#run={absent}")
     expect(page.locator(".twb-run")).to_contain_text("is not in this report")
 
+    page.evaluate("location.hash = 'cause='")
+    expect(page.locator(".twb-chip")).to_have_count(0)
+    page.get_by_role("link", name="History").click()
+    page.get_by_role("table", name="History").locator("tbody td").nth(1).click()
+    failed = kept.filter("model == 'desk-v2' and success == False")
+    expect(page.locator(".twb-count")).to_contain_text(f"{len(failed)} selected")
+
 
 def test_the_filter_box_passes_the_shared_cases(opened):
     page, _ = opened(filter_cases.logs())

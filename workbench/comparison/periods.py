@@ -10,6 +10,7 @@ from workbench.errors import WorkbenchError
 MOST_PERIODS = 400
 CALENDAR = ("day", "week", "month")
 _MOST_UNASKED = 24
+_FEW_RUNS = 10
 
 
 def periods_of(runs: pd.DataFrame, by: By) -> pd.Categorical:
@@ -51,6 +52,8 @@ def natural_periods(runs: pd.DataFrame) -> list[str]:
     if len(times) and times.max() - times.min() < pd.Timedelta(hours=20):
         counts = {by: count for by, count in counts.items() if by == column}
     readable = [by for by, count in counts.items() if 1 < count <= _MOST_UNASKED]
+    # Dates with too few runs each come last, the coarsest first.
+    readable.sort(key=lambda by: counts[by] if by != column and len(runs) < _FEW_RUNS * counts[by] else 0)
     return readable or [by for by, count in reversed(counts.items()) if 1 < count <= MOST_PERIODS][:1]
 
 

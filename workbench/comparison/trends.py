@@ -19,7 +19,7 @@ from workbench.corpus.schema import TEXT
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.explanation import Explanation, attribution_of
 from workbench.errors import WorkbenchError
-from workbench.intervals import LEVEL, mean_interval, share_interval, task_codes
+from workbench.intervals import LEVEL, benjamini_hochberg, mean_interval, share_interval, task_codes
 from workbench.labels.sources import LabelSource
 from workbench.patterns.patterns import PatternsLike
 
@@ -115,12 +115,10 @@ def history_of(
         tasks = np.arange(len(runs))
     in_period = [np.flatnonzero(codes == number) for number in range(len(names))]
     measures = list(_measures(runs, codes, found))
+    trends = [Trend(each.values, codes, tasks, share=each.kind != "cost") for each in measures]
     rows = []
-    for each in measures:
-        trend = Trend(each.values, codes, tasks, share=each.kind != "cost")
-        # Bonferroni's correction, with half of the level kept for the pass rate.
-        level = LEVEL / 2 / (1 if each.kind == "pass_rate" else max(1, len(measures) - 1))
-        cuts, adjusted = {cut.at: cut for cut in trend.cuts(level, 0, len(names))}, trend.for_all_tasks()
+    for each, trend, cuts in zip(measures, trends, _changes(measures, trends, len(names)), strict=True):
+        adjusted = trend.for_all_tasks()
         is_fault = each.kind not in OVERALL
         seen = codes[(each.values > 0) & (codes >= 0)]
         about = {"kind": each.kind, "name": each.title, "id": each.name}
@@ -151,6 +149,20 @@ def _measures(runs: pd.DataFrame, periods: np.ndarray, found: pd.DataFrame) -> I
     shown = shown_by(runs, found[found["run_id"].isin(runs["run_id"][is_placed])])
     for each in sorted(shown, key=lambda each: (list(KINDS).index(each.kind), -each.values.sum(), each.name)):
         yield each._replace(values=np.where(is_graded, each.values, np.nan)) if each.kind == "cause" else each
+
+
+def _changes(measures: list[Shown], trends: list[Trend], periods: int) -> Iterator[dict[int, Cut]]:
+    """Each one's changes by period. The pass rate has half of the level, and the others share the rest."""
+    clearest = [trend.clearest_cut(0, periods) for trend in trends]
+    others = [
+        cut.p_value for each, cut in zip(measures, clearest, strict=True) if cut and each.kind != "pass_rate"
+    ]
+    # The threshold that Benjamini and Hochberg's correction arrives at also serves for further changes.
+    share = (benjamini_hochberg(pd.Series(others, dtype=float)) < LEVEL / 2).mean()
+    for each, trend, cut in zip(measures, trends, clearest, strict=True):
+        level = LEVEL / 2 * (1 if each.kind == "pass_rate" else share)
+        cuts = trend.cuts(level, 0, periods) if cut and cut.p_value < level else ()
+        yield {found.at: found for found in cuts}
 
 
 def _change(cut: Cut | None) -> dict[str, Any]:

@@ -46,6 +46,7 @@ def sections_of(results: Results, seed: int) -> Row:
         "explained": sum(row["runs"] for row in explained),
         "top_causes": sorted(explained, key=lambda row: -row["runs"])[:_TOP_CAUSES]
         or _to_review(causes["rows"]),
+        "has_history": bool(results.causes.answers["history"]),
         "checks": results.checks.to_dict("records"),
         "comparison": results.comparison and _comparison(results.comparison),
         "labels": _labels(results, seed) if len(results.corpus.labels) else None,

@@ -10,7 +10,7 @@ import pandas as pd
 
 from workbench.comparison.occurrences import occurrences
 from workbench.comparison.periods import natural_periods, periods_of, version_column
-from workbench.comparison.regression_sets import regression_set_of, would_replace
+from workbench.comparison.regression_sets import RegressionSet, regression_set_of, would_replace
 from workbench.comparison.trends import KINDS, OVERALL, history_of
 from workbench.corpus.frames import rows_in
 from workbench.corpus.summary import counted
@@ -57,24 +57,22 @@ class HistoryPages(Pages):
         return self.run_sets.get(key, pd.DataFrame(columns=["run_id"]))
 
     def save_regression_set(self, folder: Path, cause: str, detail: str | None, period: str | None) -> str:
-        """Save a cause's tasks in the chosen period, or else the newest version, under an unused name."""
-        runs, where = self._runs, ""
-        by, _, number = (
-            period.removeprefix("period/").rpartition("/") if period else (version_column(runs), "", -1)
-        )
-        if by is not None:
-            periods = periods_of(runs, by)
-            name = periods.categories[int(number)]
-            runs, where = runs[periods == name], f" of {name}"
-        if (kept := regression_set_of(self._why, cause, detail, runs)) is None:
-            remedy = " Choose another period on the History tab." * bool(where)
-            raise WorkbenchError(f"No task{where} with a task_id failed by this cause.{remedy}")
-        stem = re.sub(r"[^a-z0-9]+", "-", cause.lower())[:60].strip("-") or "cause"
-        paths = (folder / f"{stem}{f'-{n}' * (n > 1)}.yaml" for n in count(1))
-        kept.save(path := next(path for path in paths if not would_replace(kept, path)))
-        shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-        code = f"wb.RegressionSet.load({str(shown)!r}).check(later)"
-        return f"Saved {counted(len(kept), 'task')}{where}. After your fix: `{code}`"
+        """Save the cause's tasks in the chosen period, or else in the newest version that has it."""
+        for where, runs in self._baselines(period):
+            if kept := regression_set_of(self._why, cause, detail, runs):
+                return f"Saved {counted(len(kept), 'task')}{where}. {_save_as_new(kept, folder)}"
+        raise WorkbenchError("The runs that failed by this cause have no task_id, or are of another period.")
+
+    def _baselines(self, period: str | None) -> Iterator[tuple[str, pd.DataFrame]]:
+        """Never several versions together: a rerun of the newest would pass for a fix of older faults."""
+        runs = self._runs
+        if period is not None:
+            runs = runs[runs["run_id"].isin(self.runs_of(period)["run_id"])]
+        if column := version_column(runs):
+            versions = periods_of(runs, column)
+            yield from ((f" of {name}", runs[versions == name]) for name in reversed(versions.categories))
+        else:
+            yield " of the chosen period" * (period is not None), runs
 
     @cached_property
     def _periods(self) -> dict[str, pd.Categorical]:
@@ -117,3 +115,12 @@ class HistoryPages(Pages):
         """A pattern goes by number, because its id spells out log text."""
         patterns = self._patterns.table["pattern"].tolist()
         return f"shown/{kind}/{patterns.index(name) if kind == 'pattern' else name}"
+
+
+def _save_as_new(kept: RegressionSet, folder: Path) -> str:
+    """Save under a name that holds nothing else, and say how to use the file."""
+    stem = re.sub(r"[^a-z0-9]+", "-", kept.cause.lower())[:60].strip("-") or "cause"
+    paths = (folder / f"{stem}{f'-{n}' * (n > 1)}.yaml" for n in count(1))
+    kept.save(path := next(path for path in paths if not would_replace(kept, path)))
+    shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    return f"After your fix: `wb.RegressionSet.load({str(shown)!r}).check(later)`"
