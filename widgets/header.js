@@ -23,10 +23,12 @@ export async function header(root, source) {
   const count = h("span", { class: "twb-muted twb-count", role: "status" });
   const complaint = h("p", { class: "twb-warning", role: "alert" });
   const note = h("p", { class: "twb-search-note", role: "status" });
-  const tabs = Object.entries(TABS).filter(([tab]) => has_history || tab !== "history").map(([tab, { title }]) => ({
-    tab,
-    element: h("button", { role: "tab", onclick: () => source.set("tab", tab) }, title),
-  }));
+  const tabs = Object.entries(TABS)
+    .filter(([tab]) => has_history || tab !== "history")
+    .map(([tab, { title }]) => ({
+      tab,
+      element: h("button", { role: "tab", onclick: () => source.set("tab", tab) }, title),
+    }));
   const box = h("input", {
     type: "search",
     placeholder: "Search or filter",

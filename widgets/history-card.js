@@ -58,10 +58,12 @@ export function historyCard(row, periods, chosen, read) {
       h("span", {}, figure(row, cell.rate)),
     );
 
-  const behind = (/** @type {Cell} */ { count, runs }) => (kind === "pass_rate" ? runs - Number(count) : count ?? 0);
+  const behind = (/** @type {Cell} */ { count, runs }) => (kind === "pass_rate" ? runs - Number(count) : (count ?? 0));
   const runs = (chosen < 0 ? cells : [cells[chosen]]).reduce((sum, cell) => sum + behind(cell), 0);
   const first = cells.findIndex(({ count }) => count);
-  const unit = { pass_rate: "Share of graded runs", cause: "Share of graded runs that failed by it", cost: "Mean" }[kind];
+  const unit = { pass_rate: "Share of graded runs", cause: "Share of graded runs that failed by it", cost: "Mean" }[
+    kind
+  ];
   return [
     h(
       "div",

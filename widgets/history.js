@@ -204,7 +204,12 @@ export function historyTab(root, source) {
   }
 
   bindKeys(root, [
-    { keys: ["j", "k"], also: ["ArrowDown", "ArrowUp"], does: "next and previous row", press: (i) => choose(rowAt(i ? -1 : 1)) },
+    {
+      keys: ["j", "k"],
+      also: ["ArrowDown", "ArrowUp"],
+      does: "next and previous row",
+      press: (i) => choose(rowAt(i ? -1 : 1)),
+    },
     { keys: ["Enter"], does: "read its runs", press: () => read(rowAt(0)) },
   ]);
   source.watch("filters", draw);

@@ -90,6 +90,8 @@ def test_one_job_has_no_history():
 
 def test_the_sample_has_versions_and_dates(sample):
     assert natural_periods(sample.runs) == ["model", "day", "week"]
+    changes = wb.history(sample, by="day").dropna(subset="change")
+    assert set(changes["period"]) == {"2026-03-09"}  # The first day of desk-v2.
 
 
 def test_a_store_that_grows_gains_a_period(tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.comparison.differences import Difference, Numbers, PerTask, difference
+from workbench.intervals import LEVEL
 
 # Where this share of the tasks recur, periods are compared on shared tasks or not at all. Below it the runs
 # are traffic, in which nearly every task is another.
@@ -42,15 +43,20 @@ class Trend:
     def clearest_cut(self, start: int, stop: int) -> Cut | None:
         """The likeliest change among the periods from ``start`` up to ``stop``."""
         inside = [period for period in self._measured if start <= period < stop]
-        tried = []
+        tried, sizes = [], []
         for before, at in pairwise(inside):
             # Neighbours show a change that was soon undone, and the whole span a small one that lasted.
             for first, last in dict.fromkeys([(before, at), (inside[0], inside[-1])]):
-                found = self._difference(self._between(first, at), self._between(at, last + 1))
-                if not np.isnan(found.p_value):
+                old, new = self._between(first, at), self._between(at, last + 1)
+                if not np.isnan((found := self._difference(old, new)).p_value):
                     tried.append(Cut(at, found.p_value, found))
-        best = min(tried, key=lambda cut: cut.p_value, default=None)
-        return best and best._replace(p_value=min(1.0, best.p_value * len(tried)))
+                    sizes.append(found.difference**2 / (1 / old.runs.sum() + 1 / new.runs.sum()))
+        if not tried:
+            return None
+        # The smallest p says whether there is a change. The fit of a step says better where.
+        p_values = np.array([cut.p_value for cut in tried]) * len(tried)
+        best = np.argmax(np.where(p_values <= max(LEVEL, p_values.min()), sizes, -1))
+        return tried[best]._replace(p_value=min(1.0, p_values.min()))
 
     def cuts(self, level: float, start: int, stop: int) -> Iterator[Cut]:
         """Binary segmentation: the clearest change, if it is below ``level``, then the same on each side."""

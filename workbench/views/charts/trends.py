@@ -47,7 +47,11 @@ def _panel(rows: pd.DataFrame, periods: list[str]) -> AnyChart:
     shown = periods[:: -(-len(periods) // _MOST_LABELS)]
     axis = alt.Axis(values=shown, labelAngle=-30, labelFontSize=10, labelColor=MUTED)
     base = alt.Chart(rows).encode(x=alt.X("period:O", title=None, scale=alt.Scale(domain=periods), axis=axis))
-    y = alt.Y("rate:Q", title=None, axis=alt.Axis(format="$.3~r" if kind == "cost" else ".1~%", tickCount=3))
+    y = alt.Y(
+        "rate:Q",
+        title=None,
+        axis=alt.Axis(format="$.3~r" if kind == "cost" else ".1~%", tickCount=3, labelFlush=True),
+    )
     layers = [
         base.mark_rule(color=BLUE, opacity=0.25, strokeWidth=4).encode(y="low:Q", y2="high:Q"),
         base.mark_line(color=BLUE, point=alt.OverlayMarkDef(size=30, color=BLUE)).encode(
