@@ -21,7 +21,7 @@ TOPICS = {
     "Behaviours": "behavior_answers",
     "[Search and behaviours](behaviors.md)": "embed regions search Behavior",
     "[Comparing](comparing.md)": "compare pass_k process charts",
-    "[History and fixes](history.md)": "history RegressionSet informative_tasks",
+    "[History and fixes](comparing.md#history)": "history RegressionSet informative_tasks",
     "[Views](explorer.md)": "explore Timeline TraceTree SideBySide",
     "[Labelling](studies.md)": "annotate adjudicate agreement Study LabelStore load_taxonomy",
     "[The judge](judge.md)": "Judge",

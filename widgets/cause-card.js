@@ -4,6 +4,9 @@ import { button, fill, h } from "./dom.js";
 import { readRuns } from "./filters.js";
 import { BASES, CHANGE_GLYPHS, counted, percent, spending } from "./format.js";
 
+/** What became of a save, kept while the same card is drawn again. @type {WeakMap<Source, HTMLElement>} */
+const outcomes = new WeakMap();
+
 /**
  * One row of the tree: how much it matters, what to try, and three examples.
  * @param {CauseRow} row @param {CauseRow | undefined} parent
@@ -34,7 +37,9 @@ export function causeCard(row, parent, sides, source, takesLabels) {
     open(examples[0]);
     source.set("correcting", true);
   }
-  const saved = h("p", { class: "twb-saved-set twb-muted", role: "status" });
+  if (outcomes.get(source)?.dataset.key !== key)
+    outcomes.set(source, h("p", { class: "twb-saved-set twb-muted", role: "status", "data-key": key }));
+  const saved = /** @type {HTMLElement} */ (outcomes.get(source));
   async function save() {
     const period = source.get("filters").find(({ kind }) => kind === "period")?.value ?? null;
     fill(saved, "Saving…");

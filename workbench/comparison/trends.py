@@ -19,9 +19,10 @@ from workbench.corpus.schema import TEXT
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.explanation import Explanation, attribution_of
 from workbench.errors import WorkbenchError
+from workbench.files import PathLike
 from workbench.intervals import LEVEL, benjamini_hochberg, mean_interval, share_interval, task_codes
 from workbench.labels.sources import LabelSource
-from workbench.patterns.patterns import PatternsLike
+from workbench.patterns import Patterns
 
 KINDS = {
     "pass_rate": "Overall",
@@ -49,7 +50,7 @@ def history(
     by: By | None = None,
     rules: RulesLike | None = None,
     behaviors: BehaviorsLike | None = None,
-    patterns: "PatternsLike | None" = None,
+    patterns: Patterns | PathLike | None = None,
     causes: Explanation | None = None,
     use_reference: bool = True,
     labels: "LabelSource | None" = None,
