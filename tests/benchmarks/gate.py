@@ -67,11 +67,11 @@ def planted_fault(corpus, plant, seed, *, fails):
     for _ in range(SPLITS_PER_FAULT):
         decision = decide(evidence, random_half(corpus.runs, splitter, first=planted), DEFAULTS)
         is_lower = any(each.fault.kind == "pass_rate" and each.p_value < 0.05 for each in decision.results)
-        counts += [decision.has_failed, any(names(each, planted) for each in decision.results), is_lower]
+        counts += [decision.has_failed, any(is_named(each, planted) for each in decision.results), is_lower]
     return counts
 
 
-def names(result, planted):
+def is_named(result, planted):
     """It fails the gate, most planted runs show it, and they are most of what it gained in 100 runs."""
     if result.status != "failed" or result.fault.kind == "pass_rate":
         return False

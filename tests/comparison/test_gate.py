@@ -238,6 +238,7 @@ def test_the_stored_settings_open_from_any_folder():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("", "must be a mapping"),
         ("version: 2", "Upgrade"),
         ("margin: {pass_rate: 2%}", "Did you mean 'margins'"),
         ("margins: 2%", "name: value"),

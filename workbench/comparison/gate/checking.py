@@ -85,5 +85,8 @@ def _notes(
     if any(has_key) and not all(has_key):
         yield "Only one side has an answer key, so it was not used.", None
     for side, corpus in (("the new runs", new), ("the baseline", baseline)):
-        for line in problem_lines(corpus.problems, most=3):
+        is_skipped = corpus.problems["level"] == "skipped"
+        for line in problem_lines(corpus.problems[is_skipped], most=3):
             yield f"In reading {side},", line
+        if count := int((~is_skipped).sum()):
+            yield f"Reading {side} gave {counted(count, 'warning')}, which workbench summary lists.", None

@@ -85,10 +85,7 @@ def decide(evidence: Evidence, is_new: Mask, settings: Settings, *, retired: int
     sides = _Sides(evidence.runs, is_new)
     measured = [*sides.pass_rate(), sides.tasks_not_run(retired)]
     measured += [sides.result(each) for each in evidence.faults if each.name != NO_VERDICT or sides.is_graded]
-    named = [each for each in measured if each.fault.name in {*settings.ignore, *settings.margins}]
-    for each in measured:
-        others = [other.fault.name for other in named if each.restates(other)]
-        each.names = [each.fault.name, each.fault.based_on, *others, f"{each.fault.kind}s"]
+    _give_names(measured, {*settings.ignore, *settings.margins})
     results = [e for e in measured if e.fault.name in settings.never or settings.ignore.isdisjoint(e.names)]
     tested = [each for each in results if _family(each.fault) != "faults" or sides.is_common(each.fault)]
     weights = _correct(tested)
@@ -103,6 +100,22 @@ def decide(evidence: Evidence, is_new: Mask, settings: Settings, *, retired: int
         sides.design(sides.passed, LEVEL * passing[0]) if passing else None,
         sides.design(np.zeros(len(is_new)), LEVEL * _WEIGHTS["faults"] / (len(faults) + 1)),
     )
+
+
+def _give_names(results: list[Result], in_settings: set[str]) -> None:
+    """Otherwise a fault that the user accepts would still fail the gate under its other names."""
+    named = [each for each in results if each.fault.name in in_settings]
+    for each in results:
+        fault = each.fault
+        others = [other.fault.name for other in named if each.restates(other)]
+        origins = [f"{other.fault.kind}s" for other in results if other.fault.name == fault.based_on]
+        each.names = [
+            fault.name,
+            fault.based_on,
+            *others,
+            f"{fault.kind}s",
+            *origins * (fault.kind == "pattern"),
+        ]
 
 
 def _correct(tested: list[Result]) -> Numbers:

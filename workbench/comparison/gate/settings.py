@@ -47,7 +47,7 @@ class Settings:
 
 def read_settings(path: Path) -> Settings:
     """Every file that it names is read and every name is checked, before any log is."""
-    fields = fields_of(read_document(path) or {}, _KEYS, path)
+    fields = fields_of(read_document(path), _KEYS, path)
 
     def beside(name: str) -> Path:
         return path.parent / Path(name).expanduser()
