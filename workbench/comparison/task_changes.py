@@ -57,7 +57,9 @@ def task_table(runs: pd.DataFrame, on_side: dict[str, NDArray[np.bool_]]) -> pd.
         tests = pd.DataFrame([_fisher(*each) for each in counts], columns=["p_value", "least"], dtype=float)
         # Tasks whose trials could not have shown a change do not count against those that could.
         is_clear = benjamini_hochberg(tests["p_value"].where(tests["least"] < LEVEL)) < LEVEL
-        for task, own, p_value, clear in zip(shared, counts, tests["p_value"], is_clear, strict=True):
+        for task, own, p_value, clear in zip(
+            shared.tolist(), counts, tests["p_value"], is_clear, strict=True
+        ):
             before, after = own[0] / own[1], own[2] / own[3]
             pair = example(baseline, task, before > after), example(side, task, after > before)
             names = [baseline, side, ids[task], _change(before, after)]
