@@ -46,7 +46,7 @@ def compare(
     *,
     by: By = "model",
     baseline: object = None,
-    patterns: "PatternsLike | None" = None,
+    patterns: PatternsLike | None = None,
     rules: RulesLike | None = None,
     behaviors: BehaviorsLike | None = None,
     use_reference: bool = True,
@@ -91,7 +91,7 @@ def compare(
     )
 
 
-def patterns_for(diagnosis: Diagnosis, given: "PatternsLike | None", seed: int = 0) -> Patterns:
+def patterns_for(diagnosis: Diagnosis, given: PatternsLike | None, seed: int = 0) -> Patterns:
     """A caller's patterns, applied to these runs if they were found on others; or else these runs' own."""
     if given is None:
         return diagnosis.patterns(seed=seed)
@@ -117,7 +117,7 @@ def compare_sides(
     by: By,
     baseline: object = None,
     *,
-    patterns: "PatternsLike | None" = None,
+    patterns: PatternsLike | None = None,
     labels: "LabelSource | None" = None,
     attribution: Attribution | None = None,
     seed: int = 0,

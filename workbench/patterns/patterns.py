@@ -33,7 +33,6 @@ from workbench.patterns.tables import NO_PATTERN, Matching
 from workbench.patterns.wording import shortened
 
 Runs = Literal["failed", "all"]
-PatternsLike: TypeAlias = "Patterns | str | os.PathLike[str]"
 
 # How much sharing a main pattern draws runs together on the map, beside a signature of length 1.
 _PATTERN_PULL = 0.8
@@ -305,6 +304,9 @@ class Patterns:
             remedy = did_you_mean(pattern, known) or "The ids are in table['pattern']."
             raise WorkbenchError(f"There is no pattern {pattern!r}. {remedy}")
         return named[0]
+
+
+PatternsLike: TypeAlias = Patterns | str | os.PathLike[str]
 
 
 def start_umap(

@@ -58,7 +58,7 @@ def without_folders(text: str) -> str:
 def results_of(
     diagnosis: Diagnosis,
     mask: bool | Redactor,
-    patterns: "PatternsLike | None",
+    patterns: PatternsLike | None,
     by: By | None,
     baseline: object,
     *,

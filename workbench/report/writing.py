@@ -62,7 +62,7 @@ def write_report(
     labels: "LabelSource | None" = None,
     findings: pd.DataFrame | None = None,
     suspects: pd.DataFrame | None = None,
-    patterns: "PatternsLike | None" = None,
+    patterns: PatternsLike | None = None,
     causes: Explanation | None = None,
     localizer: Localizer | None = None,
     rules: RulesLike | None = None,

@@ -49,7 +49,7 @@ def explore(
     annotator: str | None = None,
     findings: pd.DataFrame | None = None,
     suspects: pd.DataFrame | None = None,
-    patterns: "PatternsLike | None" = None,
+    patterns: PatternsLike | None = None,
     causes: Explanation | None = None,
     localizer: Localizer | None = None,
     rules: RulesLike | None = None,
