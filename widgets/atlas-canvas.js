@@ -207,7 +207,7 @@ export class AtlasCanvas {
     const colours = legend.map(({ colour }) => [1, 3, 5].map((at) => Number.parseInt(colour.slice(at, at + 2), 16)));
     for (const isLit of selected ? [0, 1] : [1])
       for (let i = 0; i < x.length; i++) {
-        if (selected && selected[i] !== isLit) continue;
+        if (selected && Math.sign(selected[i]) !== isLit) continue;
         const column = Math.round((left + x[i] * across) * ratio);
         const row = Math.round((top - y[i] * down) * ratio);
         if (column < reach || row < reach || column >= width - reach || row >= height - reach) continue;

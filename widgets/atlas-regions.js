@@ -58,7 +58,7 @@ export function regionList(choose, point) {
           { role: "option", "data-topic": topic, onclick: () => choose(topic), onpointerenter: () => point(topic) },
           h(
             "div",
-            excess.length ? "twb-region-name twb-stands-out" : "twb-region-name",
+            "twb-region-name",
             h(excess.length ? "b" : "span", { title: name }, name),
             h("span", { class: "twb-muted", title: counted(points, data.unit) }, counted(runs, "run")),
           ),

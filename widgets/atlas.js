@@ -26,16 +26,17 @@ import { teachPanel } from "./teach.js";
  * @typedef {{value: string, paired: boolean}
  *   & Record<"share" | "share_others" | "difference" | "low" | "high" | "tasks", number>} Excess
  * @typedef {{run_id: string, step: number | null, opens_at: number | null, title: string, verdict: Verdict | null,
- *   text: string}} PointData
+ *   model: string, text: string}} PointData
  */
 
 const PAGE = 20;
 const HOVER_DELAY_MS = 40;
 
 /** @param {PointData} point */
-function described({ title, step, verdict, text }) {
+function described({ title, model, step, verdict, text }) {
   const where = h("span", "twb-point-title", step === null ? title : `${title} · step ${step}`);
-  return [h("span", "twb-point-line", where, h("span", `twb-${verdict}`, verdict)), h("span", "twb-point-text", text)];
+  const who = h("span", "twb-point-line", h("span", "twb-muted", model), h("span", `twb-${verdict}`, verdict));
+  return [h("span", "twb-point-line", where), h("span", "twb-point-text", text), who];
 }
 
 /**
@@ -148,8 +149,12 @@ export function atlas(root, source) {
       return void fill(steps, notice(`${how} Pinch, or scroll with Ctrl, to zoom.`));
     }
     const list = h("div", "twb-list");
-    await listPage(points, list);
-    const heading = `${counted(points.length, unit)}${points.length > 1 ? ", in random order" : ""}`;
+    // A report flags with 2 the points whose text it holds.
+    await listPage(
+      points.toSorted((a, b) => selected[b] - selected[a]),
+      list,
+    );
+    const heading = `${counted(points.length, unit)}${points.length > 1 && source.hasKernel ? ", in random order" : ""}`;
     if (turn === selecting) fill(steps, h("div", "twb-heading", heading), list);
   }
 

@@ -57,7 +57,9 @@ export function atlasReplies({ units, colours, caveat }, drawn, kept, filters, i
     atlas_selection({ unit }) {
       const [runs, areas] = [new Set(drawn.filter(isSelected)), filters().filter(isOfAtlas)];
       const tests = areas.filter(({ value }) => value.unit === unit).map(holds);
-      const flags = all[unit].map(({ run, point }) => Number(runs.has(run) && tests.every((test) => test(point))));
+      const flags = all[unit].map(({ run, point }) =>
+        runs.has(run) && tests.every((test) => test(point)) ? 1 + Number(kept.has(run.run_id)) : 0,
+      );
       return { selected: filters().length ? flags : null };
     },
     /** @param {{unit: Unit, points: number[]}} args @returns {PointData[]} */
@@ -66,7 +68,15 @@ export function atlasReplies({ units, colours, caveat }, drawn, kept, filters, i
         const [{ run_id }, [number]] = [all[unit][index].run, all[unit][index].point];
         const [run, step] = [kept.get(run_id), unit === "step" ? number : null];
         if (!run)
-          return { run_id, step, opens_at: step, title: run_id, verdict: null, text: "Left out of this report." };
+          return {
+            run_id,
+            step,
+            opens_at: step,
+            title: run_id,
+            model: "",
+            verdict: null,
+            text: "Left out of this report.",
+          };
         const { tool, summary } = run.steps[number] ?? {};
         const text = step === null ? run.answers.run.task.slice(0, 320) : `${tool ?? ""} ${summary}`;
         return {
@@ -74,6 +84,7 @@ export function atlasReplies({ units, colours, caveat }, drawn, kept, filters, i
           step,
           opens_at: step ?? run.row.opens_at,
           title: run.row.title,
+          model: run.row.model,
           verdict: run.row.verdict,
           text,
         };

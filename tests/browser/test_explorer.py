@@ -142,9 +142,12 @@ def test_selection_is_shared_by_the_atlas_the_filter_box_and_python(notebook):
     assert 0 < sum(x < 0.49 for x in xs) <= brushed <= sum(x < 0.51 for x in xs) < len(xs)
 
     # A listed step is circled on the atlas, where hovering reads it and a click opens its run.
-    page.locator(".twb-point").first.hover()
-    ring = page.locator(".twb-atlas-ring").bounding_box()
-    page.mouse.move(ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2)
+    for card in page.locator(".twb-point").all():
+        card.hover()
+        ring = page.locator(".twb-atlas-ring").bounding_box()
+        page.mouse.move(ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2)
+        if page.locator(".twb-on-point").count():  # Else a name covers it.
+            break
     page.get_by_role("tooltip").wait_for()
     step = re.search(r"· step (\d+)", page.get_by_role("tooltip").inner_text())[1]
     page.mouse.down()

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -115,12 +116,14 @@ class AtlasPages(Pages):
         self.jobs: dict[Unit, UmapJob] = {}
         self._corpus, self._queue, self._selection = corpus, queue, selection
         self._column, self._changed = column, changed
+        # Held here, because a brush refers to the very layout that was drawn.
+        self._atlas_of = cache(partial(atlas_of, corpus))
         self._ended: set[Unit] = set()
         self._drawing = threading.Lock()
         selection.kinds |= {"brush": self._inside, "region": self._in_region}
 
     def frame(self) -> pd.DataFrame:
-        atlas = atlas_of(self._corpus, self.unit)
+        atlas = self._atlas_of(self.unit)
         return atlas.frame(_best_method(atlas))
 
     def close(self) -> None:
@@ -132,7 +135,7 @@ class AtlasPages(Pages):
         """``AtlasData`` of widgets/atlas.js. A choice that is given holds from then on."""
         with self._drawing:
             self.unit, self.colour = unit or self.unit, colour or self.colour
-            atlas, runs = atlas_of(self._corpus, self.unit), self._corpus.runs
+            atlas, runs = self._atlas_of(self.unit), self._corpus.runs
             choices = colour_choices(runs)
             colour = self.colour or next(iter(choices))
             shown, shades = colouring(atlas, runs, self._column(colour))
@@ -155,7 +158,7 @@ class AtlasPages(Pages):
     @request()
     def atlas_selection(self, unit: Unit) -> Row:
         """A flag a point: its run is listed and, if the filters chose steps, it is one of those."""
-        atlas, steps = atlas_of(self._corpus, unit), self._selection.steps()
+        atlas, steps = self._atlas_of(unit), self._selection.steps()
         if steps is None and len(self._queue.run_ids) == len(self._corpus):
             return {"selected": None}
         run_ids = pd.Index(self._corpus.runs["run_id"])
@@ -169,7 +172,7 @@ class AtlasPages(Pages):
     @request()
     def atlas_points(self, unit: Unit, points: list[int]) -> list[Row]:
         """``PointData`` of widgets/atlas.js."""
-        atlas = atlas_of(self._corpus, unit)
+        atlas = self._atlas_of(unit)
         rows = _drawing_order(atlas)[points]
         runs = self._corpus.runs.iloc[atlas.runs[rows]]
         texts = atlas.texts(rows) if isinstance(atlas, StepAtlas) else runs["task"].fillna("").tolist()
@@ -178,12 +181,13 @@ class AtlasPages(Pages):
                 **point,
                 "opens_at": self._queue.opening_step(point["run_id"]) if unit == "run" else point["step"],
                 "title": title,
+                "model": run["group"] or run["model"] or "",
                 "verdict": captions.VERDICTS[run["success"]],
                 "text": text[:_LONGEST_TEXT],
             }
             for point, run, title, text in zip(
                 atlas.points.iloc[rows].to_dict("records"),
-                runs[["success"]].to_dict("records"),
+                runs[["success", "group", "model"]].to_dict("records"),
                 captions.titles_of(runs),
                 texts,
                 strict=True,
@@ -207,12 +211,12 @@ class AtlasPages(Pages):
 
     def _inside(self, area: Row) -> pd.DataFrame:
         """A brush names its method, so that it keeps its steps when UMAP moves the points."""
-        atlas = atlas_of(self._corpus, area["unit"])
+        atlas = self._atlas_of(area["unit"])
         places, (low, high) = atlas.places[area["method"]], np.transpose([area["x"], area["y"]])
         return atlas.points[((low <= places) & (places <= high)).all(axis=1)]
 
     def _in_region(self, region: Row) -> pd.DataFrame:
-        atlas = atlas_of(self._corpus, region["unit"])
+        atlas = self._atlas_of(region["unit"])
         return atlas.points[atlas.topics == region["topic"]]
 
 
