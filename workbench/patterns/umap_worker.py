@@ -36,6 +36,9 @@ def layout(vectors: NDArray[np.float32], seed: int, min_dist: float) -> NDArray[
     distances, neighbours = index.kneighbors(vectors, n_neighbors=3)
     pull = 1 / (distances + 1e-3) ** 2
     points = (placed[neighbours] * pull[..., None]).sum(axis=1) / pull.sum(axis=1, keepdims=True)
+    # Neighbours on different islands would leave a point at sea.
+    nearest = placed[neighbours[:, 0]]
+    points = nearest + (points - nearest).clip(-min_dist, min_dist)
     points[chosen] = placed
     return points
 
