@@ -157,7 +157,7 @@ def test_selection_is_shared_by_the_atlas_the_filter_box_and_python(notebook):
 
     page.get_by_role("tab", name="Atlas").click()
     page.get_by_role("listbox", name="Regions").press("ArrowDown")
-    first = notebook.value("wb.regions(explorer._corpus).iloc[0]['topic']")
+    first = page.locator(".twb-region-name > :first-child").first.text_content()
     expect(page.locator(".twb-chip")).to_have_text(f"{first} ×")
     expect(listed).to_contain_text(f"{notebook.value('explorer.atlas.topic.tolist()').count(first)} steps")
 

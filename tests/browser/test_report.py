@@ -39,7 +39,7 @@ def expect_step(page, run_id, step):
 
 def test_links_history_filters_and_tabs(opened, sample):
     runs = sample.filter(sample.runs["task_id"] < "task-09")
-    page, report = opened(runs, max_mb=2)
+    page, report = opened(runs, max_mb=1.2)
     why, kept = wb.explain(runs), runs.filter(report.run_ids)
     rows = Page(report).data["answers"]["causes"]["rows"]
     page.locator(".twb-screen").evaluate("(screen) => screen.scrollIntoView({block: 'end'})")
@@ -82,7 +82,7 @@ def test_links_history_filters_and_tabs(opened, sample):
     ]:
         page.get_by_label("Search or filter").fill(typed)
         page.keyboard.press("Enter")
-        expect(page.locator(".twb-header-panel [role=status]")).to_have_text(
+        expect(page.locator(".twb-header-panel .twb-count")).to_have_text(
             f"{count} selected, of the {len(kept)} runs kept here"
         )
         page.locator(".twb-chip").click()
