@@ -16,7 +16,7 @@ from workbench.errors import WorkbenchError
 from workbench.intervals import LEVEL, benjamini_hochberg, task_codes
 from workbench.meaning.atlas import Atlas, Unit, atlas_of
 from workbench.meaning.topics import Codes
-from workbench.patterns.signatures import Embedder
+from workbench.patterns.embedders import Embedder
 
 _MOST_VALUES = 30
 _COLUMNS = {

@@ -209,16 +209,19 @@ class Diagnosis:
             is_plain = not any(rule.check or rule.ask for rule in self.rules)
             text = json.dumps(self.rules.to_dict()) if is_plain else None
             sources[self.rules] = (partial(broken_rules, self.rules), text)
-        for behavior in self.behaviors:
-            from workbench.meaning.behavior import fingerprint, shown_steps
-
-            sources[text] = (partial(shown_steps, copy(behavior)), text := fingerprint(behavior))
         allowed = (own for own in REGISTERED.values() if self.use_reference or not own.check.uses_reference)
         sources |= {own: (own, None) for own in allowed}
-        return tuple(
+        analyses = [
             Analysis("findings", key, partial(_findings_table, source), text)
             for key, (source, text) in sources.items()
-        )
+        ]
+        for behavior in self.behaviors:
+            from workbench.meaning.behavior import findings_table, fingerprint
+
+            # A copy, since fitting the behaviour again must not change this diagnosis.
+            text = fingerprint(behavior)
+            analyses.append(Analysis("findings", text, partial(findings_table, copy(behavior)), text))
+        return tuple(analyses)
 
     def _detected(self) -> pd.DataFrame:
         table = derived(self.corpus, ("detect", self._sources), lambda: _merged(self.corpus, self._sources))

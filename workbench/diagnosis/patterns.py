@@ -1,7 +1,6 @@
 """``find_patterns``. It is apart from the other public functions because SciPy is slow to import."""
 
 import os
-from typing import Literal
 
 import pandas as pd
 
@@ -9,8 +8,8 @@ from workbench.arguments import BehaviorsLike, RulesLike
 from workbench.corpus import Corpus
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.labels.sources import LabelSource
+from workbench.patterns.embedders import Embedder
 from workbench.patterns.patterns import Patterns
-from workbench.patterns.signatures import Embedder
 
 
 def find_patterns(
@@ -24,7 +23,7 @@ def find_patterns(
     suspects: pd.DataFrame | None = None,
     known: Patterns | str | os.PathLike[str] | None = None,
     granularity: float = 1.0,
-    embedder: Literal["tfidf", "minilm"] | Embedder = "tfidf",
+    embedder: str | Embedder = "tfidf",
     seed: int = 0,
 ) -> Patterns:
     """Find the recurring ways in which runs go wrong.
@@ -51,8 +50,9 @@ def find_patterns(
         among the failures that fit none of them, and are flagged ``new`` if they were rarer before.
     granularity : float
         Above 1 for more and narrower patterns, below 1 for fewer and broader ones. Try 2 or 0.5.
-    embedder : "tfidf", "minilm" or callable
+    embedder : str or callable
         How signatures become vectors. "minilm" needs the ``semantic`` extra and downloads a model once.
+        "multilingual", or the "owner/name" of another model on Hugging Face, needs sentence-transformers.
         A callable takes a list of texts and returns a vector for each.
     seed : int
         For the sampling and the clustering.

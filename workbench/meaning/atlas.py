@@ -17,8 +17,8 @@ from workbench.errors import WorkbenchWarning
 from workbench.intervals import task_codes
 from workbench.meaning.topics import Codes, cluster, distinct_names, topic_names
 from workbench.meaning.vectors import StepVectors, step_vectors
+from workbench.patterns.embedders import Embedder
 from workbench.patterns.projection import Points, UmapJob, Vectors, pca_points
-from workbench.patterns.signatures import Embedder
 
 Unit = Literal["step", "run"]
 Method = Literal["pca", "umap"]

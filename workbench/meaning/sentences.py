@@ -7,24 +7,30 @@ import pyarrow.compute as pc
 
 from workbench.corpus import Corpus
 from workbench.corpus.corpus import steps_table_of
-from workbench.corpus.schema import TEXT
+from workbench.corpus.schema import TEXT, Step
 
-_BREAK = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=\d\d[.!?])\s+|\s*\n\s*|(?<=[。！？])")
+# "1. Open it" is one sentence, and "It costs $20. Shall I?" two.
+_BREAK = re.compile(r"(?<=[^\d\s][.!?]) |(?<=\d\d[.!?]) |\n|(?<=[。！？])")
 _LETTER = re.compile(r"[^\W\d_]")
-_FIRST, _LAST = 16, 8
-_HEAD, _TAIL = 2500, 1000
+_FIRST, _LAST = 24, 12
+_HEAD, _TAIL = 3000, 1500
 _LONGEST = 400
 
 
-def sentences_of(text: str | None) -> list[str]:
-    """Verbatim pieces of a message. A long one gives its start and its end, where its point is."""
-    text = text or ""
-    ends = [text] if len(text) <= _HEAD + _TAIL else [text[:_HEAD], text[-_TAIL:]]
-    parts = [part for end in ends for part in (end.split("```")[::2] if len(ends) == 1 else [end])]
-    found = [each.strip() for part in parts for each in _BREAK.split(part) if _LETTER.search(each)]
-    found = found or [text.strip()] * bool(text.strip())
-    found = found if len(found) <= _FIRST + _LAST else found[:_FIRST] + found[-_LAST:]
-    return [each[:_LONGEST] for each in found]
+def sentences_of(step: Step) -> list[str]:
+    """Verbatim pieces of a step: a call's tool, arguments and error, and its prose.
+
+    Long prose gives its start and its end, where its point is. A block of code is one sentence.
+    """
+    found = []
+    if step.tool:
+        found += [step.tool, step.args if step.args != "{}" else None, step.result if step.is_error else None]
+    for place, part in enumerate((step.text or "").split("```")):
+        ends = [part] if len(part) <= _HEAD + _TAIL else [part[:_HEAD], part[-_TAIL:]]
+        found += [part] if place % 2 else [each for end in ends for each in _BREAK.split(end)]
+    pieces = [each.strip()[:_LONGEST] for each in found if each and not each.isspace()]
+    pieces = list(filter(_LETTER.search, pieces)) or pieces
+    return pieces if len(pieces) <= _FIRST + _LAST else pieces[:_FIRST] + pieces[-_LAST:]
 
 
 def sentence_table(batch: Corpus) -> pa.Table:
@@ -33,8 +39,8 @@ def sentence_table(batch: Corpus) -> pa.Table:
     steps = steps.filter(pc.is_in(steps["kind"], pa.array(["user", "message", "thought", "tool"], TEXT)))
     short = (pc.utf8_slice_codeunits(steps[name], 0, _LONGEST).to_pylist() for name in ("args", "result"))
     sentences = [
-        sentences_of(text) + [each for each in (tool, args != "{}" and args, failed and result) if each]
-        for text, tool, failed, args, result in zip(
+        sentences_of(Step(text=text, tool=tool, is_error=is_error, args=args, result=result))
+        for text, tool, is_error, args, result in zip(
             *(steps[name].to_pylist() for name in ("text", "tool", "is_error")), *short, strict=True
         )
     ]

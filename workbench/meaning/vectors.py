@@ -1,7 +1,9 @@
-"""The steps of a corpus as vectors."""
+"""The steps of a corpus as vectors of terms, and as dense vectors for the atlas."""
 
-from collections.abc import Iterable
-from functools import cached_property
+import warnings
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,26 +13,57 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from workbench.corpus import Corpus, derived, require_corpus
-from workbench.corpus.analyses import Analysis, run_analyses
+from workbench.corpus.analyses import read_or_compute
+from workbench.corpus.corpus import at_rows, memos_of
 from workbench.corpus.schema import as_frame
+from workbench.errors import WorkbenchWarning
+from workbench.intervals import task_codes
 from workbench.meaning.sentences import sentence_table
-from workbench.meaning.terms import WIDTH, term_matrix
-from workbench.patterns.embedders import embedder_from
-from workbench.patterns.signatures import Embedder
+from workbench.meaning.terms import Keys, is_concept, terms_of
+from workbench.patterns.embedders import Embedder, embedded, embedder_from, unit_rows
 
 Floats = NDArray[np.float32]
-_SENTENCES = Analysis("sentences", None, sentence_table, "sentences")
-_DIMENSIONS = 64
+Rows = NDArray[np.intp]
+Keep = Callable[[str, Callable[[], pa.Table]], pa.Table]
+"""Gives the table of that name from the store, or else computes it and keeps it there."""
+MOST_STEPS = 300_000
+CONCEPT_WEIGHT = 3.0
+"""A concept counts as this many words."""
+_SHORT = 12.0
+"""Added to a sentence's squared length, or one of two words would match best."""
+_AXES, _RANDOM_AXES = 96, 32
+_FITTED_STEPS = 6000
+
+
+class Weights(NamedTuple):
+    """A number for each of some terms, which means the same in any corpus."""
+
+    terms: Keys
+    values: Floats
 
 
 def step_vectors(corpus: Corpus, *, embedder: str | Embedder | None = None) -> "StepVectors":
-    """The vectors of a corpus, which it remembers."""
-    embed = embedder_from(embedder or "tfidf")
-    return derived(
-        require_corpus(corpus),
-        ("step vectors", embed),
-        lambda: StepVectors(run_analyses(corpus, _SENTENCES)[0], embed),
-    )
+    """The vectors of a corpus, which it remembers and keeps with its store."""
+    embed = embedder_from("tfidf" if embedder is None else embedder)
+
+    def keep(name: str, compute: Callable[[], pa.Table]) -> pa.Table:
+        is_own = embed is not None and name not in ("sentences", "terms")
+        options = None if is_own and callable(embedder) else f"{MOST_STEPS} {embedder if is_own else ''}"
+        return read_or_compute(corpus, name, options, compute)
+
+    def compute() -> StepVectors:
+        covered = _within_limit(corpus)
+        return StepVectors(covered.runs, keep("sentences", partial(_sentences, covered)), embed, keep)
+
+    return derived(require_corpus(corpus), ("step vectors", embed), compute)
+
+
+def batch_vectors(batch: Corpus) -> "StepVectors":
+    """The vectors of every step of one of ``corpus.batches()``. They are not kept with a store."""
+    known = memos_of(batch).get(("step vectors", None))
+    if known is not None and len(known.runs) == len(batch):
+        return known
+    return derived(batch, "batch vectors", lambda: StepVectors(batch.runs, sentence_table(batch)))
 
 
 class StepVectors:
@@ -38,56 +71,165 @@ class StepVectors:
 
     Attributes
     ----------
+    runs : DataFrame
+        The runs that are covered, which are all of them up to ``MOST_STEPS`` steps.
     steps : DataFrame
         ``run_id``, ``step`` and ``kind``, in the order of the corpus.
+    keys : array
+        The term of each column of ``sentence_terms`` (a row per distinct sentence) and ``terms`` (per step).
     """
 
-    def __init__(self, table: pa.Table, embedder: Embedder | None = None) -> None:
-        self.steps = as_frame(table.drop_columns("sentences"))
-        self.embedder = embedder
-        self._lists = table["sentences"].combine_chunks()
-        coded = self._lists.flatten().dictionary_encode()
-        self._ids = coded.indices.to_numpy()
-        self._starts = np.r_[0, np.cumsum(pc.list_value_length(self._lists).to_numpy())]
-        self.sentence_terms = term_matrix(coded.dictionary)
-        cells = np.ones(len(self._ids), np.float32), self._ids, self._starts
-        self.terms = (
-            sparse.csr_array(cells, (len(table), len(coded.dictionary))) @ self.sentence_terms
-        ).sign()
-        self.rarity = 1 + np.log((1 + len(table)) / (1 + np.bincount(self.terms.indices, minlength=WIDTH)))
+    def __init__(
+        self,
+        runs: pd.DataFrame,
+        table: pa.Table,
+        embedder: Embedder | None = None,
+        keep: Keep = lambda name, compute: compute(),
+    ) -> None:
+        self.runs, self.embedder, self._keep = runs, embedder, keep
+        self._run_ids = pd.Index(runs["run_id"].tolist(), dtype=object)
+        owners = self._run_ids.get_indexer(table["run_id"].to_pylist())
+        table = table.take(order := np.argsort(owners, kind="stable"))
+        self.steps, self.owners = as_frame(table.drop_columns("sentences")), owners[order]
+        self.is_users = (self.steps["kind"] == "user").to_numpy(bool)
+        self._places = pd.Index(self.owners << 32 | table["step"].to_numpy())
+        lists = table["sentences"].combine_chunks()
+        coded = lists.flatten().dictionary_encode()
+        self.sentences, self._ids = coded.dictionary, coded.indices.to_numpy()
+        self._starts = _starts_of(lists)
+
+        listed = keep("terms", lambda: pa.table({"terms": terms_of(self.sentences)}))[
+            "terms"
+        ].combine_chunks()
+        columns, self.keys = pd.factorize(listed.flatten().to_numpy(), sort=True)
+        self.sentence_terms = _ones(columns, _starts_of(listed), len(self.keys))
+        self._holds = _ones(self._ids.copy(), self._starts.copy(), len(self.sentences))
+        self.terms = self._holds @ self.sentence_terms
+        self.terms.data[:] = 1
+        self.is_concept = is_concept(self.keys)
+        steps_with = np.bincount(self.terms.indices, minlength=len(self.keys))
+        self.rarity = (1 + np.log((1 + len(table)) / (1 + steps_with))).astype(np.float32)
+        self.emphasis = np.where(self.is_concept, CONCEPT_WEIGHT, 1).astype(np.float32)
+        # Lengths leave rarity out, so that a step's score does not depend on the other steps.
+        self.lengths = np.sqrt(self.terms @ self.emphasis**2 + _SHORT)
+        self._sentence_lengths = np.sqrt(self.sentence_terms @ self.emphasis**2 + _SHORT)
 
     @cached_property
     def dense(self) -> Floats:
         """A unit row for each step."""
-        from sklearn.preprocessing import normalize
-        from sklearn.utils.extmath import randomized_svd
-
         if self.steps.empty:
             return np.zeros((0, 1), np.float32)
         if self.embedder:
-            return normalize(np.asarray(self.embedder(self.texts(range(len(self.steps)))), np.float32))
-        weighted = normalize(self.terms.multiply(self.rarity).tocsr()[:, np.unique(self.terms.indices)])
-        left, values, _ = randomized_svd(weighted, _DIMENSIONS, n_iter=2, random_state=0)
-        return normalize(left * values).astype(np.float32)
+            return unit_rows(self._holds @ self.embeddings)
+        return self._kept_matrix("dense", self._reduced)
+
+    @cached_property
+    def embeddings(self) -> Floats:
+        """The embedder's unit vector of each sentence."""
+        return self._kept_matrix("embeddings", lambda: embedded(self.embedder, self.sentences.to_pylist()))
+
+    @cached_property
+    def is_template(self) -> NDArray[np.bool_]:
+        """The sentences with which a user opens many of the runs: a system prompt in all but name."""
+        opening = self._holds[np.flatnonzero((np.diff(self.owners, prepend=-1) > 0) & self.is_users)]
+        return opening.sign().sum(axis=0) >= max(3, len(self.runs) / 4)
 
     def texts(self, rows: Iterable[int]) -> list[str]:
         """What was read of some steps, a sentence to a line."""
-        return ["\n".join(each) for each in self._lists.take(np.fromiter(rows, np.intp)).to_pylist()]
+        return ["\n".join(self.sentences.take(self.sentences_in(row)).to_pylist()) for row in rows]
 
-    def rows_of(self, steps: pd.DataFrame) -> NDArray[np.intp]:
+    def sentences_in(self, row: int) -> NDArray[np.int32]:
+        return self._ids[self._starts[row] : self._starts[row + 1]]
+
+    def rows_of(self, steps: pd.DataFrame) -> Rows:
         """The row of each ``run_id`` and ``step``, or -1."""
-        return self._index.get_indexer(list(zip(steps["run_id"], steps["step"], strict=True)))
+        owners = self._run_ids.get_indexer(steps["run_id"].tolist())
+        return self._places.get_indexer(owners << 32 | steps["step"].to_numpy(np.int64))
 
-    def best(self, of_sentences: NDArray[np.floating]) -> NDArray[np.floating]:
+    def column_values(self, weights: Weights) -> Floats:
+        """A value for each column. Terms that no step has are left out."""
+        values, columns = np.zeros(len(self.keys), np.float32), np.searchsorted(self.keys, weights.terms)
+        is_known = np.append(self.keys, -1)[columns] == weights.terms
+        values[columns[is_known]] = weights.values[is_known]
+        return values
+
+    def match(self, weights: Weights) -> Floats:
+        """A score for each sentence."""
+        return self.sentence_terms @ self.column_values(weights) / self._sentence_lengths
+
+    def best(self, of_sentences: Floats) -> Floats:
         """For each step, the highest score of its sentences."""
         return np.maximum.reduceat(of_sentences[self._ids], self._starts[:-1])
 
-    def best_sentences(self, rows: ArrayLike, of_sentences: NDArray[np.floating]) -> pa.Array:
-        """The sentence that scores highest in each of some steps."""
-        scores, sizes = of_sentences[self._ids], np.diff(self._starts)
-        places = np.flatnonzero(scores == np.repeat(self.best(of_sentences), sizes))
-        return self._lists.flatten().take(places[np.searchsorted(places, self._starts[rows])])
+    def best_sentences(self, of_sentences: Floats) -> NDArray[np.int32]:
+        """For each step, its sentence that scores highest."""
+        is_best = of_sentences[self._ids] == np.repeat(self.best(of_sentences), np.diff(self._starts))
+        places = np.flatnonzero(is_best)
+        return self._ids[places[np.searchsorted(places, self._starts[:-1])]]
 
-    @cached_property
-    def _index(self) -> pd.MultiIndex:
-        return pd.MultiIndex.from_frame(self.steps[["run_id", "step"]])
+    def quoted(self, rows: ArrayLike, of_sentences: Floats, **columns: ArrayLike) -> pd.DataFrame:
+        """``run_id``, ``step`` and ``columns`` of some steps, with the ``sentence`` that scores highest."""
+        best = self.sentences.take(self.best_sentences(of_sentences)[rows])
+        steps = self.steps.iloc[rows][["run_id", "step"]].reset_index(drop=True)
+        return steps.assign(**columns, sentence=pd.arrays.ArrowExtensionArray(best))
+
+    def _reduced(self) -> Floats:
+        """Latent semantic analysis of the terms that several tasks share."""
+        from sklearn.preprocessing import normalize
+        from sklearn.utils.extmath import randomized_svd
+
+        tasks, rows = task_codes(self.runs)[self.owners], np.arange(len(self.steps))
+        in_tasks = sparse.csr_array((np.ones(len(rows), np.float32), (tasks, rows))) @ self.terms
+        tasks_with = np.bincount(in_tasks.indices, minlength=len(self.keys))
+        fewest = 1 if tasks.max() < 5 else np.clip(tasks.max() / 25, 2, 3 + len(rows) / 5000)
+        shared = np.flatnonzero(tasks_with >= fewest)
+        # What a call does is mostly in its tool's name, which is its first sentence.
+        is_call = (self.steps["kind"] == "tool").to_numpy(np.float32)
+        counts = self.terms + sparse.diags_array(is_call) @ self.sentence_terms[self._ids[self._starts[:-1]]]
+        weighted = counts[:, shared] @ sparse.diags_array((self.rarity * self.emphasis)[shared])
+        # The constant column places the steps that share nothing together.
+        weighted = normalize(sparse.hstack([weighted, np.ones((len(rows), 1), np.float32)], format="csr"))
+        random = np.random.default_rng(0)
+        axes = randomized_svd(
+            weighted[random.permutation(rows)[:_FITTED_STEPS]], _AXES, n_iter=2, random_state=0
+        )[2].T
+        # The main axes miss what is rare. Random ones, across them, keep it apart.
+        others = random.standard_normal((len(axes), _RANDOM_AXES), np.float32) / _RANDOM_AXES**0.5
+        return unit_rows(weighted @ np.hstack([axes, (others - axes @ (axes.T @ others)) / 2]))
+
+    def _kept_matrix(self, name: str, compute: Callable[[], Floats]) -> Floats:
+        def as_table() -> pa.Table:
+            matrix = compute()
+            return pa.table({"row": pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])})
+
+        rows = self._keep(name, as_table)["row"].combine_chunks()
+        return rows.flatten().to_numpy().reshape(len(rows), -1)
+
+
+def _within_limit(corpus: Corpus) -> Corpus:
+    """The corpus, or a sample of its runs that stays much the same as it grows."""
+    sizes = corpus.runs["n_steps"].to_numpy(np.int64)
+    if sizes.sum() <= MOST_STEPS:
+        return corpus
+    order = np.argsort(pd.util.hash_array(corpus.runs["run_id"].to_numpy(object)), kind="stable")
+    chosen = np.sort(order[np.cumsum(sizes[order]) - sizes[order] < MOST_STEPS])
+    warnings.warn(
+        f"Search by meaning, the atlas and teaching cover {MOST_STEPS:,} steps: here {len(chosen):,} of "
+        f"{len(sizes):,} runs, drawn at random. Choose others with corpus.filter(). Findings cover all.",
+        WorkbenchWarning,
+        stacklevel=2,
+    )
+    return at_rows(corpus, chosen)
+
+
+def _sentences(corpus: Corpus) -> pa.Table:
+    return pa.concat_tables(map(sentence_table, list(corpus.batches()) or [corpus]))
+
+
+def _starts_of(lists: pa.Array) -> NDArray[np.int32]:
+    return np.r_[0, np.cumsum(pc.list_value_length(lists).to_numpy())].astype(np.int32)
+
+
+def _ones(columns: NDArray[np.integer], starts: NDArray[np.int32], width: int) -> sparse.csr_array:
+    cells = np.ones(len(columns), np.float32), columns.astype(np.int32), starts
+    return sparse.csr_array(cells, shape=(len(starts) - 1, width))

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from numbers import Real
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,13 +20,13 @@ from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.files import local_path
 from workbench.patterns.condition_matrix import FEW_RUNS, ConditionMatrix
 from workbench.patterns.discovery import discover
-from workbench.patterns.embedders import embedder_from
+from workbench.patterns.embedders import Embedder, embedder_from
 from workbench.patterns.focus import Foci
 from workbench.patterns.index import ClueIndex, Keep
 from workbench.patterns.novelty import EarlierRuns, are_new
 from workbench.patterns.patterns import Patterns, SearchRecord
 from workbench.patterns.rules import Condition, Definition, Rule, identifier
-from workbench.patterns.signatures import Embedder, Signatures
+from workbench.patterns.signatures import Signatures
 from workbench.patterns.storage import read_patterns
 from workbench.patterns.wording import found_name_of, short_name_of
 
@@ -56,7 +56,7 @@ def search(
     *,
     known: Patterns | str | os.PathLike[str] | None = None,
     granularity: float = 1.0,
-    embedder: Literal["tfidf", "minilm"] | Embedder = "tfidf",
+    embedder: str | Embedder = "tfidf",
     seed: int = 0,
 ) -> Patterns:
     if not isinstance(granularity, Real) or not 0.1 <= granularity <= 10:

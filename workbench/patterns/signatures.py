@@ -1,20 +1,16 @@
 """A failure signature as a vector: what went wrong in a run, weighted by how near the focus it did."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from workbench.detectors.observation import NO_STEP
-from workbench.errors import WorkbenchError
 from workbench.patterns.clues import OPEN_ENDED
 from workbench.patterns.condition_matrix import ConditionMatrix
+from workbench.patterns.embedders import Embedder, embedded, unit_rows
 from workbench.patterns.projection import Vectors
 from workbench.patterns.wording import name_of
-
-Embedder = Callable[[Sequence[str]], ArrayLike]
 
 _DIMENSIONS = 32
 _WORDED_CONDITIONS = 6
@@ -43,7 +39,7 @@ class Signatures:
         parts += [
             self._whole(closeness[at : at + 5000]) @ self._axes for at in range(0, closeness.shape[0], 5000)
         ]
-        return _unit(np.concatenate(parts))
+        return unit_rows(np.concatenate(parts))
 
     def shared(self, closeness: sparse.csr_array, row: int) -> tuple[int, str | None]:
         """The weightiest condition that a signature shares with a run: its step there, and its name."""
@@ -56,35 +52,15 @@ class Signatures:
     def _whole(self, closeness: sparse.csr_array) -> Vectors:
         weighted = (closeness @ self._weights).toarray()
         if self._embedder is None or not weighted.size:
-            return _unit(weighted)
+            return unit_rows(weighted)
         texts = [self._text(row) for row in weighted]
         if unseen := sorted(set(texts) - self._embedded.keys()):
-            self._embedded.update(
-                zip(unseen, self._checked(self._embedder(unseen), len(unseen)), strict=True)
-            )
+            vectors = embedded(self._embedder, unseen, like=next(iter(self._embedded.values()), None))
+            self._embedded.update(zip(unseen, vectors, strict=True))
         return np.array([self._embedded[text] for text in texts])
-
-    def _checked(self, answer: Any, texts: int) -> Vectors:
-        """An embedder is called several times, so its vectors must mean the same in every call."""
-        remedy = "It must return one row of finite numbers for each text, of the same length in every call."
-        try:
-            vectors = np.asarray(answer.toarray() if sparse.issparse(answer) else answer, dtype=np.float32)
-        except (TypeError, ValueError) as error:
-            raise WorkbenchError(f"The embedder returned {answer!r:.60}. {remedy}") from error
-        width = next(iter(self._embedded.values())).shape if self._embedded else vectors.shape[-1:]
-        if vectors.shape != (texts, *width) or vectors.ndim != 2 or not np.isfinite(vectors).all():
-            raise WorkbenchError(
-                f"The embedder was given {texts} texts and returned shape {vectors.shape}. {remedy}"
-            )
-        return _unit(vectors)
 
     def _text(self, weights: Vectors) -> str:
         heaviest = np.argsort(-weights, kind="stable")[:_WORDED_CONDITIONS]
         conditions = [self.matrix.conditions[column] for column in heaviest if weights[column] > 0]
         checks = self.matrix.index.checks
         return ". ".join(name_of((condition,), checks) for condition in conditions) or "Nothing unusual"
-
-
-def _unit(vectors: ArrayLike) -> Vectors:
-    rows = np.asarray(vectors, dtype=np.float32)
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)

@@ -107,7 +107,7 @@ def code_version() -> str:
     """A hash of the code and the coefficients that results depend on."""
     root, digest = Path(__file__).parents[2], hashlib.sha256()
     for path in sorted(path for folder in _DECIDING_CODE for path in (root / folder).rglob("*.*")):
-        if path.suffix in (".py", ".json"):
+        if path.suffix in (".py", ".json", ".txt"):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:32]
 
