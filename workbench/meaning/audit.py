@@ -24,23 +24,26 @@ def audit_outcomes(
 
     ``answers`` has ``row``, ``present`` and ``purpose``. A run with a flagged step still open counts 1/2.
     """
-    outcomes = np.full(len(vectors.runs), np.nan)
-    outcomes[vectors.owners[answers.loc[answers["purpose"] == "audit", "row"]]] = 0
-    has_yes = np.isin(np.arange(len(outcomes)), vectors.owners[answers.loc[answers["present"], "row"]])
-    outcomes[has_yes & (outcomes == 0)] = 1
+    rows, runs = answers["row"].to_numpy(), np.arange(len(vectors.runs))
+    is_audited = np.isin(runs, vectors.owners[rows[answers["purpose"] == "audit"]])
+    if is_audited.any():
+        # A run that is drawn and was already asked about counts too, or the audit would lean to the others.
+        order, is_unread = _draw(vectors), np.isin(runs, _unread(vectors, scores, rows))
+        is_audited[order[np.cumsum(is_unread[order]) == 0]] = True
+    outcomes = np.where(is_audited, np.isin(runs, vectors.owners[rows[answers["present"]]]), np.nan)
     is_open = (scores >= FLAGGED) & (outcomes[vectors.owners] == 0)
-    is_open[answers["row"]] = False
+    is_open[rows] = False
     outcomes[vectors.owners[is_open]] = 0.5
     return outcomes, np.flatnonzero(is_open)
 
 
-def audit_questions(vectors: StepVectors, scores: Floats, answers: pd.DataFrame) -> Rows:
-    """The best open step of each run that is still to audit. The order of runs owes nothing to the scores."""
-    outcomes, unfinished = audit_outcomes(vectors, scores, answers)
-    rows = np.r_[unfinished, np.flatnonzero(np.isnan(outcomes)[vectors.owners] & (scores > 0))]
+def audit_questions(vectors: StepVectors, scores: Floats, answers: pd.DataFrame, n: int) -> Rows:
+    """The best open step of up to ``n`` runs: those that were begun, and then the next in the draw."""
+    unfinished, order = audit_outcomes(vectors, scores, answers)[1], _draw(vectors)
+    drawn = order[np.isin(order, _unread(vectors, scores, answers["row"].to_numpy()))][:n]
+    rows = np.r_[unfinished, np.flatnonzero(np.isin(vectors.owners, drawn))]
     best = pd.Series(scores[rows], rows).groupby(vectors.owners[rows]).idxmax()
-    draws = pd.util.hash_array(vectors.runs["run_id"].to_numpy(object), hash_key="audit questions.")
-    return best.to_numpy(np.intp)[np.lexsort((draws[best.index], np.isnan(outcomes[best.index])))]
+    return best[np.r_[np.unique(vectors.owners[unfinished]), drawn][:n]].to_numpy(np.intp)
 
 
 def corrected_share(
@@ -61,3 +64,17 @@ def corrected_share(
     share, low, high = share_interval(np.where(is_audited, outcomes, values)[among], task_codes(runs)[among])
     down, up = np.sqrt(reach + np.square([share - low, high - share]))
     return Estimate(share, float(np.maximum(share - down, 0)), float(np.minimum(share + up, 1)))
+
+
+def _draw(vectors: StepVectors) -> Rows:
+    """The runs in a random order, which owes nothing to the answers."""
+    return np.argsort(
+        pd.util.hash_array(vectors.runs["run_id"].to_numpy(object), hash_key="audit questions.")
+    )
+
+
+def _unread(vectors: StepVectors, scores: Floats, answered: Rows) -> Rows:
+    """The runs that have a step to ask about, and no answer."""
+    counts = np.bincount(vectors.owners[scores > 0], minlength=len(vectors.runs))
+    counts[vectors.owners[answered]] = 0
+    return np.flatnonzero(counts)

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from scipy import optimize, sparse
 from scipy.special import expit
 
-from workbench.meaning.terms import terms_of
+from workbench.meaning.search import phrase_scores
 from workbench.meaning.vectors import Floats, Rows, StepVectors, Weights
-from workbench.redaction.secrets import find_secrets, redact_secrets
 
 Flags = NDArray[np.bool_]
 FLAGGED = 0.5
@@ -22,16 +21,14 @@ _RANDOM_STEPS, _RANDOM_WEIGHT = 300, 0.03
 _TERM_SPREAD = 3.0
 _PHRASE_MEAN, _PHRASE_SPREAD = 2.0, 2.0
 _BIAS_MEAN, _BIAS_SPREAD = -3.0, 3.0
-_TRIALS = 4
+_TRIALS = 3
 
 
 class Classifier(NamedTuple):
     """Its score for a step depends on that step alone, so it means the same in next week's logs."""
 
     phrase: Weights
-    """Scores a step by its best sentence."""
     words: Weights
-    """Scores a step as a whole."""
     phrase_weight: float
     bias: float
     sides: tuple[str, ...]
@@ -39,9 +36,8 @@ class Classifier(NamedTuple):
 
     def scores(self, vectors: StepVectors) -> Floats:
         """The chance for each step, and 0 where it does not apply."""
-        of_words = vectors.terms @ vectors.column_values(self.words) / vectors.lengths
-        of_phrase = self.phrase_weight * vectors.best(vectors.match(self.phrase))
-        return expit(of_words + of_phrase + self.bias) * self.applies(vectors)
+        of_words, of_phrase = vectors.match_steps(self.words), phrase_scores(vectors, self.phrase)
+        return expit(of_words + self.phrase_weight * of_phrase + self.bias) * self.applies(vectors)
 
     def predict(self, vectors: StepVectors) -> pd.DataFrame:
         scores = self.scores(vectors)[rows := np.flatnonzero(self.applies(vectors))].astype(float)
@@ -63,22 +59,16 @@ def train(vectors: StepVectors, phrase: Weights, rows: Rows, present: Flags) -> 
     truth = np.r_[np.zeros(len(others)), present]
     weights = np.r_[np.full(len(others), _RANDOM_WEIGHT), np.ones(len(rows))]
 
-    of_sentences = vectors.match(phrase)
     terms = vectors.terms[steps]
     counts = (weights + truth) @ terms
-    matched = np.argsort(-of_sentences)[:1000] if len(phrase.terms) else np.zeros(0, np.intp)
-    secret = _secret_terms(vectors, np.concatenate([matched, *map(vectors.sentences_in, steps)]))
+    secret = vectors.secret_terms(np.concatenate([*map(vectors.sentences_in, steps)]))
     columns = np.flatnonzero(counts > 1.5 * _RANDOM_WEIGHT)
     columns = columns[~np.isin(vectors.keys[columns], secret)]
     columns = np.sort(columns[np.argsort(-counts[columns], kind="stable")[:MOST_TERMS]])
-    if (is_secret := np.isin(phrase.terms, secret)).any():
-        phrase = Weights(phrase.terms[~is_secret], phrase.values[~is_secret])
-        of_sentences = vectors.match(phrase)
-
     spread = (
         _TERM_SPREAD * (vectors.emphasis * np.sqrt(vectors.rarity / vectors.rarity.max(initial=1)))[columns]
     )
-    of_phrase = vectors.best(of_sentences)[steps]
+    of_phrase = phrase_scores(vectors, phrase)[steps]
     scaled = sparse.diags_array(1 / vectors.lengths[steps]) @ terms[:, columns] @ sparse.diags_array(spread)
     rest = np.column_stack([_PHRASE_SPREAD * of_phrase, np.full(len(steps), _BIAS_SPREAD)])
     features, prior = sparse.hstack([scaled, rest], format="csr"), _PHRASE_MEAN * of_phrase + _BIAS_MEAN
@@ -91,8 +81,8 @@ def train(vectors: StepVectors, phrase: Weights, rows: Rows, present: Flags) -> 
         right.append((features[known:end] @ found + prior[known:end] >= 0) == truth[known:end])
     found = _most_likely(features, prior, truth, weights, found)
     classifier = Classifier(
-        _rounded(phrase),
-        _rounded(Weights(vectors.keys[columns], found[:-2] * spread)),
+        phrase,
+        Weights(vectors.keys[columns], found[:-2] * spread).rounded(),
         round(float(_PHRASE_MEAN + _PHRASE_SPREAD * found[-2]), 4),
         round(float(_BIAS_MEAN + _BIAS_SPREAD * found[-1]), 4),
         tuple("user" if each else "agent" for each in sides),
@@ -112,20 +102,4 @@ def _most_likely(
         slope = transposed @ (weights * (expit(odds) - truth))
         return misfit + coefficients @ coefficients / 2, slope + coefficients
 
-    return optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-5, "maxcor": 5}).x
-
-
-def _secret_terms(vectors: StepVectors, sentences: Rows) -> NDArray[np.uint32]:
-    """Terms that redaction would remove. Even the hash of a weak password gives it away."""
-    texts = vectors.sentences.take(np.unique(sentences)).to_pylist()
-    values = {secret.value for secret in find_secrets("\0".join(texts))}
-    exposed = [text for text in texts if any(value in text for value in values)]
-    before, after = (
-        terms_of(each).flatten().to_numpy() for each in (exposed, list(map(redact_secrets, exposed)))
-    )
-    return np.setdiff1d(before, after)
-
-
-def _rounded(weights: Weights) -> Weights:
-    """As they are saved, so that a loaded behaviour gives the same scores."""
-    return weights._replace(values=weights.values.astype(float).round(4).astype(np.float32))
+    return optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-4, "maxcor": 5}).x

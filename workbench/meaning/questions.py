@@ -16,6 +16,7 @@ _COLUMNS = {"run_id": object, "step": np.int64, "present": bool, "purpose": obje
 NO_ANSWERS = pd.DataFrame(columns=[*_COLUMNS]).astype(_COLUMNS)
 # An audit tells most once the classifier has settled.
 _FIRST_AUDIT, _SETTLED = 12, 40
+_CANDIDATES = 3000
 
 
 def answers_in(vectors: StepVectors, given: object, *, blanks: bool = False) -> pd.DataFrame:
@@ -45,7 +46,7 @@ def first_questions(vectors: StepVectors, phrase: str, answers: pd.DataFrame, n:
     """The best matches of a phrase."""
     of_sentences = vectors.match(phrase_weights(vectors, phrase)) * ~vectors.is_template
     worth = np.where(vectors.is_users == is_about_users(phrase), vectors.best(of_sentences), -np.inf)
-    rows = _unlike(vectors, worth, of_sentences, answers["row"])[:n]
+    rows = _unlike(vectors, worth, of_sentences, answers["row"], n)
     return vectors.quoted(rows, of_sentences).assign(purpose="learn")
 
 
@@ -56,23 +57,26 @@ def next_questions(
     scores, of_sentences = classifier.scores(vectors), classifier.sentence_scores(vectors)
     aim = 1 if answers.loc[answers["purpose"] == "learn", "present"].mean() < 0.5 else FLAGGED
     worth = np.where(classifier.applies(vectors), -abs(scores - aim), -np.inf)
-    audits = audit_questions(vectors, scores, answers)
     places = len(answers) + np.arange(min(n, len(worth)))
     is_audit = (places >= _FIRST_AUDIT) & (places % np.where(places < _SETTLED, 4, 2) == 0)
+    audits = audit_questions(vectors, scores, answers, is_audit.sum()) if is_audit.any() else places[:0]
     is_audit &= np.cumsum(is_audit) <= len(audits)
     rows = np.full(len(places), -1)
-    rows[is_audit] = audits[: is_audit.sum()]
+    rows[is_audit] = audits
     asked = np.r_[answers["row"], rows[is_audit]]
-    lessons = _unlike(vectors, worth, of_sentences, asked)[: (~is_audit).sum()]
+    lessons = _unlike(vectors, worth, of_sentences, asked, (~is_audit).sum())
     rows[np.flatnonzero(~is_audit)[: len(lessons)]] = lessons
     purposes = np.where(is_audit, "audit", "learn")
     return vectors.quoted(rows[rows >= 0], of_sentences).assign(purpose=purposes[rows >= 0])
 
 
-def _unlike(vectors: StepVectors, worth: Floats, of_sentences: Floats, asked: Rows) -> Rows:
-    """Steps by falling worth. Those that hang on a sentence already asked about come last."""
-    best = vectors.best_sentences(of_sentences)
+def _unlike(vectors: StepVectors, worth: Floats, of_sentences: Floats, asked: Rows, n: int) -> Rows:
+    """The ``n`` steps of most worth. Those that hang on a sentence already asked about come last."""
     order = np.argsort(-worth, kind="stable")
-    order = order[np.isfinite(worth[order]) & ~np.isin(order, asked)]
-    is_repeat = pd.Series(best[np.r_[asked, order]]).duplicated().to_numpy()[len(asked) :]
-    return np.r_[order[~is_repeat], order[is_repeat]]
+    order = order[np.isfinite(worth[order]) & ~np.isin(order, asked)][: _CANDIDATES + n]
+    is_repeat = (
+        pd.Series(vectors.best_sentences(np.r_[asked, order], of_sentences))
+        .duplicated()
+        .to_numpy()[len(asked) :]
+    )
+    return np.r_[order[~is_repeat], order[is_repeat]][:n]

@@ -23,6 +23,7 @@ _OTHER_SIDE = 0.5
 """What a user's step counts for in a search about the agent, and the reverse."""
 _FAINT = 0.2
 """Under this share of the best score, a step has only common words to match."""
+_WHOLE_STEP = 0.5
 _FEEDBACK = 0.7
 _FEEDBACK_TERMS = 100
 
@@ -74,8 +75,11 @@ def search(
         of_sentences = np.where(vectors.is_template, -1, vectors.embeddings @ wanted)
         scores = vectors.dense @ wanted if said else vectors.best(of_sentences)
     else:
-        of_sentences = vectors.match(phrase_weights(vectors, query)) * ~vectors.is_template
-        scores = vectors.best(of_sentences)
+        phrase = phrase_weights(vectors, query)
+        scores, of_sentences = phrase_scores(vectors, phrase), vectors.match(phrase) * ~vectors.is_template
+        # Where the match is in a template, only the rest of the step counts.
+        is_prompt = vectors.best(vectors.is_template)
+        scores = np.where(is_prompt, vectors.best(of_sentences) / (1 + _WHOLE_STEP), scores)
         for each in said:
             of_steps, own = _likeness(vectors, each)
             scores, of_sentences = scores + of_steps / len(said), of_sentences + own / len(said)
@@ -91,8 +95,25 @@ def is_about_users(phrase: str) -> bool:
     return bool(_ABOUT_USERS.match(phrase))
 
 
+def phrase_scores(vectors: StepVectors, phrase: Weights) -> Floats:
+    """How well each step matches: by its best sentence, and less so as a whole."""
+    return vectors.recall(
+        ("phrase", *map(bytes, phrase)),
+        lambda: (
+            (vectors.best(vectors.match(phrase)) + _WHOLE_STEP * vectors.match_steps(phrase))
+            / (1 + _WHOLE_STEP)
+        ),
+    )
+
+
 def phrase_weights(vectors: StepVectors, phrase: str) -> Weights:
     """The terms of a phrase, widened by those that its best matches share. The best sentence scores 1."""
+    return vectors.recall(phrase, lambda: _widened(vectors, phrase))
+
+
+def _widened(vectors: StepVectors, phrase: str) -> Weights:
+    if not phrase:
+        return Weights(vectors.keys[:0], vectors.rarity[:0])
     wanted = _weighted(vectors, [_SUBJECT.sub("", phrase)])
     if not (scores := vectors.match(_sparse(vectors, wanted)) * ~vectors.is_template).any():
         return _sparse(vectors, 0 * wanted)
@@ -101,9 +122,10 @@ def phrase_weights(vectors: StepVectors, phrase: str) -> Weights:
     hits = hits[scores[hits] > scores.max() / 3]
     terms = vectors.sentence_terms[hits]
     shared = (scores[hits] @ terms) * (terms.sum(axis=0) > 1) * vectors.rarity * vectors.emphasis
+    shared[np.isin(vectors.keys, vectors.secret_terms(hits))] = 0
     shared[shared < np.sort(shared[shared > 0])[-_FEEDBACK_TERMS:].min(initial=np.inf)] = 0
     wide = _sparse(vectors, wanted + _FEEDBACK * unit_rows([shared])[0])
-    return wide._replace(values=wide.values / (vectors.match(wide) * ~vectors.is_template).max())
+    return wide._replace(values=wide.values / (vectors.match(wide) * ~vectors.is_template).max()).rounded()
 
 
 def _weighted(vectors: StepVectors, sentences: list[str]) -> Floats:
@@ -122,7 +144,9 @@ def _sparse(vectors: StepVectors, wanted: Floats) -> Weights:
 def _likeness(vectors: StepVectors, sentences: list[str]) -> tuple[Floats, Floats]:
     """The cosine of each step with these sentences, and a score for each sentence."""
     weights = _sparse(vectors, _weighted(vectors, sentences))
-    lengths = np.sqrt(vectors.terms @ (vectors.rarity * vectors.emphasis) ** 2)
+    lengths = vectors.recall(
+        ("lengths",), lambda: np.sqrt(vectors.terms @ (vectors.rarity * vectors.emphasis) ** 2)
+    )
     return vectors.terms @ vectors.column_values(weights) / np.maximum(lengths, 1), vectors.match(weights)
 
 

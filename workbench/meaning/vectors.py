@@ -1,9 +1,9 @@
 """The steps of a corpus as vectors of terms, and as dense vectors for the atlas."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,15 @@ from workbench.corpus import Corpus, derived, require_corpus
 from workbench.corpus.analyses import read_or_compute
 from workbench.corpus.corpus import at_rows, memos_of
 from workbench.corpus.schema import as_frame
+from workbench.corpus.store.parts import ranges
 from workbench.errors import WorkbenchWarning
 from workbench.intervals import task_codes
 from workbench.meaning.sentences import sentence_table
 from workbench.meaning.terms import Keys, is_concept, terms_of
 from workbench.patterns.embedders import Embedder, embedded, embedder_from, unit_rows
+from workbench.redaction.secrets import find_secrets, redact_secrets
 
+T = TypeVar("T")
 Floats = NDArray[np.float32]
 Rows = NDArray[np.intp]
 Keep = Callable[[str, Callable[[], pa.Table]], pa.Table]
@@ -29,10 +32,11 @@ Keep = Callable[[str, Callable[[], pa.Table]], pa.Table]
 MOST_STEPS = 300_000
 CONCEPT_WEIGHT = 3.0
 """A concept counts as this many words."""
-_SHORT = 12.0
+_SHORT = 30.0
 """Added to a sentence's squared length, or one of two words would match best."""
 _AXES, _RANDOM_AXES = 96, 32
 _FITTED_STEPS = 6000
+_RECENT = 16
 
 
 class Weights(NamedTuple):
@@ -40,6 +44,10 @@ class Weights(NamedTuple):
 
     terms: Keys
     values: Floats
+
+    def rounded(self) -> "Weights":
+        """As they are saved, so that a loaded behaviour gives the same scores."""
+        return self._replace(values=self.values.astype(float).round(4).astype(np.float32))
 
 
 def step_vectors(corpus: Corpus, *, embedder: str | Embedder | None = None) -> "StepVectors":
@@ -87,6 +95,7 @@ class StepVectors:
         keep: Keep = lambda name, compute: compute(),
     ) -> None:
         self.runs, self.embedder, self._keep = runs, embedder, keep
+        self._recent: dict[Hashable, Any] = {}
         self._run_ids = pd.Index(runs["run_id"].tolist(), dtype=object)
         owners = self._run_ids.get_indexer(table["run_id"].to_pylist())
         table = table.take(order := np.argsort(owners, kind="stable"))
@@ -134,6 +143,16 @@ class StepVectors:
         opening = self._holds[np.flatnonzero((np.diff(self.owners, prepend=-1) > 0) & self.is_users)]
         return opening.sign().sum(axis=0) >= max(3, len(self.runs) / 4)
 
+    def secret_terms(self, sentences: Rows) -> Keys:
+        """The terms that redaction would remove. Even the hash of a weak password gives it away."""
+        texts = self.sentences.take(np.unique(sentences)).to_pylist()
+        if not find_secrets("\0".join(texts)):
+            return self.keys[:0]
+        before, after = (
+            terms_of(each).flatten().to_numpy() for each in (texts, [*map(redact_secrets, texts)])
+        )
+        return np.setdiff1d(before, after)
+
     def texts(self, rows: Iterable[int]) -> list[str]:
         """What was read of some steps, a sentence to a line."""
         return ["\n".join(self.sentences.take(self.sentences_in(row)).to_pylist()) for row in rows]
@@ -149,27 +168,45 @@ class StepVectors:
     def column_values(self, weights: Weights) -> Floats:
         """A value for each column. Terms that no step has are left out."""
         values, columns = np.zeros(len(self.keys), np.float32), np.searchsorted(self.keys, weights.terms)
-        is_known = np.append(self.keys, -1)[columns] == weights.terms
+        is_known = np.searchsorted(self.keys, weights.terms, "right") > columns
         values[columns[is_known]] = weights.values[is_known]
         return values
 
     def match(self, weights: Weights) -> Floats:
         """A score for each sentence."""
-        return self.sentence_terms @ self.column_values(weights) / self._sentence_lengths
+        return self.recall(
+            ("sentences", *map(bytes, weights)),
+            lambda: self.sentence_terms @ self.column_values(weights) / self._sentence_lengths,
+        )
+
+    def match_steps(self, weights: Weights) -> Floats:
+        """A score for each step as a whole."""
+        return self.recall(
+            ("steps", *map(bytes, weights)), lambda: self.terms @ self.column_values(weights) / self.lengths
+        )
+
+    def recall(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something unless that was done lately: fitting, asking and counting repeat each other."""
+        value = self._recent[key] = self._recent.pop(key) if key in self._recent else compute()
+        if len(self._recent) > _RECENT:
+            del self._recent[next(iter(self._recent))]
+        return value
 
     def best(self, of_sentences: Floats) -> Floats:
         """For each step, the highest score of its sentences."""
         return np.maximum.reduceat(of_sentences[self._ids], self._starts[:-1])
 
-    def best_sentences(self, of_sentences: Floats) -> NDArray[np.int32]:
-        """For each step, its sentence that scores highest."""
-        is_best = of_sentences[self._ids] == np.repeat(self.best(of_sentences), np.diff(self._starts))
-        places = np.flatnonzero(is_best)
-        return self._ids[places[np.searchsorted(places, self._starts[:-1])]]
+    def best_sentences(self, rows: Rows, of_sentences: Floats) -> NDArray[np.int32]:
+        """The sentence that scores highest in each of some steps."""
+        sizes = np.diff(self._starts)[rows]
+        ids, starts = self._ids[ranges(self._starts[rows], sizes)], np.cumsum(sizes) - sizes
+        scores = of_sentences[ids]
+        places = np.flatnonzero(scores == np.repeat(np.maximum.reduceat(scores, starts), sizes))
+        return ids[places[np.searchsorted(places, starts)]]
 
-    def quoted(self, rows: ArrayLike, of_sentences: Floats, **columns: ArrayLike) -> pd.DataFrame:
+    def quoted(self, rows: Rows, of_sentences: Floats, **columns: ArrayLike) -> pd.DataFrame:
         """``run_id``, ``step`` and ``columns`` of some steps, with the ``sentence`` that scores highest."""
-        best = self.sentences.take(self.best_sentences(of_sentences)[rows])
+        best = self.sentences.take(self.best_sentences(rows, of_sentences))
         steps = self.steps.iloc[rows][["run_id", "step"]].reset_index(drop=True)
         return steps.assign(**columns, sentence=pd.arrays.ArrowExtensionArray(best))
 

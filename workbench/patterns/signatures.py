@@ -1,6 +1,5 @@
 """A failure signature as a vector: what went wrong in a run, weighted by how near the focus it did."""
 
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
