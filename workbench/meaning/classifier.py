@@ -16,9 +16,9 @@ Flags = NDArray[np.bool_]
 FLAGGED = 0.5
 MOST_TERMS = 4000
 # Random steps stand in as faint negatives: the answers are all about steps that look alike.
-_RANDOM_STEPS, _RANDOM_WEIGHT = 300, 0.03
+_RANDOM_STEPS, _RANDOM_WEIGHT = 300, 0.06
 # Prior means and standard deviations, in log odds.
-_TERM_SPREAD = 3.0
+_TERM_SPREAD = 6.0
 _PHRASE_MEAN, _PHRASE_SPREAD = 2.0, 2.0
 _BIAS_MEAN, _BIAS_SPREAD = -3.0, 3.0
 _TRIALS = 3
