@@ -50,7 +50,10 @@ def test_a_small_limit_keeps_the_examples_and_the_figures_of_every_run(sample):
     assert f"he steps of {240 - len(page.runs)} runs" in page.text
     assert f"the steps of {240 - len(page.runs)} runs" in repr(report)
     assert "116 of 240 runs failed" in page.text
-    assert wb.compare(sample).verdict in page.text
+    result = wb.compare(sample)
+    assert result.verdict in page.text
+    listed = re.findall(r'title="Passed [^"]+">([^<]+)</a>', page.html)
+    assert sorted(listed) == sorted(result.tasks.query("change != 'same'")["task_id"])
     assert "sample.jsonl.gz" in page.text
     assert re.search(r"Trajectory Workbench \d[\w.]+, seed 3", page.text)
     rows = page.data["answers"]["causes"]["rows"]
