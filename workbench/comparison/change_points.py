@@ -86,7 +86,10 @@ class Trend:
     def _between(self, start: int, stop: int) -> PerTask:
         cells = slice(*np.searchsorted(self._periods, [start, stop]))
         return PerTask(
-            *(np.bincount(self._tasks[cells], each[cells], self._size) for each in (self._totals, self._runs))
+            *(
+                np.bincount(self._tasks[cells], each[cells], self._size).astype(float)
+                for each in (self._totals, self._runs)
+            )
         )
 
     def _difference(self, old: PerTask, new: PerTask) -> Difference:
