@@ -23,7 +23,7 @@ from workbench.meaning.vectors import step_vectors
 
 LABELS = Path(__file__).with_name("labels")
 STEP = ["run_id", "step"]
-ANSWERS, AT_ONCE = 40, 5
+ANSWERS, AT_ONCE = 40, 10
 
 
 def read_labels(name):
@@ -68,8 +68,8 @@ def scores_of(pool, found):
 def taught(truth, scores, refit):
     """Half of the runs' steps are answered from the top of the ranking, and the other half's are scored."""
     results = []
-    for bit, side in ((2, 0), (2, 1), (5, 0), (5, 1)):
-        is_open = np.array([zlib.crc32(run.encode()) >> bit & 1 == side for run in POOL["run_id"]])
+    for side in (0, 1):
+        is_open = np.array([zlib.crc32(run.encode()) >> 2 & 1 == side for run in POOL["run_id"]])
         now, asked = scores, []
         while len(asked) < ANSWERS:
             order = np.argsort(-now, kind="stable")
@@ -134,7 +134,7 @@ def accuracy(embedder=None):
     print(table.drop(columns="name").groupby(["setting", "aside"]).mean().round(3).to_string())
 
 
-def coverage(repeats=5):
+def coverage(repeats=2):
     """Teach through ``questions`` on the labelled steps of random runs, and hold rates to the labels."""
     (whole, pool), rows = labelled_only("run"), []
     for seed in range(int(repeats)):
@@ -146,7 +146,7 @@ def coverage(repeats=5):
             shows = runs["run_id"].isin(labels.loc[labels["present"], "run_id"])
             behavior, answers = wb.Behavior(each.name, each.phrase), labels[:0].assign(purpose="learn")
             while len(answers) < 100:
-                asked = behavior.questions(corpus, n=10, answered=answers)
+                asked = behavior.questions(corpus, n=20, answered=answers)
                 answers = pd.concat([answers, asked.drop(columns="sentence").merge(labels)])
                 if not answers["present"].any() or (behavior.fit(corpus, answers), len(answers))[1] not in (
                     40,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from numbers import Integral
 
 import numpy as np
@@ -13,7 +14,7 @@ from workbench.corpus.corpus import run_record
 from workbench.corpus.schema import Step
 from workbench.errors import WorkbenchError
 from workbench.meaning.sentences import sentences_of
-from workbench.meaning.terms import terms_of
+from workbench.meaning.terms import Keys, terms_of
 from workbench.meaning.vectors import Floats, StepVectors, Weights, step_vectors
 from workbench.patterns.embedders import Embedder, embedded, unit_rows
 
@@ -130,9 +131,16 @@ def _widened(vectors: StepVectors, phrase: str) -> Weights:
 
 def _weighted(vectors: StepVectors, sentences: list[str]) -> Floats:
     """A unit vector of TF-IDF, by column."""
-    keys = np.unique(terms_of(sentences).flatten().to_numpy())
+    keys = np.setdiff1d(terms_of(sentences).flatten().to_numpy(), _fillers())
     present = vectors.column_values(Weights(keys, np.ones(len(keys), np.float32)))
     return unit_rows([present * vectors.rarity * vectors.emphasis])[0]
+
+
+@cache
+def _fillers() -> Keys:
+    """Words that count only in a pair, or "gave up" would match "look up"."""
+    words = "a an the to of and or in on at for with from by as is are was be it its that this up out off"
+    return terms_of(words.split()).flatten().to_numpy()
 
 
 def _sparse(vectors: StepVectors, wanted: Floats) -> Weights:
