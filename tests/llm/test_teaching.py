@@ -40,7 +40,7 @@ def test_a_few_answers_label_every_run_and_are_stored_as_a_models(judge, server,
         runs, [{"run_id": "lamp-1", "step": 1, "present": False}], annotator="a"
     )
     assert judge.teach(runs, behavior(), dry_run=True, **options)["calls"].sum() == 12
-    found = judge.teach(runs, behavior(), **options).predict(runs).nlargest(len(THINGS), "score")
+    found = judge.teach(runs, behavior(), **options).predict(runs).query("present")
     assert sorted(found["run_id"]) == sorted(f"{thing}-0" for thing in THINGS)
     stored = wb.behavior_answers(runs, "gives up", labels=options["labels"])
     assert stored[["annotator", "by_model"]].value_counts().to_dict() == {
