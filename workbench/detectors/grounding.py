@@ -111,6 +111,9 @@ def _argument_severity(link: Link, call: Call) -> float:
         return 0.5 if call.error is not None and _NO_SUCH_PAGE.search(call.result[:2000]) else 0
     if call.kind in ("talk", "finish"):
         return 0
+    # A word that the tool took, such as the name of a state, comes from its description, which logs omit.
+    if call.error is None and link.value.replace("_", "").isalpha():
+        return 0
     # Above the checks of its consequences, so that the cause is read first.
     return 0.95 if call.error is not None or call.changes_state else 0.65
 

@@ -509,6 +509,13 @@ def test_giving_up_is_one_kind_of_refusal(text, refuses, gives_up):
     assert (bool(english.refusal(text)), bool(english.giving_up(text))) == (refuses, gives_up)
 
 
+@pytest.mark.parametrize(("failed", "reported"), [(False, False), (True, True)])
+def test_a_word_given_as_an_id_counts_as_invented_only_if_the_tool_refuses_it(failed, reported):
+    step = call("goto_node", {"node_id": "ASK_NAME"}, "no such node" if failed else "ok", error=failed)
+    checks = wb.detect(corpus(run("r", step, say("Bye."))))["check"]
+    assert checks.eq("ungrounded_argument").any() == reported
+
+
 def test_an_invented_id_is_shown_beside_the_closest_real_one():
     steps = (
         call("get_order", {}, '{"paid_with": "card_7741"}'),
