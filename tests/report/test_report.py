@@ -170,7 +170,7 @@ def test_a_huge_run_is_shortened_and_not_lost():
 def test_screenshots_are_kept_while_they_fit():
     steps = [call("click", {"n": n}, images=[f"{n}.png"]) for n in range(5)]
     picture = b"\x89PNG" + bytes(300_000)
-    page = written(corpus(run("a", *steps, success=True), images=lambda _: picture), max_mb=1.1)
+    page = written(corpus(run("a", *steps, success=True), images=lambda _: picture), max_mb=1.35)
     assert (
         list(page.runs["a"]["images"].values())
         == [f"data:image/png;base64,{base64.b64encode(picture).decode()}"] * 2
