@@ -76,8 +76,16 @@ def test_links_history_filters_and_tabs(opened, sample):
     matching = why.runs["run_id"][why.runs["cause"] == cause.cause].isin(report.run_ids)
     expect(page.locator(".twb-header-panel")).to_contain_text(f"×{matching.sum()} selected")
     page.locator(".twb-chip").click()
+    # The last run to fit has its texts cut short, and may lose the word.
+    shown = {
+        run_id: str([run["steps"], run["answers"]["run"]["task"]])
+        for run_id, run in Page(report).runs.items()
+    }
+    holding = set(kept.search("toaster")["run_id"])
+    lost = {each for each in holding if "toaster" not in shown[each].lower()}
+    assert all("'whole': False" in shown[each] for each in lost)
     for typed, count in [
-        ("toaster", kept.search("toaster")["run_id"].nunique()),
+        ("toaster", len(holding - lost)),
         ("n_steps > 25", len(kept.filter("n_steps > 25"))),
     ]:
         page.get_by_label("Search or filter").fill(typed)

@@ -32,7 +32,7 @@ def desk(steps_of, *, fails=lambda task, trial: trial < 2):
                 *map(say, steps_of(rng, task, fails(task, trial))),
                 task_id=str(task),
                 success=not fails(task, trial),
-                model="ab"[trial >= 2],
+                model="ab"[trial % 2],
             )
             for task in range(30)
             for trial in range(4)
@@ -56,9 +56,7 @@ def test_a_planted_behaviour_is_the_one_failure_heavy_region(guessing):
     assert 0.25 < found["low"] < 0.5 < found["high"] < 0.75
     inside = wb.embed(guessing, method="pca").query("topic == @found['topic']")
     assert (len(inside), set(inside["step"])) == (30, {5})
-    assert standing_out(guessing, by="model")[["topic", "value"]].to_numpy().tolist() == [
-        [found["topic"], "a"]
-    ]
+    assert standing_out(guessing, by="model").empty
 
 
 def test_verdicts_move_no_point_and_shuffled_ones_show_no_region(guessing):
@@ -163,3 +161,14 @@ def test_a_hard_domain_is_no_region_where_each_task_has_one_run():
 
     hard = [attempt("airline", n, n < 12) for n in range(60)]
     assert standing_out(corpus(*hard, *(attempt("shop", n, n >= 12) for n in range(60)))).empty
+
+
+def test_a_corpus_past_the_limit_has_points_for_the_sampled_runs_only(monkeypatch):
+    monkeypatch.setattr("workbench.meaning.vectors.MOST_STEPS", 100)
+    runs = desk(lambda rng, task, failed: rng.sample(ROUTINE, 4))
+    with pytest.warns(wb.WorkbenchWarning, match="20 of 120 runs"):
+        steps = wb.embed(runs, method="pca")
+    assert wb.embed(runs, unit="run", method="pca")["run_id"].tolist() == steps["run_id"].unique().tolist()
+    assert wb.regions(runs, unit="run")["runs"].sum() == len(
+        runs.filter(steps["run_id"].unique()).filter("not success")
+    )

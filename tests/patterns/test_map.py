@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 import workbench as wb
 from tests.patterns.desk import desk
-from workbench.patterns import projection, start_umap
+from workbench.patterns import projection
 from workbench.views.charts import failure_map
 from workbench.views.charts.theme import svg_of
 
@@ -37,15 +37,12 @@ def test_pca_keeps_patterns_apart():
         found.coordinates(runs="passed")
 
 
-def test_umap_arrives_in_the_background_and_is_kept(found):
-    arrived = []
-    job = start_umap(found, arrived.append)
-    assert not arrived
-    job.wait()
-    assert job.error is None
-    assert neighbours_agree(arrived[0]) > 0.95
-    assert not arrived[0].equals(found.coordinates())
-    assert arrived[0].equals(found.coordinates(method="umap"))
+def test_umap_is_worked_out_once_and_kept(found, monkeypatch):
+    points = found.coordinates(method="umap")
+    assert neighbours_agree(points) > 0.95
+    assert not points.equals(found.coordinates())
+    monkeypatch.setattr(projection, "_WORKER", None)
+    assert points.equals(found.coordinates(method="umap"))
 
 
 @pytest.fixture
@@ -60,10 +57,10 @@ def test_a_failed_umap_leaves_pca_standing(found, worker):
         assert found.coordinates(method="umap", runs="all").equals(found.coordinates(runs="all"))
 
 
-def test_a_cancelled_umap_ends_and_calls_nobody(found, worker):
+def test_a_cancelled_umap_ends_and_calls_nobody(worker):
     worker("import time; time.sleep(600)")
     called = threading.Event()
-    job = start_umap(found, lambda frame: called.set(), runs="all")
+    job = projection.UmapJob(lambda: np.eye(20, dtype=np.float32), lambda points: called.set())
     assert not called.wait(0.3)
     job.cancel()
     job.wait()

@@ -136,13 +136,14 @@ class Atlas:
 
 
 class StepAtlas(Atlas):
-    """The messages, thoughts and calls of agents."""
+    """What agents say, think and call, in the ``covered`` runs: all, or a sample of a large corpus."""
 
     unit = "step"
 
     def __init__(self, runs: pd.DataFrame, vectors: StepVectors, seed: int) -> None:
         self._rows = np.flatnonzero((vectors.steps["kind"] != "user").to_numpy(bool))
-        self._step_vectors, self._run_ids, self._tasks = vectors, runs[["run_id"]], task_codes(runs)
+        self._step_vectors, self._tasks, self.corpus_size = vectors, task_codes(runs), len(runs)
+        self.covered = pd.Index(runs["run_id"]).get_indexer(vectors.runs["run_id"])
         points = vectors.steps[["run_id", "step"]].iloc[self._rows].reset_index(drop=True)
         positions = pd.Index(runs["run_id"]).get_indexer(points["run_id"])
         super().__init__(points, positions, vectors.dense[self._rows], seed)
@@ -153,11 +154,12 @@ class StepAtlas(Atlas):
         from sklearn.preprocessing import normalize
 
         cells = np.ones(len(self.runs), np.float32), (self.runs, np.arange(len(self.runs)))
-        sums = sparse.csr_array(cells, (len(self._run_ids), len(self.runs))) @ self._vectors
+        sums = (sparse.csr_array(cells, (self.corpus_size, len(self.runs))) @ self._vectors)[self.covered]
         if len(sums):
             sums = normalize(normalize(sums) - normalize(sums).mean(axis=0))
         steps = pd.Series(index=range(len(sums)), dtype=self.points["step"].dtype)
-        return RunAtlas(self, self._run_ids.reset_index(drop=True).assign(step=steps), sums, self._seed)
+        points = self._step_vectors.runs[["run_id"]].reset_index(drop=True).assign(step=steps)
+        return RunAtlas(self, points, sums, self._seed)
 
     def texts(self, points: Codes) -> list[str]:
         return self._step_vectors.texts(self._rows[points])
@@ -172,18 +174,19 @@ class StepAtlas(Atlas):
 
 
 class RunAtlas(Atlas):
-    """Every run."""
+    """Every run that the atlas of steps covers."""
 
     unit = "run"
 
     def __init__(self, steps: StepAtlas, points: pd.DataFrame, vectors: Vectors, seed: int) -> None:
-        super().__init__(points, np.arange(len(points)), vectors, seed)
+        super().__init__(points, steps.covered, vectors, seed)
         self._steps = steps
 
     def named(self, redact: Callable[[str], str]) -> list[str]:
         """After the regions of steps that its runs reach more often than all runs do."""
         names = [name.partition(", ")[0] for name in self._steps.named(redact)]
-        reached, members = self._steps.counts(len(self.runs)).sign(), self.counts(len(self.runs))
+        size = self._steps.corpus_size
+        reached, members = self._steps.counts(size).sign(), self.counts(size)
         shares = (members.T @ reached).toarray() / members.sum(axis=0)[:, None]
         leads = shares - reached.sum(axis=0) / max(1, len(self.runs))
         ranked = [np.argsort(-lead, kind="stable") for lead in leads]

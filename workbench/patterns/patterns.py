@@ -242,8 +242,11 @@ class Patterns:
         require_choice("method", method, ("pca", "umap"))
         rows = self._rows(runs)
         if method == "umap" and (method, runs) not in self._points:
-            job = self._start_umap(lambda frame: None, runs=runs)
+            found: list[Points | None] = []
+            job = UmapJob(lambda: self._map_vectors(runs), found.append, seed=self._origin.seed)
             job.wait()
+            if found[0] is not None:
+                self._points[method, runs] = found[0]
             if job.error:
                 warnings.warn(f"{job.error}. The map shows PCA.", WorkbenchWarning, stacklevel=2)
             method = "umap" if ("umap", runs) in self._points else "pca"
@@ -263,19 +266,6 @@ class Patterns:
 
     def _repr_html_(self) -> str:
         return summary.as_html(self.table, self.members, self.note, self.corpus.runs)
-
-    def _start_umap(self, on_done: Callable[[pd.DataFrame | None], None], *, runs: Runs) -> UmapJob:
-        def keep(points: Points | None) -> None:
-            if points is not None:
-                self._points["umap", runs] = points
-            on_done(None if points is None else self.coordinates(method="umap", runs=runs))
-
-        self._rows(runs)  # Refuses a bad choice here, and not in the job's thread.
-        return UmapJob(lambda: self._map_vectors(runs), keep, seed=self._origin.seed)
-
-    @property
-    def _runs_seen(self) -> ClueIndex | EarlierRuns | None:
-        return self._index if len(self.corpus) else self._origin.earlier
 
     @cached_property
     def _failure_vectors(self) -> Vectors:
@@ -307,16 +297,6 @@ class Patterns:
 
 
 PatternsLike: TypeAlias = Patterns | str | os.PathLike[str]
-
-
-def start_umap(
-    patterns: Patterns, on_done: Callable[[pd.DataFrame | None], None], *, runs: Runs = "failed"
-) -> UmapJob:
-    """Start UMAP without waiting. ``on_done`` gets the coordinates, or None if PCA must stand.
-
-    It is called from another thread. Stop the job with its ``cancel``.
-    """
-    return patterns._start_umap(on_done, runs=runs)
 
 
 def _named(definition: Definition, name: str, short_name: str | None) -> Definition:

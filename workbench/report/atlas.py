@@ -44,7 +44,7 @@ class EmbeddedAtlas:
     def screen(self, room: int) -> tuple[Row, list[int]]:
         """``EmbeddedAtlas`` of widgets/report-atlas.js, and random runs that take about ``room`` bytes."""
         sizes = _BYTES_PER_RUN + _BYTES_PER_POINT * np.array(list(map(len, self._points["step"])), int)
-        order = np.random.default_rng(0).permutation(len(sizes))
+        order = np.random.default_rng(0).permutation(np.flatnonzero(list(map(len, self._points["run"]))))
         drawn = order[np.cumsum(sizes[order]) <= room].tolist()
         caveat = f"from {len(drawn):,} of the {len(sizes):,} runs" if len(drawn) < len(sizes) else ""
         return {"units": self._units, "colours": self._colours, "caveat": caveat}, drawn

@@ -12,6 +12,7 @@ from workbench.comparison.regions import over_representation
 from workbench.corpus import Corpus
 from workbench.diagnosis.explanation import Explanation
 from workbench.meaning.atlas import Atlas, Method, StepAtlas, Unit, atlas_of
+from workbench.meaning.vectors import step_vectors
 from workbench.patterns import Patterns
 from workbench.patterns.projection import UmapJob
 from workbench.views import captions, palette
@@ -142,11 +143,13 @@ class AtlasPages(Pages):
             for region, name in zip(shown["regions"], atlas.names, strict=True):
                 region["name"] = name
             caveat, method, order = self._start_umap(atlas), _best_method(atlas), _drawing_order(atlas)
+            covered = len(step_vectors(self._corpus).runs)
+            sampled = f"from {covered:,} of the {len(runs):,} runs" if covered < len(runs) else ""
             x, y = (atlas.places[method][order] * EXTENT).round().astype(np.uint16).T
             return shown | {
                 "unit": atlas.unit,
                 "method": method,
-                "caveat": caveat,
+                "caveat": " · ".join(filter(None, [sampled, caveat])),
                 "colour": colour,
                 "colours": {colour: colour} | choices if colour not in choices else choices,
                 "x": x,
