@@ -10,7 +10,7 @@ FOR_TESTS := editables --editable ".[dask,llm,semantic,test]"
 .PHONY: lab test test-lowest test-newest lint pins bench
 
 lab: $(INSTALLED)
-	$(BIN)/workbench lab $(LOGS)
+	$(BIN)/workbench lab $(if $(LOGS),"$$LOGS")
 
 # A notebook's cells must stay on one worker, hence loadfile.
 test: $(INSTALLED)

@@ -11,6 +11,7 @@ import { newId } from "./dom.js";
  * @property {(content: object) => void} send
  * @property {(event: string, listener: Listener) => void} on
  * @property {(event: string, listener: Listener) => void} off
+ * @property {{get_model: (id: string) => Promise<any>}} widget_manager
  */
 
 const PROBE_MS = 4000;

@@ -16,6 +16,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's help gives every flag, and --help too, the type <bool>.
 )
 Logs = Annotated[
     str, typer.Argument(help="A file, folder, glob, archive or URL of logs, or the name of a dataset.")
@@ -25,6 +26,24 @@ Redact = Annotated[
     list[str] | None, typer.Option(help="A regular expression for more to redact. Repeatable.")
 ]
 Keep = Annotated[list[str] | None, typer.Option(help="A regular expression for values to keep. Repeatable.")]
+
+
+@app.command()
+def explore(
+    logs: Logs = "sample",
+    labels: Annotated[Path, typer.Option(help="Where labels and behaviours are kept.")] = Path("labels"),
+    annotator: Annotated[str | None, typer.Option(help="Your name. Else the page asks for it.")] = None,
+    rules: Annotated[Path | None, typer.Option(help="A file of your own rules.")] = None,
+    behaviors: Annotated[Path | None, typer.Option(help="A saved behaviour, or a folder of them.")] = None,
+    taxonomy: Annotated[str, typer.Option(help="agentrx, mast, trail or a file.")] = "agentrx",
+    port: Annotated[int, typer.Option(help="The first port to try.")] = 8866,
+    browser: Annotated[bool, typer.Option(help="Open a browser.")] = True,
+) -> None:
+    """See why runs failed, on a page with no code showing."""
+    from workbench.views import standalone
+
+    settings = standalone.explorer_settings(_located(logs), labels, annotator, rules, behaviors, taxonomy)
+    standalone.serve("explore", settings, port=port, browser=browser)
 
 
 @app.command()
@@ -55,10 +74,10 @@ def annotate(
     browser: Annotated[bool, typer.Option(help="Open a browser.")] = True,
 ) -> None:
     """Label runs on a page with no code showing."""
-    from workbench.views import annotation_page
+    from workbench.views import standalone
 
-    settings = annotation_page.check_settings(_located(logs), labels, annotator, mode, order, taxonomy)
-    annotation_page.serve(settings, port=port, browser=browser)
+    settings = standalone.annotator_settings(_located(logs), labels, annotator, mode, order, taxonomy)
+    standalone.serve("annotate", settings, port=port, browser=browser)
 
 
 @app.command()
@@ -248,6 +267,8 @@ def score_judge(
 
 
 def main() -> None:
+    for command in app.registered_commands:
+        command.short_help = command.callback.__doc__  # Or the list of commands cuts it off.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A pipe on Windows has no arrows.
     try:

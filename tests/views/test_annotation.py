@@ -12,8 +12,8 @@ import workbench as wb
 from tests.support import call, corpus, run, say, user
 from workbench.cli import app
 from workbench.views.adjudication import Adjudication
-from workbench.views.annotation_page import check_settings
 from workbench.views.panel import as_json
+from workbench.views.standalone import annotator_settings
 
 ONE, TWO = "annotator-1", "annotator-2"
 
@@ -182,7 +182,7 @@ def test_a_mistyped_folder_is_blind_and_says_so(tmp_path, capsys):
         assert set(screen.queue["mode"]) == {"blind"}
         assert ask(screen, "study")["warnings"] == ["taem/ has no study file. Did you mean team/?"]
         change(screen, "r0", ("critical", 1))
-    assert check_settings("sample", tmp_path / "far" / "away", ONE, None, None, None)["mode"] == "blind"
+    assert annotator_settings("sample", tmp_path / "far" / "away", ONE, None, None, None)["mode"] == "blind"
     assert "away/ has no study file" in capsys.readouterr().err
 
 

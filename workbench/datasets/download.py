@@ -67,7 +67,9 @@ class PublicCorpus:
             for path, pin in self.files.items()
             if not (self.folder / path).is_file() or pooch.file_hash(self.folder / path) != pin["sha256"]
         }
-        print(f"{self.name}: {self.credit}. {self.licence} licence. {self.url}", file=sys.stderr)
+        # A notebook shows standard error in red, and a command's standard output may be JSON.
+        stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
+        print(f"{self.name}: {self.credit}. {self.licence} licence. {self.url}", file=stream)
         if wanted:
             size = sum(pin["bytes"] for pin in wanted.values())
             with tqdm(

@@ -47,10 +47,11 @@ def _clusters(vectors: Vectors, seed: int) -> NDArray[np.float32]:
     # Slow to import, and not needed to open patterns that were kept with a store.
     from scipy.cluster.hierarchy import ward
     from scipy.spatial.distance import pdist
-    from sklearn.cluster import MiniBatchKMeans
 
     leaves, leaf_of = distinct_rows(vectors)
     if len(leaves) > _LEAVES:
+        from sklearn.cluster import MiniBatchKMeans  # Slower still: a small corpus is diagnosed sooner.
+
         means = MiniBatchKMeans(_LEAVES // 2, n_init=1, init="random", max_iter=5, random_state=seed).fit(
             vectors
         )

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import uuid
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from html import escape
@@ -51,6 +52,7 @@ class Panel(_WithSummary, anywidget.AnyWidget):
     """One panel of widgets/panels.js. Its synced traits are ``Shared`` in widgets/types.js."""
 
     _panel = traitlets.Unicode().tag(sync=True)
+    _own_id = traitlets.Unicode().tag(sync=True)
     _cursor: "traitlets.Dict[str, Any]" = traitlets.Dict({"run_id": None, "step": None}).tag(sync=True)
     _filters: traitlets.List[dict[str, Any]] = traitlets.List().tag(sync=True)
     _runs_version = traitlets.Int().tag(sync=True)
@@ -61,7 +63,8 @@ class Panel(_WithSummary, anywidget.AnyWidget):
         self._esm, self._css = bundle.script("widget.js"), bundle.styles()
         self._answers = answers
         self._answering = threading.Lock()
-        super().__init__(_panel=panel, **traits)
+        model_id = uuid.uuid4().hex  # For reconnect() in widgets/widget.js.
+        super().__init__(model_id=model_id, _own_id=model_id, _panel=panel, **traits)
         self.on_msg(self._receive)
 
     def _announce(self, what: Literal["runs", "labels", "map"]) -> None:

@@ -1,4 +1,4 @@
-"""The annotator's screen as a page with no code showing, served by Voilà."""
+"""The explorer or the annotator's screen as a page with no code showing, served by Voilà."""
 
 import json
 import os
@@ -8,39 +8,54 @@ import threading
 import webbrowser
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from workbench import datasets
+import workbench as wb
 from workbench.assets import WIDGETS
-from workbench.corpus import Corpus
+from workbench.datasets.catalogue import load_logs_or_dataset
+from workbench.diagnosis.inputs import read_behaviors, read_rules
 from workbench.errors import WorkbenchError
-from workbench.readers import load
-from workbench.study.session import folder_warning, require_allowed
-from workbench.study.study import Study
+from workbench.labels import LabelStore, load_taxonomy
 
 # The notebook is the same for everyone. What the user typed reaches its kernel in this variable, as JSON.
-_SETTINGS = "WORKBENCH_ANNOTATE"
+_SETTINGS = "WORKBENCH_PAGE"
 _CELL = f"from {__name__} import page\npage()"
+_TITLES = {"explore": "Explorer", "annotate": "Labelling"}
 
 
-def check_settings(
-    logs: str, labels: Path, annotator: str, mode: str | None, order: str | None, taxonomy: str | None
+def explorer_settings(
+    logs: str, labels: Path, annotator: str | None, rules: Path | None, behaviors: Path | None, taxonomy: str
 ) -> dict[str, Any]:
     """The page's settings, tried out here so that a mistake is reported in the terminal."""
-    if taxonomy and Path(taxonomy).expanduser().is_file():
-        taxonomy = str(Path(taxonomy).expanduser().absolute())
-    study = Study(_corpus_at(logs), labels, order=order, taxonomy=taxonomy)
+    read_rules(rules)
+    read_behaviors(behaviors)
+    load_taxonomy(taxonomy)
+    store = LabelStore(labels)
+    store.frame(load_logs_or_dataset(logs))
+    files = {"rules": rules, "behaviors": behaviors, "taxonomy": taxonomy}
+    found = {name: _absolute(path) for name, path in files.items()}
+    return {"logs": logs, "labels": str(store.folder), "annotator": annotator, **found}
+
+
+def annotator_settings(
+    logs: str, labels: Path, annotator: str, mode: str | None, order: str | None, taxonomy: str | None
+) -> dict[str, Any]:
+    """The same for the annotator's screen."""
+    from workbench.study.session import folder_warning, require_allowed
+    from workbench.study.study import Study
+
+    study = Study(load_logs_or_dataset(logs), labels, order=order, taxonomy=taxonomy)
     require_allowed(study, annotator, mode)
     if warning := folder_warning(study)[0]:
         # A folder that was named on purpose usually holds a study, whose runs may be blind.
         mode = mode or (None if labels == Path("labels") else "blind")
         blind = " Suggestions are hidden; --mode assisted shows them." * (mode == "blind")
         print(f"{warning}{blind}", file=sys.stderr)
-    options = {"annotator": annotator, "mode": mode, "order": order, "taxonomy": taxonomy}
+    options = {"annotator": annotator, "mode": mode, "order": order, "taxonomy": _absolute(taxonomy)}
     return {"logs": logs, "labels": str(study.store.folder), **options}
 
 
-def serve(settings: dict[str, Any], *, port: int, browser: bool) -> None:
+def serve(screen: Literal["explore", "annotate"], settings: dict[str, Any], *, port: int, browser: bool) -> None:
     """Serve on loopback, with a token, until interrupted."""
     import nbformat
     from voila.app import Voila
@@ -58,12 +73,12 @@ def serve(settings: dict[str, Any], *, port: int, browser: bool) -> None:
             opener.write_text(f'<meta http-equiv="refresh" content="0;url={address}">', encoding="utf-8")
             threading.Thread(target=webbrowser.open, args=[opener.as_uri()], daemon=True).start()
 
-    os.environ[_SETTINGS] = json.dumps(settings)
-    with tempfile.TemporaryDirectory(prefix="workbench-annotate-") as folder:
+    os.environ[_SETTINGS] = json.dumps([screen, settings])
+    with tempfile.TemporaryDirectory(prefix="workbench-page-") as folder:
         notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(_CELL)])
-        notebook.metadata.title = "Labelling · Trajectory Workbench"
+        notebook.metadata.title = f"{_TITLES[screen]} · Trajectory Workbench"
         notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
-        nbformat.write(notebook, path := Path(folder, "annotate.ipynb"))
+        nbformat.write(notebook, path := Path(folder, f"{screen}.ipynb"))
         Server.launch_instance(
             [
                 str(path),
@@ -81,11 +96,9 @@ def page() -> Any:
     """What the page's kernel shows. Each visit has a kernel of its own."""
     import ipywidgets
 
-    from workbench.views.annotation import annotate
-
-    options = json.loads(os.environ[_SETTINGS])
+    screen, options = json.loads(os.environ[_SETTINGS])
     try:
-        return annotate(_corpus_at(options.pop("logs")), **options).add_class("twb-page")
+        return getattr(wb, screen)(load_logs_or_dataset(options.pop("logs")), **options).add_class("twb-page")
     except WorkbenchError as error:
         return ipywidgets.HTML(f"<pre>{escape(str(error))}</pre>")
 
@@ -95,6 +108,9 @@ def _set_xsrf_cookie(request: Any, notebook: object, cwd: str) -> None:
     _ = request.xsrf_token
 
 
-def _corpus_at(logs: str) -> Corpus:
-    """Logs by absolute path or address, or a dataset by name."""
-    return datasets.load(logs) if logs in datasets.available()["name"].tolist() else load(logs)
+def _absolute(path: Path | str | None) -> str | None:
+    """The page's kernel runs in another folder. What is no path, such as a taxonomy's name, stays."""
+    if path is None:
+        return None
+    found = Path(path).expanduser()
+    return str(found.absolute() if isinstance(path, Path) or found.is_file() else path)
