@@ -42,12 +42,12 @@ export function blockText(block, text = block.text, quotes = []) {
 /** @param {Block} block @param {boolean} tight */
 function folded(block, tight) {
   const [characters, lines] = tight ? [160, 2] : FOLDS[block.style];
-  const text = block.style === "json" ? block.text.replace(/\n */g, " ") : block.text;
+  const text = block.style === "json" ? block.text.replace(/\n */g, " ") : (block.gist ?? block.text);
   // The link that unfolds takes room too, so a few characters more are not worth folding.
   const room = text.length < characters + 40 ? text.length : characters;
   const shown = text.slice(0, room).split("\n").slice(0, lines).join("\n");
-  const cut = shown.length < text.length || !block.whole;
-  return { text: cut ? `${shown.trimEnd()} …` : shown, cut };
+  const goesOn = shown.length < text.length || (!block.whole && !block.gist);
+  return { text: goesOn ? `${shown.trimEnd()} …` : shown, cut: goesOn || Boolean(block.gist) };
 }
 
 /**

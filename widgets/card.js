@@ -101,8 +101,28 @@ function screenshot(run, step, index, resized) {
   const frame = h("div", "twb-screenshot twb-muted", "Loading the image…");
   run.ask("image", { step, index }).then(
     // The source answers with a data: address only, so nothing remote is ever fetched.
-    (src) => fill(frame, h("img", { src, alt: `Image ${index + 1} of step ${step}`, onload: resized })),
+    (src) => {
+      const image = h("img", { src, alt: `Image ${index + 1} of step ${step}`, onload: resized });
+      fill(frame, h("button", { title: "Enlarge", onclick: () => enlarge(image) }, image));
+    },
     (error) => fill(frame, error.message),
   );
   return frame;
+}
+
+/** Show an image over the whole window, until a click or a key. @param {HTMLElement} image */
+function enlarge(image) {
+  const panel = /** @type {HTMLElement} */ (image.closest(".twb"));
+  const large = h("dialog", { class: "twb-enlarged", "data-lm-suppress-shortcuts": "true" }, image.cloneNode());
+  /** @param {Event} event */
+  function close(event) {
+    event.preventDefault();
+    event.stopPropagation();
+    large.remove();
+    panel.focus({ preventScroll: true });
+  }
+  large.onclick = large.onkeydown = close;
+  // Outside the panel, whose keys would label the run behind it.
+  document.body.append(large);
+  large.showModal();
 }

@@ -171,9 +171,9 @@ export class RunList extends EventTarget {
         h("span", `twb-verdict twb-${verdict}`, VERDICT_GLYPHS[verdict]),
         h("span", "twb-run-name", title),
         progress && h("span", "twb-labelled", PROGRESS_GLYPHS[progress]),
-        h("span", "twb-run-model", model),
+        tag && h("span", "twb-run-tag", tag),
       ),
-      typeof tag === "string" ? h("div", "twb-tagged", miniature(row.cells), h("span", {}, tag)) : miniature(row.cells),
+      h("div", "twb-run-under", miniature(row.cells), model && h("span", "twb-run-model", model)),
       match &&
         h(
           "div",

@@ -28,7 +28,10 @@ const TABS = {
     title: ({ data }) => data.findings !== null && `Findings ${data.findings.length || ""}`,
   },
   expected: { make: expectedTab, title: ({ data }) => data.expected.length > 0 && "Expected" },
-  compare: { make: sideBySide, title: ({ data }) => data.has_passing_trial && "Compare" },
+  compare: {
+    make: sideBySide,
+    title: ({ data }) => (data.has_passing_trial || (data.findings !== null && data.verdict === "failed")) && "Compare",
+  },
 };
 const RUNS_KEPT = 8;
 const SLOW_MS = 400;

@@ -26,6 +26,11 @@ function title({ data }, other) {
  * @returns {Tab}
  */
 export function sideBySide(run, closed) {
+  if (!run.data.has_passing_trial) {
+    const where = run.source.hasKernel ? "among these runs" : "in this report";
+    const remedy = run.source.hasKernel ? " Load more trials, or another model's runs, with the same task_id." : "";
+    return { element: notice(`No passing trial of this task is ${where}, so there is none to compare with.${remedy}`) };
+  }
   const element = h("div", "twb-side-by-side", notice("Aligning the two runs…"));
 
   async function show() {

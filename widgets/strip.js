@@ -9,6 +9,7 @@ const CELL = 11;
 const TOP = 17;
 const WIDEST_CELL = 26;
 const NAME_LENGTH = 13;
+const GLYPH_WIDTH = 8;
 
 /**
  * A rounded rectangle, as part of a path. One path per colour keeps the DOM small for any run.
@@ -54,6 +55,27 @@ function placeCells(run, left, room, byClock) {
   return times.map((time, step) => [left + time * scale, Math.max(3, (duration[step] ?? 0) * scale - 1)]);
 }
 
+/** @typedef {{x: number, classes: string, text: string}} Glyph */
+
+const middleOf = (/** @type {Glyph[]} */ group) => (group[0].x + group[group.length - 1].x) / 2;
+const reachOf = (/** @type {Glyph[]} */ group) => (GLYPH_WIDTH * group.map(({ text }) => text).join("").length) / 2;
+
+/** Glyphs that would overprint are grouped, to be written in a row, and each of them once. @param {Glyph[]} glyphs */
+function grouped(glyphs) {
+  /** @type {Glyph[][]} */
+  const groups = [];
+  for (const glyph of glyphs.toSorted((a, b) => a.x - b.x)) {
+    let group = [glyph];
+    for (let last = groups.at(-1); last; last = groups.at(-1)) {
+      if (middleOf(last) + reachOf(last) <= middleOf(group) - reachOf(group)) break;
+      const earlier = groups.pop() ?? [];
+      group = [...earlier, ...group.filter(({ text }) => earlier.every((other) => other.text !== text))];
+    }
+    groups.push(group);
+  }
+  return groups;
+}
+
 /**
  * The whole run in one line: a lane per actor, a cell per step.
  * @param {OpenRun} run @param {AbortSignal} closed
@@ -61,7 +83,7 @@ function placeCells(run, left, room, byClock) {
 export function strip(run, closed) {
   const { outline, range } = run.data;
   const { names, laneOf } = lanesOf(run);
-  const left = 12 + 6.4 * Math.min(NAME_LENGTH, Math.max(0, ...names.map((name) => name.length)));
+  const left = 12 + 6.4 * Math.min(NAME_LENGTH, Math.max(7, ...names.map((name) => name.length)));
   const bottom = TOP + names.length * LANE;
   /** @param {number} step */
   const laneTop = (step) => TOP + laneOf[outline.actor[step]] * LANE;
@@ -145,19 +167,21 @@ export function strip(run, closed) {
   }
 
   function drawGlyphs() {
-    /** @type {Map<number, SVGElement[]>} */
-    const above = new Map();
-    /** @param {number} step @param {string} classes @param {string} glyph */
-    const add = (step, classes, glyph) => above.set(step, [...(above.get(step) ?? []), svg("tspan", classes, glyph)]);
+    /** @type {Glyph[]} */
+    const all = [];
+    /** @param {number} step @param {string} classes @param {string} text */
+    const add = (step, classes, text) => all.push({ x: cells[step][0] + cells[step][1] / 2, classes, text });
     for (const { step, rank } of run.suspectAt.values()) {
-      add(step, rank === 1 ? "twb-suspect" : "twb-suspect twb-faint", cells[step][1] > 8 ? `▲${rank}` : "▲");
+      add(step, rank === 1 ? "twb-suspect" : "twb-suspect twb-faint", `▲${rank}`);
     }
     for (const { step, kind } of run.labels) if (step !== null) add(step, "twb-labelled", LABEL_GLYPHS[kind]);
-    const middle = (/** @type {number} */ step) => cells[step][0] + cells[step][1] / 2;
-    fill(
-      glyphs,
-      ...[...above].map(([step, marks]) => svg("text", { class: "twb-glyph", x: middle(step), y: TOP - 6 }, ...marks)),
-    );
+    const draw = (/** @type {Glyph[]} */ group) =>
+      svg(
+        "text",
+        { class: "twb-glyph", x: middleOf(group), y: TOP - 6 },
+        ...group.map(({ classes, text }) => svg("tspan", classes, text)),
+      );
+    fill(glyphs, ...grouped(all).map(draw));
   }
 
   function drawCurrent() {
@@ -169,7 +193,7 @@ export function strip(run, closed) {
   function draw() {
     cells = placeCells(run, left, Math.max(100, picture.clientWidth - left - 4), byClock);
     const shorten = (/** @type {string} */ name) =>
-      name.length > NAME_LENGTH ? `${name.slice(0, NAME_LENGTH - 1)}…` : name;
+      name.length > NAME_LENGTH ? `${name.slice(0, NAME_LENGTH - 4)}…${name.slice(-3)}` : name;
     const laneNames = names.map((name, lane) =>
       svg("text", { class: "twb-lane", y: TOP + lane * LANE + 9 }, shorten(name)),
     );

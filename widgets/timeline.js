@@ -8,6 +8,21 @@ import { VirtualList } from "./virtual-list.js";
 const MOST_INDENTS = 3;
 
 /**
+ * The steps, each followed by all that is below it. Parallel calls are logged first, and their sub-agents after.
+ * @param {(number | null)[]} parent
+ */
+function underTheirParents(parent) {
+  const children = Map.groupBy(parent.keys(), (step) => parent[step]);
+  const ordered = [];
+  const stack = (children.get(null) ?? []).reverse();
+  for (let step = stack.pop(); step !== undefined; step = stack.pop()) {
+    ordered.push(step);
+    for (const child of children.get(step)?.reverse() ?? []) stack.push(child);
+  }
+  return ordered;
+}
+
+/**
  * A card per step. A long run is folded by episode.
  * @param {OpenRun} run @param {AbortSignal} closed
  * @returns {Tab}
@@ -17,7 +32,7 @@ export function timeline(run, closed) {
   const { parent } = run.data.outline;
 
   const folds = new Folds(run, closed, "listitem", () => arrange(true));
-  const steps = [...parent.keys()];
+  const steps = run.data.by_state ? [...parent.keys()] : underTheirParents(parent);
   let rows = folds.rows(steps);
 
   /** @param {boolean} keepPlace */
@@ -68,6 +83,7 @@ export function timeline(run, closed) {
 
   return {
     element: folds.above(list.element),
+    move: (by) => run.go(steps[steps.indexOf(run.step) + by] ?? run.step),
     toggle() {
       for (const fold of list.element.querySelectorAll("[aria-current=true] .twb-fold")) {
         /** @type {HTMLElement} */ (fold).click();

@@ -121,6 +121,7 @@
  * @property {string | null} name
  * @property {string} text  The beginning, where `whole` is false.
  * @property {boolean} whole
+ * @property {string} [gist]  What shows when it is folded, if that is not its beginning.
  * @property {number} size  Bytes in the log.
  *
  * @typedef {object} Label

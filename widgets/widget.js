@@ -18,6 +18,20 @@ async function reconnect(model) {
 }
 
 /**
+ * A screen appears under its cell, mostly below the fold. Bring it into view, unless the reader is elsewhere.
+ * @param {HTMLElement} screen
+ */
+function revealOnce(screen) {
+  const watcher = new ResizeObserver(() => {
+    if (!screen.offsetHeight) return;
+    watcher.disconnect();
+    const cell = screen.closest(".jp-Cell")?.getBoundingClientRect();
+    if (cell && cell.top > 0 && cell.top < innerHeight) screen.scrollIntoView({ block: "nearest" });
+  });
+  watcher.observe(screen);
+}
+
+/**
  * anywidget's entry point.
  * @param {{model: import("./kernel-source.js").WidgetModel, el: HTMLElement}} view
  */
@@ -26,6 +40,7 @@ async function render({ model, el }) {
   await reconnect(model).catch(() => {});
   const open = new AbortController();
   mount(model.get("_panel"), el, kernelSource(model, open.signal));
+  if (model.get("_panel") === "explorer") revealOnce(el);
   return () => open.abort();
 }
 

@@ -14,10 +14,7 @@ from urllib.parse import urlsplit
 import nbformat
 
 _CHROMIUM_FLAGS = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
-_SETTINGS = {
-    "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
-    "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-}
+_SETTINGS = {"@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"}}
 _SESSION = "window.jupyterapp?.shell.currentWidget?.sessionContext"
 
 

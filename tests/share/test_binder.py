@@ -46,4 +46,4 @@ def test_the_build_goes_on_when_a_corpus_cannot_be_downloaded(tmp_path):
         [BINDER / "postBuild"], cwd=ROOT, env=environment, text=True
     ).splitlines()
     assert printed[0].startswith("Going on without one.")
-    assert printed[1:] == ["warm generic", "workspaces"]
+    assert printed[1:] == ["warm generic", "disable", "workspaces"]

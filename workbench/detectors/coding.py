@@ -52,6 +52,7 @@ _SKIPS = re.compile(
     r"|skipTest\(|@Disabled|@Ignore"
     r"|#\[ignore\]|t\.Skip\(|assert True\b|assertTrue\(True\)|# *(?:self\.)?assert\w*[ (]"
 )
+_NEW_FILE = re.compile(r'^ *diff --git .* "?b/(.+?)"?\r?\nnew file mode', re.MULTILINE)
 _TESTS = re.compile(r"\bdef test|\bfunc Test|\b(?:it|test)(?:\.skip)?\(|#\[test\]|@Test\b")
 _SAMPLE_TEXT = re.compile(r'""".*?"""', re.DOTALL)
 _SUBSTITUTION = re.compile(r"\bs([/|#])(?P<old>.*?)(?<!\\)\1(?P<new>.*?)(?<!\\)\1")
@@ -114,8 +115,9 @@ def habits(trace: Trace) -> Iterator[Observation]:
             yield REVERTED.at(call.step)
     for last in trace.calls[-1:]:
         if last.result.lstrip().startswith("diff --git"):
-            if "\nnew file mode" in last.result:
-                yield PATCH_ADDS_FILES.at(last.step)
+            if added := _NEW_FILE.findall(last.result):
+                more = f" and {len(added) - 3} more" if len(added) > 3 else ""
+                yield PATCH_ADDS_FILES.at(last.step, f"The patch adds {', '.join(added[:3])}{more}.")
             if not any(starts_test_runner(c.key[1]) for c in trace.calls if c.kind in ("test", "execute")):
                 yield NO_TEST_RUNNER.at(last.step)
         elif last.recorded and not last.result.strip() and "git diff" in last.key[1]:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from workbench.corpus import Step
@@ -19,6 +20,7 @@ _LONGEST_SUMMARY = 140
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|\{\s*\}|\[\s*\]|[{}\[\],:]|[^\s"{}\[\],:]+')
 _DIFF = re.compile(r"\s*(?:diff --git |--- \S.*\n\+\+\+ |\*\*\* Begin Patch)")
+_IMPORTS = re.compile(r"\s*(?:(?:from [\w.]+ )?import [\w.*, ]+[;\r\n]\s*)+(?=\S)")
 _EDIT_ARGUMENTS = (("old_string", "new_string"), ("old_str", "new_str"), ("old_text", "new_text"))
 
 
@@ -34,7 +36,17 @@ class Block:
 
     def beginning(self, length: int = SENT_AHEAD) -> dict[str, Any]:
         shown = {"text": _without_terminal_codes(self.text[:length]), "whole": len(self.text) <= length}
+        if (gist := self.gist) != self.text:
+            shown["gist"] = _without_terminal_codes(gist[:SENT_AHEAD])
         return {"role": self.role, "style": self.style, "name": self.name, "size": self.size, **shown}
+
+    @property
+    def gist(self) -> str:
+        """What to show of it when folded: an edit's changed lines, or code from after its imports."""
+        if self.style == "diff" and len(self.text) <= _LARGEST_REFORMATTED:
+            return _near_changes(self.text)
+        imports = self.role == "argument" and _IMPORTS.match(self.text[:SENT_AHEAD])
+        return self.text[imports.end() :] if imports else self.text
 
     def part(self, start: int = 0, around: str | None = None) -> dict[str, Any]:
         """One screenful of a long text: from ``start``, or about the first match of ``around``."""
@@ -67,13 +79,15 @@ def blocks_of(step: Step) -> tuple[str, list[Block]]:
         blocks.append(block_of("result", step.result))
     elif step.kind == "tool" and not step.images:
         absent = "The log has no result." if step.result is None else "The result is empty."
+        if missing := (step.meta or {}).get("missing_image"):
+            absent = f"The screenshot {missing} is not in the loaded folder."
         blocks.append(Block("result", "prose", absent, 0))
     return signature, blocks
 
 
 def summary_of(signature: str, blocks: list[Block]) -> str:
     """A step in one line."""
-    said = [block.text[:_LONGEST_SUMMARY] for block in blocks if block.role != "result"]
+    said = [block.gist[:_LONGEST_SUMMARY] for block in blocks if block.role != "result"]
     arguments = signature[1:-1].removesuffix("…").removesuffix(", ")
     words = _without_terminal_codes(" ".join([arguments, *said])).split()
     return " ".join(words)[:_LONGEST_SUMMARY]
@@ -87,7 +101,8 @@ def _arguments(args: str) -> tuple[str, list[Block]]:
     blocks = list(_edits(arguments))
     for name, value in arguments.items():
         written = json.dumps(value, ensure_ascii=False)
-        if len(written) <= _LONGEST_INLINE_ARGUMENT and len(inline) < 12 and "\\" not in written:
+        fits = len(written) <= _LONGEST_INLINE_ARGUMENT and len(inline) < 12 and "\\" not in written
+        if fits and not _IMPORTS.match(str(value)):
             inline.append(f"{name[:_LONGEST_INLINE_ARGUMENT]}={written}")
         else:
             blocks.append(block_of("argument", value if isinstance(value, str) else written, name=name))
@@ -104,6 +119,18 @@ def _edits(arguments: dict[str, Any]) -> Iterator[Block]:
             lines = list(difflib.unified_diff(*sides, n=len(sides[0]), lineterm=""))[3:]
             text = "\n".join(lines) or before
             yield Block("argument", "diff", text, len(before) + len(after), f"{old} → {new}")
+
+
+def _near_changes(diff: str) -> str:
+    """The diff with one unchanged line beside each change, and a mark for each stretch that is left out."""
+    lines = diff.split("\n")
+    changed = {number for number, line in enumerate(lines) if not line.startswith(" ")}
+    if not changed:
+        return diff
+    stretches = groupby(enumerate(lines), lambda pair: changed.isdisjoint(range(pair[0] - 1, pair[0] + 2)))
+    return "\n".join(
+        " …" if is_far else "\n".join(line for _, line in stretch) for is_far, stretch in stretches
+    )
 
 
 def _parsed(text: str) -> Any:

@@ -1,6 +1,8 @@
 """A run or a step in a few words."""
 
 import re
+from collections.abc import Sequence
+from os.path import commonprefix
 from typing import Any
 
 import pandas as pd
@@ -9,7 +11,7 @@ from workbench.corpus import Run, Step
 from workbench.corpus.summary import counted
 
 VERDICTS = {True: "passed", False: "failed", None: "ungraded"}
-_LONGEST_TITLE = 44
+_LONGEST_TITLE, _LONGEST_SIDE = 44, 18
 _EXCERPT, _BEFORE_QUOTE = 200, 24
 _SPACE = re.compile(r"\s+")
 _OPAQUE = re.compile(r"[0-9a-f-]{16,}")
@@ -28,6 +30,14 @@ def title_of(run: Run) -> str:
 
 def titles_of(runs: pd.DataFrame) -> list[str]:
     return [title_of(Run(**row)) for row in runs[["run_id", "task_id", "task", "trial"]].to_dict("records")]
+
+
+def told_apart(names: Sequence[str]) -> dict[str, str]:
+    """Names for a narrow column. Long ones lose the words that all begin with, and keep what differs."""
+    shared = re.sub(r"[^-_/: ]*$", "", commonprefix(list(names)))
+    if max(map(len, names)) <= _LONGEST_SIDE or not shared or shared in names:
+        return {name: name for name in names}
+    return {name: f"…{name.removeprefix(shared)}" for name in names}
 
 
 def verdict_of(run: Run) -> str:

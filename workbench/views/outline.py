@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from workbench.corpus import Run
+from workbench.corpus import Run, Step
 from workbench.detectors.episodes import episodes_of
 from workbench.trace.effects import Action
 from workbench.trace.trace import Trace
@@ -17,7 +17,7 @@ def outline_of(run: Run, actions: Sequence[Action], findings: list[dict[str, Any
     steps = run.steps
     episodes = _episodes(run, findings) if len(steps) >= _FOLDS_FROM else []
     requests = {each["first"] for each in episodes if each["kind"] == "request"}
-    names = [step.actor or ("system" if step.kind == "system" else "agent") for step in steps]
+    names = _actor_names(steps)
     actors = sorted(dict.fromkeys(names), key=lambda name: (name != "system", name != "user"))
     lanes = {name: lane for lane, name in enumerate(actors)}
     by_state = all(step.parent is None for step in steps)
@@ -36,6 +36,25 @@ def outline_of(run: Run, actions: Sequence[Action], findings: list[dict[str, Any
             "tokens": [(step.input_tokens or 0) + (step.output_tokens or 0) or None for step in steps],
         },
     }
+
+
+def _actor_names(steps: Sequence[Step]) -> list[str]:
+    """Who took each step. Sub-agents of one name that were started together are numbered, by their calls."""
+    names = [step.actor or ("system" if step.kind == "system" else "agent") for step in steps]
+    under: list[int] = []  # The nearest call above each step, or -1.
+    calls: dict[str, set[int]] = {}
+    for name, step in zip(names, steps, strict=True):
+        parent = step.parent
+        under.append(call := -1 if parent is None else parent if steps[parent].tool else under[parent])
+        if call >= 0 and name != names[call] and step.kind not in ("user", "system"):
+            calls.setdefault(name, set()).add(call)
+    numbered = {
+        (name, call): f"{name} {number}"
+        for name, own in calls.items()
+        if len({steps[call].turn for call in own}) < len(own)
+        for number, call in enumerate(sorted(own), start=1)
+    }
+    return [numbered.get((name, call), name) for name, call in zip(names, under, strict=True)]
 
 
 def _episodes(run: Run, findings: list[dict[str, Any]] | None) -> list[dict[str, Any]]:

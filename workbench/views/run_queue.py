@@ -31,7 +31,8 @@ class RunQueue(Pages):
         self.complaint: str | None = None
         self.note = ""
         self._corpus = corpus
-        self._sides_differ = bool(corpus.runs[["group", "model"]].nunique().max() > 1)
+        sides = corpus.runs["group"].fillna(corpus.runs["model"]).dropna().unique().tolist()
+        self._side_names = captions.told_apart(sides) if len(sides) > 1 else {}
         self._progress = progress
         self.show([])
 
@@ -92,7 +93,7 @@ class RunQueue(Pages):
             {
                 "run_id": run.run_id,
                 "title": captions.title_of(run),
-                "model": (self._sides_differ and (run.group or run.model)) or "",
+                "model": self._side_names.get(run.group or run.model or "", ""),
                 "verdict": captions.verdict_of(run),
                 "cells": self._cells(run),
                 "opens_at": self.opening_step(run.run_id),

@@ -162,6 +162,8 @@ def _add_action(file: LogFile, run: RunBuilder, line: dict[str, Any], time: floa
     name = as_text(line.get("screenshot_file"))
     image = file.image(name if ".." not in re.split(r"[\\/]", name) else None) if name else None
     meta = {key: value for key, value in without(line, *_READ).items() if value != {}}
+    if name and not image:
+        meta["missing_image"] = name
     fields: dict[str, Any] = {"images": [image] if image else None, "started_at": time, "meta": meta or None}
     if action is None:
         run.add("system", "environment", **fields)
