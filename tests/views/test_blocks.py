@@ -1,10 +1,12 @@
 import json
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import workbench as wb
 from tests.support import call
-from workbench.corpus import Step
+from workbench.corpus import Step, run_records
 from workbench.views.blocks import block_of, blocks_of, summary_of
 
 JSON = st.recursive(
@@ -62,3 +64,28 @@ def test_the_parts_of_a_long_text_add_up_to_it():
     assert len(parts) > 1
     assert "".join(parts) == block.text
     assert not block.beginning()["whole"]
+
+
+def test_a_folded_edit_shows_its_changes_however_far_down_they_are():
+    lines = [f"unchanged line {number}" for number in range(400)]
+    edit = {"old_string": "\n".join([*lines, "a = 1"]), "new_string": "\n".join([*lines, "a = 2"])}
+    sent = blocks_of(call("Edit", edit))[1][0].beginning()
+    assert sent["gist"].split("\n") == [" …", " unchanged line 399", "-a = 1", "+a = 2"]
+    assert sent["text"].startswith(" unchanged line 0")
+
+
+@pytest.mark.parametrize("imports", ["import mouse\nfrom time import sleep\n\n", "import mouse, time; "])
+def test_code_is_summed_up_from_after_its_imports(imports):
+    signature, blocks = blocks_of(call("python", {"code": f"{imports}mouse.click(3, 4)"}))
+    assert summary_of(signature, blocks) == blocks[0].beginning()["gist"] == "mouse.click(3, 4)"
+    assert blocks[0].text.startswith(imports)
+    assert summary_of(*blocks_of(call("python", {"code": "import mouse"}))) == 'code="import mouse"'
+
+
+def test_a_screenshot_that_did_not_come_with_the_log_is_named(tmp_path):
+    line = {"step_num": 1, "action_timestamp": "20250101@120000", "action": "x()", "screenshot_file": "1.png"}
+    (tmp_path / "traj.jsonl").write_text(json.dumps(line))
+    (step,) = next(iter(run_records(wb.load(tmp_path)))).steps
+    assert [block.text for block in blocks_of(step)[1]] == [
+        "The screenshot 1.png is not in the loaded folder."
+    ]

@@ -16,6 +16,8 @@ exec "$@"
 _POST_BUILD = """#!/usr/bin/env bash
 set -euo pipefail
 NUMBA_CPU_NAME=generic python -c "from workbench.patterns import warm_umap; warm_umap()"
+# Jupyter's offer of news would cover the label panel.
+jupyter labextension disable @jupyterlab/apputils-extension:announcements
 """
 _README = """# Shared agent runs
 

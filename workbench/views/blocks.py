@@ -75,13 +75,14 @@ def blocks_of(step: Step) -> tuple[str, list[Block]]:
     signature, blocks = _arguments(step.args) if step.args else ("()" if step.tool else "", [])
     if step.text:
         blocks.insert(0, block_of("text", step.text, plain="prose"))
+    missing = (step.meta or {}).get("missing_image")
     if step.result and step.result.strip():
         blocks.append(block_of("result", step.result))
-    elif step.kind == "tool" and not step.images:
+    elif step.kind == "tool" and not step.images and not missing:
         absent = "The log has no result." if step.result is None else "The result is empty."
-        if missing := (step.meta or {}).get("missing_image"):
-            absent = f"The screenshot {missing} is not in the loaded folder."
         blocks.append(Block("result", "prose", absent, 0))
+    if missing:
+        blocks.append(Block("result", "prose", f"The screenshot {missing} is not in the loaded folder.", 0))
     return signature, blocks
 
 

@@ -34,7 +34,7 @@ def titles_of(runs: pd.DataFrame) -> list[str]:
 
 def told_apart(names: Sequence[str]) -> dict[str, str]:
     """Names for a narrow column. Long ones lose the words that all begin with, and keep what differs."""
-    shared = re.sub(r"[^-_/: ]*$", "", commonprefix(list(names)))
+    shared = re.sub(r"[^-_/: ]*$", "", commonprefix(list(names)))  # noqa: RUF071 - these are no paths
     if max(map(len, names)) <= _LONGEST_SIDE or not shared or shared in names:
         return {name: name for name in names}
     return {name: f"…{name.removeprefix(shared)}" for name in names}

@@ -4,11 +4,13 @@ import hashlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from workbench.assets import NOTEBOOKS
 from workbench.errors import WorkbenchError
 
 TOUR = "01-tour.ipynb"
+_NEWS_PLUGIN = "@jupyterlab/apputils-extension:announcements"
 _AS_COPIED = ".as-copied"
 _OFFLINE = (
     "--LabApp.news_url=None",
@@ -52,8 +54,14 @@ def start_lab(folder: Path, logs: str | None, arguments: Sequence[str]) -> None:
             f"--LabApp.default_url=/lab/tree/{TOUR}",
             *_OFFLINE,
             *arguments,
-        ]
+        ],
+        tornado_settings={"page_config_hook": _without_news},
     )
+
+
+def _without_news(_handler: object, page_config: dict[str, Any]) -> dict[str, Any]:
+    """Even with no news to fetch, Jupyter offers some, in a prompt that covers the label panel."""
+    return page_config | {"disabledExtensions": [*page_config.get("disabledExtensions", ()), _NEWS_PLUGIN]}
 
 
 def _digest(path: Path) -> str:

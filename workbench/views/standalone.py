@@ -55,7 +55,9 @@ def annotator_settings(
     return {"logs": logs, "labels": str(study.store.folder), **options}
 
 
-def serve(screen: Literal["explore", "annotate"], settings: dict[str, Any], *, port: int, browser: bool) -> None:
+def serve(
+    screen: Literal["explore", "annotate"], settings: dict[str, Any], *, port: int, browser: bool
+) -> None:
     """Serve on loopback, with a token, until interrupted."""
     import nbformat
     from voila.app import Voila

@@ -58,6 +58,8 @@ def _add_item(file: LogFile, run: RunBuilder, index: int, item: dict[str, Any]) 
         step.images = [f"data:image/png;base64,{screenshot}"]
     elif path := as_text(state.get("screenshot_path")):
         step.images = _screenshot(file, path)
+        if not step.images:
+            step.meta["missing_image"] = path
     run.usage(metadata.get("input_tokens") or None)
 
 
