@@ -48,7 +48,8 @@ const FEW_PASSES = 10;
  */
 export async function causes(root, source) {
   /** @type {[Causes, unknown]} */
-  let [data, labelling] = await Promise.all([source.ask("causes"), source.ask("labelling")]);
+  let [whole, labelling] = await Promise.all([source.ask("causes"), source.ask("labelling")]);
+  let data = whole;
   let isStale = false;
   let scope = source.get("filters").filter(({ kind }) => !isOfTree(kind));
   /** The row on the card. Before any is chosen, that is the largest cause. @type {CauseRow | undefined} */
@@ -141,6 +142,12 @@ export async function causes(root, source) {
     );
   }
 
+  /** Failures and a review are counted in different columns, so a corpus with both shows one at a time. */
+  function otherHalf() {
+    const other = whole.rows.find((row) => !data.rows.includes(row));
+    return other && button("twb-action", () => choose(other), other.totals ? "Review them" : "Why the others failed");
+  }
+
   function drawTree() {
     const { failed, sides, rows, note } = data;
     const pair = sides.join(" → ");
@@ -164,12 +171,13 @@ export async function causes(root, source) {
     const body = h("tbody", {}, ...visibleRows().map(line));
     const table =
       rows.length > 0 && h("table", { role: "treegrid", "aria-label": "Causes" }, h("thead", {}, titles), body);
-    const missing = note && h("p", { class: "twb-missing", role: "note" }, note);
+    const missing = note && h("p", { class: "twb-missing", role: "note" }, note, " ", otherHalf());
     // With no failure, what is missing matters more than the rows.
     fill(tree, ...(failed ? [table, missing] : [missing, table]));
   }
 
   function draw() {
+    data = halfWith(whole, chosenKey());
     const { rows, warnings, failed } = data;
     const find = (/** @type {string | undefined} */ key) => rows.find((row) => row.key === key);
     const largest = rows.filter(({ depth, source }) => depth === 1 && !["unknown", "taught"].includes(source));
@@ -233,9 +241,9 @@ export async function causes(root, source) {
   async function refresh() {
     if (!isStale || source.get("tab") !== "causes") return;
     isStale = false;
-    const known = new Set(data.rows.map(({ key }) => key));
-    data = await source.ask("causes");
-    for (const { key, depth } of data.rows) if (!depth && !known.has(key)) open.add(key);
+    const known = new Set(whole.rows.map(({ key }) => key));
+    whole = await source.ask("causes");
+    for (const { key, depth } of whole.rows) if (!depth && !known.has(key)) open.add(key);
     draw();
   }
 
@@ -268,10 +276,22 @@ export async function causes(root, source) {
   draw();
 }
 
-/** @param {CauseRow[]} rows */
-function openAtFirst(rows) {
-  const review = rows.filter(({ depth, totals }) => totals && !depth);
-  if (review.length) return review.map(({ key }) => key);
+/**
+ * The failures or, if the chosen row is in it, the review of the runs with no verdict.
+ * @param {Causes} whole @param {unknown} chosen @returns {Causes}
+ */
+function halfWith(whole, chosen) {
+  if (!whole.failed) return whole;
+  const review = whole.rows.filter(({ totals }) => totals);
+  if (!review.some(({ key }) => key === chosen)) return { ...whole, rows: whole.rows.filter(({ totals }) => !totals) };
+  const note = "This is a review of how the work went in the runs with no verdict.";
+  return { ...whole, rows: review, failed: 0, sides: [], warnings: [], note };
+}
+
+/** @param {CauseRow[]} all @returns {string[]} */
+function openAtFirst(all) {
+  const review = all.filter(({ depth, totals }) => totals && !depth).map(({ key }) => key);
+  const rows = all[0]?.totals ? [] : all.filter(({ totals }) => !totals);
   const isCause = (/** @type {CauseRow} */ { depth, source }) => depth === 1 && source !== "unknown";
   const detailsOf = (/** @type {CauseRow} */ cause) => rows.filter(({ key }) => key.startsWith(`${cause.key}/`)).length;
   let shown = rows.filter((row) => !row.depth || isCause(row)).length;
@@ -283,5 +303,5 @@ function openAtFirst(rows) {
     if (shown > ROWS_AT_FIRST) break;
     keys.push(row.key);
   }
-  return keys;
+  return [...keys, ...review];
 }

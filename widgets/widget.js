@@ -1,4 +1,5 @@
 import { kernelSource } from "./kernel-source.js";
+import { focusKeys } from "./keyboard.js";
 import { mount } from "./panels.js";
 
 /**
@@ -19,12 +20,14 @@ async function reconnect(model) {
 
 /**
  * A screen appears under its cell, mostly below the fold. Bring it into view, unless the reader is elsewhere.
+ * As a whole page, it takes the keys.
  * @param {HTMLElement} screen
  */
 function revealOnce(screen) {
   const watcher = new ResizeObserver(() => {
     if (!screen.offsetHeight) return;
     watcher.disconnect();
+    if (screen.closest(".twb-page")) focusKeys(screen);
     const cell = screen.closest(".jp-Cell")?.getBoundingClientRect();
     if (cell && cell.top > 0 && cell.top < innerHeight) screen.scrollIntoView({ block: "nearest" });
   });

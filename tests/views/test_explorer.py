@@ -4,7 +4,9 @@ import pytest
 import workbench as wb
 from tests.support import call, corpus, run, say, user
 from tests.views import filter_cases
-from tests.views.faults import with_known_causes
+from tests.views.faults import with_known_causes, work_sessions
+from workbench.corpus import run_records
+from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.views.filters import is_phrase
 from workbench.views.panel import as_json
 
@@ -227,3 +229,36 @@ def test_the_chain_leads_from_a_suspect_back_to_where_its_value_came_from(explor
     suspects = pd.DataFrame({"run_id": ["r"], "step": [2]})
     links = ask(explore(corpus(run("r", *steps, success=False)), suspects=suspects), "chain", run_id="r")
     assert [(link["step"], link["source"]) for link in links] == [(2, 1), (1, 0)]
+
+
+def test_the_review_of_ungraded_runs_stays_beside_the_causes_of_failed_ones(explore):
+    sessions = list(run_records(work_sessions()))
+    explorer = explore(corpus(*sessions, run("bad", user("Go"), say("No."), success=False)))
+    rows = ask(explorer, "causes")["rows"]
+    assert (rows[0]["key"], rows[0]["runs"]) == ("unknown/unexplained", 1)
+    alone = ask(explore(work_sessions()), "causes")["rows"]
+    reviews = [[(r["key"], r["totals"], r["gain"]) for r in each if r["totals"]] for each in (rows, alone)]
+    assert reviews[0] == reviews[1] != []
+    explorer.cause = "struggle"
+    assert len(explorer.selected) == 2
+
+
+def test_the_examples_of_a_patch_that_adds_files_name_them(explore):
+    def submits(number):
+        patch = f"diff --git a/try {number}.py b/try {number}.py\nnew file mode 100644\n+print(1)"
+        steps = [call("bash", {"command": "pytest"}), call("bash", {"command": "git diff --cached"}, patch)]
+        return run(f"r{number}", user("Fix it"), *steps, task_id=f"t{number}")
+
+    rows = ask(explore(corpus(*map(submits, range(8)))), "causes")["rows"]
+    (row,) = (row for row in rows if row["name"] == "The submitted patch adds new files")
+    assert [each["evidence"] for each in row["examples"]] == [f"The patch adds try {n}.py." for n in range(3)]
+
+
+def test_patterns_are_not_mined_until_something_needs_them(explore, sample, monkeypatch):
+    explained = sample.filter(wb.explain(sample).runs.query("source == 'harness'")["run_id"])
+    mined = []
+    monkeypatch.setattr(Diagnosis, "patterns", lambda *_, **__: mined.append("patterns") or mined)
+    explorer = explore(explained)
+    assert ask(explorer, "causes")["rows"]
+    assert not mined
+    assert explorer.patterns == explorer.patterns == ["patterns"]

@@ -1,6 +1,6 @@
 """``explain``: why runs failed, whose fault it is, and what to change."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -95,7 +95,7 @@ class Explanation:
         self,
         diagnosis: Diagnosis,
         labels: "LabelSource | None" = None,
-        patterns: "Patterns | None" = None,
+        patterns: "Patterns | Callable[[], Patterns] | None" = None,
         attribution: causes.Attribution | None = None,
     ) -> None:
         self.corpus = corpus = diagnosis.corpus
@@ -106,7 +106,8 @@ class Explanation:
             causes.apply_labels(corpus, self._chosen, labelled_mistakes(corpus, labels))
         self._attribution = attribution._replace(chosen=self._chosen.copy())
         if (self._chosen["cause"] == causes.UNEXPLAINED.name).any():
-            self._add_patterns(diagnosis.patterns() if patterns is None else patterns)
+            found = diagnosis.patterns if patterns is None else patterns
+            self._add_patterns(found() if callable(found) else found)
         self.runs = self._chosen[_RUNS].copy()
         self.warnings = job_warnings(corpus.runs, self._candidates)
         told = {*self.warnings["cause"], *self.runs["cause"]}

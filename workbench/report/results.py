@@ -85,7 +85,7 @@ def results_of(
             diagnosis, by, baseline, patterns=patterns, labels=labels, attribution=attribution, seed=seed
         )
     why = Explanation(diagnosis, labels, patterns, attribution)
-    causes = CausePages(why, patterns, advice, priorities["run_id"].tolist(), comparison)
+    causes = CausePages(why, lambda: patterns, advice, priorities["run_id"].tolist(), comparison)
 
     redacted = redaction.corpus(corpus)
     redacted.labels = redaction.frame(every_label.drop_duplicates(ignore_index=True))

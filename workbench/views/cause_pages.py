@@ -1,6 +1,6 @@
 """Answers to what the Causes tab asks for, in the explorer and in a report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,14 +9,16 @@ import pandas as pd
 from workbench.comparison import Comparison
 from workbench.comparison.comparing import share_changes
 from workbench.comparison.periods import natural_periods
-from workbench.corpus import Run
+from workbench.corpus import Run, run_record
 from workbench.corpus.summary import counted, problem_lines, verdict_counts
 from workbench.detectors.observation import TYPES, Tag
+from workbench.detectors.registry import observations
 from workbench.diagnosis.cause_text import SOURCES
 from workbench.diagnosis.causes import UNEXPLAINED
 from workbench.diagnosis.explanation import Explanation, candidates_of
 from workbench.intervals import share_interval, task_codes
 from workbench.patterns import Patterns
+from workbench.trace.trace import Trace
 from workbench.views import captions
 from workbench.views.advice import Advice, Row, RowsByRun
 from workbench.views.cause_tree import TAUGHT, Node, in_scope, tree_of
@@ -45,7 +47,7 @@ class CausePages(Pages):
     def __init__(
         self,
         why: Explanation,
-        patterns: Patterns,
+        patterns: Callable[[], Patterns],
         advice: Advice,
         order: Sequence[str],
         comparison: Comparison | None,
@@ -75,7 +77,7 @@ class CausePages(Pages):
     @cached_property
     def history(self) -> HistoryPages:
         """These causes by version or date."""
-        return HistoryPages(self.why, self._patterns, self._advice.findings)
+        return HistoryPages(self.why, self._patterns(), self._advice.findings)
 
     @cached_property
     def nodes(self) -> list[tuple[Node, int]]:
@@ -173,7 +175,7 @@ class CausePages(Pages):
         base = self._runs["success"].isin([False]).to_numpy(bool) if failed else np.ones_like(is_own)
         bases = node.runs["basis"].value_counts() if "basis" in node.runs else {}
         passing = node.passing["run_id"].nunique() if passed and node.passing is not None else None
-        is_cause = node.source not in ("unknown", TAUGHT)
+        is_cause = node.source not in ("unknown", TAUGHT) and not node.totals
         return {
             **{name: getattr(node, name) for name in ("key", "name", "source", "about", "advice", "totals")},
             "is_taught": node.is_taught,
@@ -186,7 +188,7 @@ class CausePages(Pages):
             "uses_reference": "uses_reference" in node.runs and bool(node.runs["uses_reference"].all()),
             "gain": len(node.runs) / self._graded if failed and is_cause else None,
             "bases": {basis: int(count) for basis, count in bases.items()},
-            "examples": [self._example(run) for run in self._typical(node)],
+            "examples": [self._example(run, node) for run in self._typical(node)],
         }
 
     def _typical(self, node: Node) -> list[Row]:
@@ -217,12 +219,13 @@ class CausePages(Pages):
             chosen.append(rest.pop(min(range(len(rest)), key=lambda index: novelty(rest[index]))))
         return chosen
 
-    def _example(self, run: Row) -> Row:
+    def _example(self, run: Row, node: Node) -> Row:
         """With no evidence of a cause, what was found at the step stands in for it."""
         run_id, evidence = run["run_id"], run.get("evidence")
         step = self._advice.top_suspect(run_id) if pd.isna(run["step"]) else run["step"]
         if pd.isna(evidence) or not evidence:
-            said = [each["message"] for each in self._advice.findings_of(run_id) if each["step"] == step]
+            said = self._signs(run_id, step, node.name) if node.pattern else []
+            said += [each["message"] for each in self._advice.findings_of(run_id) if each["step"] == step]
             said += [each["reason"] for each in self._advice.suspects_of(run_id) if each["step"] == step]
             evidence = next(filter(None, said), "")
         named = Run(run_id, **self._naming.of(run_id)[0])
@@ -230,12 +233,17 @@ class CausePages(Pages):
         title = captions.title_of(named)
         return {"run_id": run_id, "title": title, "side": side, "step": step, "evidence": evidence}
 
+    def _signs(self, run_id: str, step: int | None, pattern_name: str) -> list[str]:
+        """What the signs in a pattern's name say of a step. Unlike findings, they are not kept."""
+        signs = observations([Trace(run_record(self.why.corpus, run_id))], "signs")
+        return [sign.message for _, sign in signs if sign.step == step and sign.title in pattern_name]
+
     def _changes(self) -> dict[str, list[Row]]:
         """False alarms are controlled among the sources, among the causes and among the details."""
         if self._comparison is None or not self._verdicts["failed"]:
             return {}
         levels: list[dict[str, pd.Series]] = [{}, {}, {}]
-        for node, _ in self.nodes:
+        for node in (node for node, _ in self.nodes if not node.totals):
             levels[min(node.key.count("/"), 2)][node.key] = node.runs["run_id"]
         table = pd.concat([share_changes(self._comparison, level) for level in levels])
         table = table.dropna(subset="difference")[["key", "side", "baseline_value", "value", "change"]]

@@ -1,6 +1,6 @@
 """An explanation as a tree of source, cause and detail, with the runs under each node."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -67,13 +67,19 @@ def in_scope(frame: pd.DataFrame, scope: frozenset[str] | None) -> pd.DataFrame:
 
 
 def tree_of(
-    why: Explanation, patterns: Patterns, findings: pd.DataFrame, scope: frozenset[str] | None = None
+    why: Explanation,
+    patterns: Callable[[], Patterns],
+    findings: pd.DataFrame,
+    scope: frozenset[str] | None = None,
 ) -> list[Node]:
-    """The roots: a node per source, the largest first. With no failed run, what looks wrong."""
+    """The roots: a node per source, the largest first, and the review of ungraded runs.
+
+    With no failed run, also what looks wrong.
+    """
     runs, failed, findings = (in_scope(frame, scope) for frame in (why.corpus.runs, why.runs, findings))
     taught = _taught_root([each.name for each in behaviors_of(why)], findings, runs)
     if failed.empty:
-        others = _patterns_root(patterns, scope), _findings_root(findings)
+        others = _patterns_root(patterns(), scope), _findings_root(findings)
         reviewed = _review_roots(why, scope)
         return [*reviewed, *(root for root in (*others, taught) if root.children)]
     candidates = candidates_of(why)
@@ -94,7 +100,7 @@ def tree_of(
             node.passing = control if node.sampled else None
         node.children = list(_details(node, cause.cause, control))
         if cause.cause == UNEXPLAINED.name:
-            roots[source] = _with_patterns(node, patterns)
+            roots[source] = _with_patterns(node, patterns())
             continue
         all_of_source = failed[failed["source"] == source]
         root = Node(source, SOURCES[source], source, all_of_source, source, about=_WHO_ACTS[source])
@@ -102,7 +108,8 @@ def tree_of(
     for root in roots.values():
         root.children.sort(key=lambda node: -len(node.runs))
     sources = sorted(roots.values(), key=lambda root: (root.source == "unknown", -len(root.runs)))
-    return [*sources, taught] if taught.children else sources
+    reviewed = _review_roots(why, scope) if runs["success"].isna().any() else ()
+    return [*sources, *([taught] if taught.children else []), *reviewed]
 
 
 def _taught_root(names: list[str], findings: pd.DataFrame, runs: pd.DataFrame) -> Node:

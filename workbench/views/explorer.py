@@ -1,8 +1,9 @@
 """The main screen: why runs failed, an atlas of what agents do, and each run with its labels."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -105,7 +106,11 @@ def explore(
         diagnosis = diagnosis.with_behaviors(list(taught.values()))
     attribution = attribution_of(causes, corpus)
     diagnosis.read_steps_once()
-    return Explorer(diagnosis, patterns_for(diagnosis, patterns), labelling, attribution)
+    # Mining is slow, and the first screen needs it only for runs that no cause explains.
+    find_patterns = cache(partial(patterns_for, diagnosis, patterns))
+    if patterns is not None:
+        find_patterns()  # Unusable ones are refused now.
+    return Explorer(diagnosis, find_patterns, labelling, attribution)
 
 
 class _ExplorerPanel(Panel):
@@ -121,27 +126,25 @@ class Explorer(Screen, Position):
     run_id, step
         The open run and its current step. Both can be set, observed and linked.
     findings, suspects : DataFrame
-    patterns : Patterns
     labels : LabelStore
     """
 
     def __init__(
         self,
         diagnosis: Diagnosis,
-        patterns: Patterns,
+        find_patterns: Callable[[], Patterns],
         labelling: Labelling,
         attribution: Attribution | None = None,
     ) -> None:
         self._attribution = attribution
         corpus, advice = diagnosis.corpus, Advice(diagnosis)
-        self.findings, self.suspects, self.patterns = advice.findings, advice.suspects, patterns
+        self.findings, self.suspects = advice.findings, advice.suspects
+        self._find_patterns = find_patterns
         self.labels = labelling.store
         self._corpus, self._diagnosis, self._advice = corpus, diagnosis, advice
         self._order = _reading_order(corpus, diagnosis.priorities)
         by = natural_sides(corpus.runs)
-        self._comparison = (
-            None if by is None else compare_sides(diagnosis, by, patterns=patterns, attribution=attribution)
-        )
+        self._comparison = None if by is None else compare_sides(diagnosis, by, attribution=attribution)
         self._revision: tuple[int, int] | None = None
         self._deciding: pd.DataFrame | None = None
         self._pages: CausePages | None = None
@@ -167,7 +170,7 @@ class Explorer(Screen, Position):
             corpus,
             self._queue,
             self._selection,
-            lambda name: colour_column(name, self.causes, patterns),
+            lambda name: colour_column(name, self.causes, self.patterns),
             lambda: self._desk._announce("map"),
         )
 
@@ -200,6 +203,11 @@ class Explorer(Screen, Position):
         desk.observe(self._select, "_filters")
         desk.observe(self._follow_labels, "_tab")
         self._track(desk, self._show_run)
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        """The patterns that were given, or else the result of :func:`workbench.find_patterns`."""
+        return self._find_patterns()
 
     @property
     def causes(self) -> Explanation:
@@ -294,8 +302,8 @@ class Explorer(Screen, Position):
                 if not deciding.equals(self._deciding):
                     self._deciding, self._pages = deciding, None
         if self._pages is None:
-            why = Explanation(self._diagnosis, self._deciding, self.patterns, self._attribution)
-            self._pages = CausePages(why, self.patterns, self._advice, self._order, self._comparison)
+            why = Explanation(self._diagnosis, self._deciding, self._find_patterns, self._attribution)
+            self._pages = CausePages(why, self._find_patterns, self._advice, self._order, self._comparison)
         return self._pages
 
     def _count_behavior(self, behavior: "Behavior") -> None:
