@@ -303,5 +303,5 @@ function openAtFirst(all) {
     if (shown > ROWS_AT_FIRST) break;
     keys.push(row.key);
   }
-  return [...keys, ...review];
+  return [...keys, ...review, "taught"];
 }

@@ -242,12 +242,15 @@ def test_lab_opens_the_tour_on_the_logs_it_was_given(browser, tmp_path):
         with pytest.raises(urllib.error.HTTPError, match="403"):
             urllib.request.urlopen(f"{server['url']}api/contents")
 
-        tour = Notebook(browser, server)
+        tour = Notebook(browser, server, width=1366, height=768)
         tour.page.goto(f"{server['url']}?token={server['token']}")
         tour.wait_until_idle()
         tour.run_all()
         expect(tour.page.locator(".twb-missing")).to_contain_text("no verdicts")
         tour.page.get_by_role("tab", name="Runs").click()
         expect(tour.page.locator(".twb-timeline")).to_contain_text("On its way.")
+        expect(tour.page.locator(".twb-explorer")).to_be_in_viewport(ratio=0.99)
+        assert tour.page.locator(".twb-timeline").bounding_box()["height"] > 400
+        expect(tour.page.get_by_text("Jupyter news")).to_have_count(0)
         assert (tour.errors, tour.outside_requests) == ([], [])
         tour.close()

@@ -18,16 +18,32 @@ def call(result, **fields):
 
 PIXEL = "R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
 """
+# Holds the page up while a widget's script loads, for longer than the 2 s that anywidget allows.
+BUSY_MACHINE = """
+const address = URL.createObjectURL;
+URL.createObjectURL = (blob) => {
+  const until = performance.now() + (blob.type === "text/javascript" ? 2200 : 0);
+  while (performance.now() < until);
+  return address(blob);
+};
+"""
 
 
-def test_a_long_run_keeps_a_small_page_and_can_be_searched(notebook):
+def test_a_long_run_keeps_a_small_page_and_can_be_searched_even_on_a_busy_machine(notebook):
+    notebook.page.add_init_script(BUSY_MACHINE)
     notebook.run(
         SET_UP,
         "steps = [call(f'result {n}') for n in range(5000)]\n"
         "steps[4000].result = 'line of output\\n' * 200_000 + 'the needle'\n"
-        "view = wb.Timeline(corpus(*steps), 'r')\nview",
+        "view = wb.Timeline(corpus(*steps), 'r')\nview.step = 7\nview",
     )
     page = notebook.page
+    # anywidget drops that change of step, and says so.
+    expect(page.locator(".twb-step[aria-current=true]")).to_contain_text("result 7")
+    assert {error.split("\n")[0] for error in notebook.errors} == {
+        "Error: [anywidget] Failed to initialize model."
+    }
+    notebook.errors.clear()
     page.locator(".twb-step[aria-current=true] .twb-step-number").click()
     notebook.press("End")
     expect(page.locator(".twb-step[aria-current=true]")).to_contain_text("result 4999")
@@ -53,7 +69,7 @@ def test_a_tree_rolls_up_its_spans_and_follows_a_linked_timeline(notebook):
         "runs = corpus(Step(kind='span', actor='agent', text='research'),\n"
         "    call('no', parent=0, is_error=True, input_tokens=1000, started_at=0, duration_s=2),\n"
         "    call('no', parent=0, is_error=True, input_tokens=2000, started_at=2, duration_s=3,\n"
-        "         images=['a']))\n"
+        "         images=['a']), call('one'), call('two'), call('a', parent=3), call('b', parent=4))\n"
         "tree, timeline = wb.TraceTree(runs, 'r'), wb.Timeline(runs, 'r')\n"
         "traitlets.link((tree, 'step'), (timeline, 'step'))\n"
         "display(tree, timeline)",
@@ -65,6 +81,17 @@ def test_a_tree_rolls_up_its_spans_and_follows_a_linked_timeline(notebook):
         page.locator(f".twb-node[data-step='{step}']").click()
         expect(page.locator(".twb-step[aria-current=true]")).to_have_attribute("data-step", str(step))
     expect(page.locator(".twb-timeline img")).to_have_js_property("naturalWidth", 1)
+    expect(page.locator(".twb-timeline .twb-step-number")).to_have_text(list("0123546"))
+
+    page.get_by_title("Enlarge").last.click()
+    expect(page.locator(".twb-enlarged img")).to_be_visible()
+    notebook.press("Escape")
+    expect(page.locator(".twb-enlarged")).to_have_count(0)
+    notebook.press("j", "j")
+    expect(page.locator(".twb-step[aria-current=true]")).to_have_attribute("data-step", "5")
+
+    page.get_by_role("tab", name="Compare").last.click()
+    expect(page.get_by_text("No passing trial of this task")).to_be_visible()
 
     notebook.press("Escape")
     assert page.evaluate("document.activeElement.classList.contains('jp-Cell')")

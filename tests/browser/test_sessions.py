@@ -8,16 +8,21 @@ OPEN = f"""
 import sys
 sys.path.insert(0, {str(Path(__file__).parents[2])!r})
 import workbench as wb
+from tests.support import corpus, run, say
 from tests.views.faults import work_sessions
-wb.explore(work_sessions(), annotator="ana")
+from workbench.corpus import run_records
+wb.explore(corpus(*run_records(work_sessions()), run("graded", say("No."), success=False)), annotator="ana")
 """
 
 
 def test_from_the_costliest_struggle_to_its_folded_run(notebook):
     notebook.run(OPEN)
     page = notebook.page
+    for link in ("Review them", "Why the others failed", "Review them"):
+        page.get_by_role("button", name=link).click()
     row = page.locator(".twb-cause-tree tbody tr", has_text="Commits or pushes fail")
     expect(row.locator("td:nth-child(n+2)")).to_have_text(["2", "2", "6 min", "$3.00"])
+    row.click()
     page.locator(".twb-cause-card .twb-example").last.click()
 
     requests, cards = page.locator(".twb-request"), page.locator(".twb-step")

@@ -1,4 +1,4 @@
-"""A labelling study, played through in real JupyterLab and on the page of ``workbench annotate``."""
+"""A labelling study, played through in real JupyterLab, and the pages with no code showing."""
 
 import csv
 import io
@@ -177,10 +177,10 @@ def test_a_study_from_blind_labels_to_an_agreed_export(notebook):
 
 @contextmanager
 def page_server(folder, *arguments):
-    """Run ``workbench annotate``, and yield the address that it prints."""
+    """Run ``workbench annotate`` or ``explore``, and yield the address that it prints."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "workbench", "annotate", *arguments, "--no-browser", f"--port={port}"]
+    command = [sys.executable, "-m", "workbench", *arguments, "--no-browser", f"--port={port}"]
     with (log := folder / "server.log").open("w") as output:
         server = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
         try:
@@ -208,7 +208,7 @@ def test_the_page_shows_no_code_and_takes_its_arguments_as_data(browser, tmp_pat
     (tmp_path / logs).write_text("\n".join(json.dumps({"messages": chat}) for chat in chats))
     top = wb.localize(wb.load(tmp_path / logs), top=1).set_index("run_id")["step"]
 
-    with page_server(tmp_path, logs, "--annotator", name) as address:
+    with page_server(tmp_path, "annotate", logs, "--annotator", name) as address:
         assert "/login" in urllib.request.urlopen(address.partition("?")[0]).url
         visit = Watched(browser, 1280, 800)
         page = visit.page
@@ -236,4 +236,26 @@ def test_the_page_shows_no_code_and_takes_its_arguments_as_data(browser, tmp_pat
         with page.expect_response("**/voila/api/shutdown/*") as leaving:
             page.evaluate("dispatchEvent(new Event('beforeunload'))")
         assert leaving.value.status == 204
+        visit.context.close()
+
+
+def test_explore_fills_the_window_and_keeps_its_labels_over_a_reload(browser, tmp_path):
+    chat = [{"role": "user", "content": "Where is it?"}, {"role": "assistant", "content": "On its way."}]
+    (tmp_path / "my logs.json").write_text(json.dumps(chat))
+    with page_server(tmp_path, "explore", "my logs.json", "--annotator", "ana") as address:
+        visit = Watched(browser, 1366, 768)
+        page = visit.page
+        page.goto(address)
+        page.get_by_role("tab", name="Runs").click(timeout=90_000)
+        assert page.locator(".twb-explorer").bounding_box() == {"x": 0, "y": 0, "width": 1366, "height": 768}
+        expect(page.locator(".twb-timeline")).to_contain_text("On its way.")
+        assert "import" not in page.locator("body").inner_text()
+        visit.press("End", "c")
+        expect(page.locator(STATUS)).to_have_text("✓ Saved")
+        assert stored(tmp_path / "labels", "ana", "step") == [[1]]
+        assert (visit.errors, visit.outside_requests) == ([], [])
+
+        page.reload()
+        page.get_by_role("tab", name="Runs").click(timeout=90_000)
+        expect(page.locator(".twb-step[data-step='1']")).to_contain_text("◆ critical")
         visit.context.close()

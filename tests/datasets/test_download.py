@@ -5,6 +5,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
+import IPython
 import pytest
 
 import workbench as wb
@@ -108,3 +109,12 @@ def test_public_corpora_load_from_a_folder_that_holds_them(name, outside_data, h
     assert listed["on_disk"]
     assert len(wb.datasets.load(name)) == listed["runs"]
     assert not host.requests
+
+
+def test_in_a_notebook_the_credit_is_not_shown_as_an_error(host, capsys, monkeypatch):
+    wb.datasets.load("tiny")
+    capsys.readouterr()
+    monkeypatch.setattr(IPython, "get_ipython", object)
+    wb.datasets.load("tiny")
+    shown = capsys.readouterr()
+    assert ("MIT licence" in shown.out, shown.err) == (True, "")

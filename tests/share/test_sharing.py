@@ -104,6 +104,28 @@ cli.app(["share", "../again", "--logs", "corpus"])
     assert {f.filename: f.CRC for f in first.filelist} == {f.filename: f.CRC for f in second.filelist}
 
 
+@pytest.mark.skipif(not os.environ.get("WORKBENCH_TEST_INSTALL"), reason="set WORKBENCH_TEST_INSTALL")
+def test_a_shared_folder_runs_in_a_new_environment_made_from_its_requirements(home):
+    """It installs some 150 packages, and so runs only on request."""
+    share(home / "out", logs="store", labels=home / "review")
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    python = home / "env" / ("Scripts" if os.name == "nt" else "bin") / "python"
+
+    def run(*command):
+        return subprocess.check_output(command, cwd=home / "out", env=environment, text=True)
+
+    run(sys.executable, "-m", "uv", "venv", "--python", sys.executable, home / "env")
+    run(sys.executable, "-m", "uv", "pip", "install", "--python", python, "-r", "binder/requirements.txt")
+    run(sys.executable, "-m", "uv", "pip", "check", "--python", python)
+    assert run(python, "-c", "import workbench; print(workbench.__file__)").startswith(str(home / "env"))
+    ran = run(python, "-m", "nbconvert", "--execute", "--to", "notebook", "--stdout", "explore.ipynb")
+    shown = [
+        output.get("data", {}) for cell in json.loads(ran)["cells"] for output in cell.get("outputs", ())
+    ]
+    assert any("application/vnd.jupyter.widget-view+json" in data for data in shown)
+    assert "2 runs" in str(shown)
+
+
 @pytest.mark.parametrize(
     ("written", "shared"),
     [

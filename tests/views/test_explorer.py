@@ -245,11 +245,12 @@ def test_the_review_of_ungraded_runs_stays_beside_the_causes_of_failed_ones(expl
 
 def test_the_examples_of_a_patch_that_adds_files_name_them(explore):
     def submits(number):
-        patch = f"diff --git a/try {number}.py b/try {number}.py\nnew file mode 100644\n+print(1)"
+        header = "new file mode 100644" if number < 6 else "index 1..2"
+        patch = f"diff --git a/try {number}.py b/try {number}.py\n{header}\n+print(1)"
         steps = [call("bash", {"command": "pytest"}), call("bash", {"command": "git diff --cached"}, patch)]
-        return run(f"r{number}", user("Fix it"), *steps, task_id=f"t{number}")
+        return run(f"r{number}", user("Fix it"), *steps, task_id=f"t{number}", success=number >= 6)
 
-    rows = ask(explore(corpus(*map(submits, range(8)))), "causes")["rows"]
+    rows = ask(explore(corpus(*map(submits, range(16)))), "causes")["rows"]
     (row,) = (row for row in rows if row["name"] == "The submitted patch adds new files")
     assert [each["evidence"] for each in row["examples"]] == [f"The patch adds try {n}.py." for n in range(3)]
 

@@ -59,6 +59,7 @@ class PublicCorpus:
         Nothing is written when all are sound, so the folder may be read-only.
         """
         # These take a third of a second to import, which the sample should not pay.
+        import IPython
         import pooch
         from tqdm import tqdm
 
@@ -68,7 +69,7 @@ class PublicCorpus:
             if not (self.folder / path).is_file() or pooch.file_hash(self.folder / path) != pin["sha256"]
         }
         # A notebook shows standard error in red, and a command's standard output may be JSON.
-        stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
+        stream = sys.stdout if IPython.get_ipython() else sys.stderr
         print(f"{self.name}: {self.credit}. {self.licence} licence. {self.url}", file=stream)
         if wanted:
             size = sum(pin["bytes"] for pin in wanted.values())
