@@ -65,11 +65,12 @@ def search(
     """
     top = None if top is None else require_whole("top", top, 1)
     vectors, examples = step_vectors(corpus, embedder=embedder), _steps_like(corpus, like)
-    if not isinstance(query, str | None) or not ((query := (query or "").strip()) or examples):
+    query = "" if query is None else query
+    if not isinstance(query, str) or not (query.strip() or examples):
         raise WorkbenchError('Give a phrase to search for, such as "gives up", or like=[(run_id, step)].')
     said = [sentences_of(step) for step in examples]
     if vectors.embedder and len(vectors.steps):
-        texts = [query] * bool(query) + [sentence for each in said for sentence in each]
+        texts = [query] * bool(query.strip()) + [sentence for each in said for sentence in each]
         wanted = unit_rows(
             embedded(vectors.embedder, texts, like=vectors.embeddings).sum(axis=0, keepdims=True)
         )[0]

@@ -58,8 +58,8 @@ def _terms(texts: pa.Array) -> pa.ListArray:
     texts = pc.utf8_lower(pc.utf8_normalize(texts, "NFKC"))
     for written, plain in _SPELLINGS:
         texts = pc.replace_substring_regex(texts, written, plain)
-    rows, keys = (np.concatenate(both) for both in zip(_words(texts), _concepts(texts), strict=True))
-    cells = np.sort(rows.astype(np.int64) << 32 | keys)
+    found = _words(texts), _concepts(texts)
+    cells = np.sort(np.concatenate([rows.astype(np.int64) << 32 | keys for rows, keys in found]))
     cells = cells[np.diff(cells, prepend=-1) > 0]
     starts = np.searchsorted(cells >> 32, np.arange(len(texts) + 1))
     return pa.ListArray.from_arrays(pa.array(starts, pa.int32()), cells.astype(np.uint32))

@@ -25,7 +25,7 @@ from workbench.patterns.embedders import Embedder, embedded, embedder_from, unit
 from workbench.redaction.secrets import find_secrets, redact_secrets
 
 T = TypeVar("T")
-Floats = NDArray[np.float32]
+Floats = NDArray[Any]
 Rows = NDArray[np.intp]
 Keep = Callable[[str, Callable[[], pa.Table]], pa.Table]
 """Gives the table of that name from the store, or else computes it and keeps it there."""
@@ -135,7 +135,9 @@ class StepVectors:
     @cached_property
     def embeddings(self) -> Floats:
         """The embedder's unit vector of each sentence."""
-        return self._kept_matrix("embeddings", lambda: embedded(self.embedder, self.sentences.to_pylist()))
+        embedder = self.embedder
+        assert embedder is not None
+        return self._kept_matrix("embeddings", lambda: embedded(embedder, self.sentences.to_pylist()))
 
     @cached_property
     def is_template(self) -> NDArray[np.bool_]:
