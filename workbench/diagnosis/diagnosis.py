@@ -135,7 +135,7 @@ class Diagnosis:
 
     def with_behaviors(self, behaviors: "list[Behavior]") -> "Diagnosis":
         """The same with these behaviours in place of its own. Their findings join any that were given."""
-        options = self._arguments | {"behaviors": behaviors, "localizer": self.localizer}
+        options: dict[str, Any] = self._arguments | {"behaviors": behaviors, "localizer": self.localizer}
         if (findings := self._given_findings) is not None:
             names, found = [each.name for each in behaviors], Diagnosis(self.corpus, **options).findings
             findings = pd.concat(
