@@ -2,7 +2,7 @@
 /** @import { Labelling, Source } from "./types.js" */
 import { markedExcerpt } from "./block.js";
 import { button, fill, h, newId } from "./dom.js";
-import { counted } from "./format.js";
+import { percent } from "./format.js";
 import { focusKeys } from "./keyboard.js";
 import { SignIn } from "./sign-in.js";
 import { ratesView } from "./teach-rates.js";
@@ -82,7 +82,9 @@ export function teachPanel(element, source) {
       say(done);
       draw();
     } catch (error) {
-      say(/** @type {Error} */ (error).message, "twb-failed");
+      const { message } = /** @type {Error} */ (error);
+      // That is the whole of what ipywidgets says once its kernel is gone.
+      say(message === "Cannot send" ? "Not saved: the kernel has stopped. Run the cell again." : message, "twb-failed");
     }
     clearInterval(timer);
     isWaiting = false;
@@ -177,9 +179,12 @@ export function teachPanel(element, source) {
 
   /** @param {Lesson} lesson */
   function drawLesson({ name, answered, yes, by_model, accuracy: [tried, right], recent, question, ...state }) {
+    // A behaviour that flags nothing is mostly right too.
+    const commoner = Math.max(yes, answered - yes);
+    const baseline = answered ? `; always “${commoner === yes ? "yes" : "no"}”: ${percent(commoner / answered)}` : "";
     const facts = [
       `${answered} answered${by_model ? ` (${by_model} by a model)` : ""}, ${yes} yes`,
-      tried > 0 && `right on ${right} of ${counted(tried, "answer")} before learning from them`,
+      tried > 0 && `right on ${right} of ${tried} before learning from them (${percent(right / tried)}${baseline})`,
     ];
     const none = answered > 0 && "No yes yet. If none comes, start from other words, or from a step that shows it.";
     fill(
@@ -211,6 +216,10 @@ export function teachPanel(element, source) {
       recent.length > 0 && h("div", "twb-heading", "Last answers"),
       ...recent.toReversed().map(card),
     );
+    for (const text of element.querySelectorAll(".twb-question-text")) {
+      const mark = text.querySelector("mark");
+      if (mark && mark.offsetTop + mark.offsetHeight > text.clientHeight) text.scrollTop = mark.offsetTop;
+    }
     clearTimeout(pause);
     rates.ariaBusy = "true";
     if (state.is_taught) pause = setTimeout(() => drawRates(name), PAUSE_MS);

@@ -77,7 +77,8 @@ def tree_of(
     With no failed run, also what looks wrong.
     """
     runs, failed, findings = (in_scope(frame, scope) for frame in (why.corpus.runs, why.runs, findings))
-    taught = _taught_root([each.name for each in behaviors_of(why)], findings, runs)
+    names = [each.name for each in behaviors_of(why)]
+    taught = _taught_root(names, findings, runs)
     if failed.empty:
         others = _patterns_root(patterns(), scope), _findings_root(findings)
         reviewed = _review_roots(why, scope)
@@ -94,7 +95,7 @@ def tree_of(
             continue
         source, key = cause.source, f"{cause.source}/{cause.cause}"
         node = Node(key, cause.name, source, own, cause.cause, control, advice=cause.advice)
-        node.is_taught = any(each.key == f"{TAUGHT}/{cause.cause}" for each in taught.children)
+        node.is_taught = cause.cause in names
         if cause.cause.startswith(MODEL_PREFIX):
             node.sampled = int(runs["run_id"].isin(controls_of(why)).sum()) if cause.controls else 0
             node.passing = control if node.sampled else None
@@ -178,6 +179,7 @@ def _review_roots(why: Explanation, scope: frozenset[str] | None) -> Iterator[No
         for cause in causes.itertuples():
             own, key = of_kind[of_kind["cause"] == cause.cause], f"{kind}/{cause.cause}"
             root.children.append(parent := node(key, cause.name, own, cause.cause, advice=cause.advice))
+            parent.is_taught = any(each.name == cause.cause for each in behaviors_of(why))
             for detail in review.ranked_details(own)[:_MOST_DETAILS]:
                 alike, choice = own[own["detail"].isin([detail])], (cause.cause, detail)
                 parent.children.append(node(f"{key}/{detail}", detail, alike, choice, advice=cause.advice))

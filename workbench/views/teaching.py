@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -52,8 +52,8 @@ class _Lesson:
     store: AnswerStore
     seeds: list[Row] = field(default_factory=list)
     skipped: set[tuple[str, int]] = field(default_factory=set)
-    quotes: dict[tuple[str, int], str | None] = field(default_factory=dict)
-    """The sentence that was marked in each question."""
+    cards: dict[tuple[str, int], Row] = field(default_factory=dict)
+    """Each step as it was first shown."""
     fitted: "tuple[pd.DataFrame, Behavior] | None" = None
 
 
@@ -230,20 +230,21 @@ class Teaching(Pages):
             distinct.setdefault(text, step)
         return list(distinct.values())
 
-    def _card(self, lesson: _Lesson, about: dict[str, Any]) -> Row:
+    def _card(self, lesson: _Lesson, about: Row) -> Row:
         """``Question`` of widgets/teach.js."""
-        run, step = run_record(self._corpus, about["run_id"]), about["step"]
-        quote = lesson.quotes.setdefault((run.run_id, step), about.get("quote"))
-        return {
-            "run_id": run.run_id,
-            "step": step,
-            "title": captions.title_of(run),
-            "actor": run.steps[step].actor,
-            "text": captions.excerpt(run.steps[step], quote, **_CARD),
-            "quote": quote,
-            "purpose": about.get("purpose", "learn"),
-            "present": about.get("present"),
-        }
+        run_id, step, quote = about["run_id"], about["step"], about.get("quote")
+        if (run_id, step) not in lesson.cards:
+            run = run_record(self._corpus, run_id)
+            lesson.cards[run_id, step] = {
+                "run_id": run_id,
+                "step": step,
+                "title": captions.title_of(run),
+                "actor": run.steps[step].actor,
+                "text": captions.excerpt(run.steps[step], quote, **_CARD),
+                "quote": quote,
+            }
+        answer = {"purpose": about.get("purpose", "learn"), "present": about.get("present")}
+        return lesson.cards[run_id, step] | answer
 
     def _note(self, lesson: _Lesson, kept: bool) -> str:
         if not (elsewhere := lesson.store.count_elsewhere(self._corpus)):
