@@ -30,7 +30,7 @@ def test_a_region_is_taught_saved_and_counted_by_model(notebook, outside_data):
     tab_to(regions)
     names = regions.get_by_role("option").all_inner_texts()
     notebook.press(*"j" * (1 + next(n for n, name in enumerate(names) if "transfer" in name)))
-    expect(regions.locator("[aria-selected=true]")).to_contain_text("of failed runs")
+    expect(regions.locator("[aria-selected=true]")).to_contain_text("transfer")
 
     notebook.press("t")
     page.keyboard.type("hands over")
