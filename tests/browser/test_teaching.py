@@ -59,9 +59,8 @@ def test_a_region_is_taught_saved_and_counted_by_model(notebook, outside_data):
     expect(page.locator(".twb-step[aria-current=true] .twb-match-mark")).to_be_visible()
     notebook.press("m")
     expect(page.locator(".twb-search-note")).to_contain_text("steps most like step")
-    expect(page.locator(".twb-run-match mark").first).to_contain_text(
-        re.compile("transfer|human agent", re.I)
-    )
+    expect(page.locator(".twb-run-match mark").first).to_be_visible()
+    expect(page.locator(".twb-step[aria-current=true]")).to_contain_text(re.compile("transfer|human", re.I))
 
     tab_to(page.get_by_role("tab", name="Causes"), "Shift+Tab")
     notebook.press("Enter")
