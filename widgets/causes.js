@@ -290,9 +290,7 @@ function halfWith(whole, chosen) {
 
 /** @param {CauseRow[]} all @returns {string[]} */
 function openAtFirst(all) {
-  const review = all
-    .filter(({ depth, totals, source }) => (totals || source === "taught") && !depth)
-    .map(({ key }) => key);
+  const review = all.filter(({ depth, totals }) => totals && !depth).map(({ key }) => key);
   const rows = all[0]?.totals ? [] : all.filter(({ totals }) => !totals);
   const isCause = (/** @type {CauseRow} */ { depth, source }) => depth === 1 && source !== "unknown";
   const detailsOf = (/** @type {CauseRow} */ cause) => rows.filter(({ key }) => key.startsWith(`${cause.key}/`)).length;
