@@ -267,6 +267,10 @@ class Patterns:
     def _repr_html_(self) -> str:
         return summary.as_html(self.table, self.members, self.note, self.corpus.runs)
 
+    @property
+    def _runs_seen(self) -> ClueIndex | EarlierRuns | None:
+        return self._index if len(self.corpus) else self._origin.earlier
+
     @cached_property
     def _failure_vectors(self) -> Vectors:
         return self._origin.signatures.of_runs(self._rows("failed"))
