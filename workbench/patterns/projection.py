@@ -42,8 +42,8 @@ def spread(points: Points) -> Points:
         return points
     points = _in_unit_square(points)
     gap = min(0.016, 0.2 / np.sqrt(len(points)))
-    cells = np.round(points / gap).astype(np.int64) @ [1 << 32, 1]
-    _, first, cells, sizes = np.unique(cells, return_index=True, return_inverse=True, return_counts=True)
+    codes = np.round(points / gap).astype(np.int64) @ [1 << 32, 1]
+    _, first, cells, sizes = np.unique(codes, return_index=True, return_inverse=True, return_counts=True)
     # A large disc moves all else out of its way, keeping their order, or it would bury its neighbours.
     for cell in np.argsort(-sizes, kind="stable")[: min(_MOST_CLEARED, np.sum(sizes >= _LARGE_DISC))]:
         centre, others = points[first[cell]].copy(), cells != cell
