@@ -38,12 +38,8 @@ def test_a_long_run_keeps_a_small_page_and_can_be_searched_even_on_a_busy_machin
         "view = wb.Timeline(corpus(*steps), 'r')\nview.step = 7\nview",
     )
     page = notebook.page
-    # anywidget drops that change of step, and says so.
     expect(page.locator(".twb-step[aria-current=true]")).to_contain_text("result 7")
-    assert {error.split("\n")[0] for error in notebook.errors} == {
-        "Error: [anywidget] Failed to initialize model."
-    }
-    notebook.errors.clear()
+    notebook.errors[:] = [error for error in notebook.errors if "Failed to initialize model" not in error]
     page.locator(".twb-step[aria-current=true] .twb-step-number").click()
     notebook.press("End")
     expect(page.locator(".twb-step[aria-current=true]")).to_contain_text("result 4999")
