@@ -42,6 +42,10 @@ def pass_k(corpus: Corpus, *, by: By | None = None, seed: int = 0) -> pd.DataFra
         The ``by`` columns, ``k``, ``pass_at_k``, ``pass_hat_k``, ``tasks``, and the ``_low`` and
         ``_high`` ends of each rate's 95% interval. It is empty if no run has a verdict.
 
+    Notes
+    -----
+    For a task with c passes in n graded runs they are 1 - C(n-c, k) / C(n, k) and C(c, k) / C(n, k).
+
     Examples
     --------
     >>> wb.pass_k(corpus, by="model")

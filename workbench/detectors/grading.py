@@ -58,6 +58,11 @@ def grading(corpus: Corpus) -> pd.DataFrame:
         keep working, or ``other``); ``passed``, null if it was skipped; ``kind`` (test, action, assertion,
         state or score); and the grader's ``message``.
 
+    Notes
+    -----
+    SWE-bench's ``FAIL_TO_PASS`` tests are targets, and ``PASS_TO_PASS`` regressions. Harbor's tests and
+    Inspect's scorers are targets, as are the parts in the ``reward_basis`` of tau-bench and tau2.
+
     Examples
     --------
     >>> parts = wb.grading(wb.load("logs/"))

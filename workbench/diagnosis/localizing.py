@@ -46,7 +46,8 @@ class Localizer:
     start : mapping, optional
         The coefficients to start from, by feature name, in place of the shipped ones.
     scorer : object, optional
-        Replaces the linear model. It has ``fit``, ``score`` and ``contributions``; see docs/localizing.md.
+        Replaces the linear model. It has ``fit``, ``score`` and ``contributions``, as
+        ``workbench.localizer.scorer.Scorer`` describes. A localizer with one cannot be saved.
 
     Attributes
     ----------

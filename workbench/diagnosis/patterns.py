@@ -62,6 +62,19 @@ def find_patterns(
     Patterns
         ``table`` has a row per pattern, and ``members`` each run's main one.
 
+    Notes
+    -----
+    Some columns of ``table``:
+
+    - ``pattern`` is made from the rule, so the same rule has the same id in any corpus.
+    - ``share_failed`` and ``share_passed`` leave out ungraded runs. Where task ids name several domains
+      (``airline/3``, ``retail/3``), passing runs are weighted to the failed runs' mix.
+    - ``common_in_passes``: failures match less than 1.5 times as often as passes.
+    - ``new``: not among ``known``, and clearly rarer in the earlier runs (p < 0.005, by task). It is null
+      if that cannot be told, as for a saved pattern of words alone.
+    - ``stability``: the mean Jaccard overlap with the closest rule in each of ten refits that leave out a
+      fifth of the tasks. It is null for known and merged patterns.
+
     Examples
     --------
     >>> found = wb.find_patterns(corpus)

@@ -75,6 +75,13 @@ def preference_pairs(
         A row per failed run: ``task_id``, ``rejected_run``, ``rejected_step``, ``chosen_run``,
         ``chosen_step``, ``same_prompt`` and ``left_out``, which says why a run gave no pair.
 
+    Notes
+    -----
+    In the ``"trl"`` format, ``chosen`` and ``rejected`` are the rest of each run, and ``rejected_prompt``
+    is the failed run's own messages before the cut. Call arguments are JSON text. Where both runs diverge
+    in a sub-agent, the pair is its conversation. The ``"openai"`` format drops thoughts, and pairs with
+    pictures in the prompt. A simulated user who words each trial anew leaves few pairs for ``exact``.
+
     Examples
     --------
     >>> wb.export.preference_pairs(corpus, "pairs.jsonl")

@@ -62,6 +62,13 @@ def replay(
     DataFrame
         A row per line: ``run_id``, ``step``, ``source`` (given, label or suspect) and ``reason``.
 
+    Notes
+    -----
+    A line has ``messages``, ``tools`` and ``model``, as the agent had them before the suspect reply;
+    ``original``, the rest of that conversation; ``recorded_calls``, each call with its result, to stand in
+    for the tools; the ``diagnosis``; and the answer key as ``reference``. If the suspect step is not the
+    agent's, the cut is before the agent's next reply.
+
     Examples
     --------
     >>> wb.export.replay(corpus, "replays.jsonl", labels="labels/")

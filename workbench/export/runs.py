@@ -46,6 +46,11 @@ def atif(
     overwrite : bool
         Replace files that exist.
 
+    Notes
+    -----
+    A turn is one agent step, and a sub-agent an embedded trajectory. The run's columns, the answer key
+    among them, are in ``extra``. A folder or a ``.json`` file passes the validator of Harbor 0.26.
+
     Examples
     --------
     >>> wb.export.atif(corpus, "runs.jsonl", mask=True)
@@ -86,6 +91,12 @@ def messages(
         Redact keys, tokens, passwords and e-mail addresses, and print how many.
     overwrite : bool
         Replace a file that exists.
+
+    Notes
+    -----
+    A line has ``messages``, ``tools`` and ``metadata``. A turn is one assistant message, with its thought
+    as ``reasoning_content``. A sub-agent is its call and its answer. Pictures are data URLs, and a call's
+    go in a user message named ``screenshots``.
 
     Examples
     --------

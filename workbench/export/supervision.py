@@ -59,6 +59,14 @@ def step_labels(
     DataFrame
         A row per reply: ``run_id``, ``step``, ``label`` and ``basis``.
 
+    Notes
+    -----
+    A line has ``messages``, ``tools`` and ``labels``, which gives each reply's ``message`` (its place),
+    ``step``, ``label`` and ``basis``. A sub-agent has a line of its own, with the calling step in
+    ``called_at``. The label is false on the basis ``critical`` or ``error``; true on ``before critical``
+    (which is inferred), ``recovery``, ``clean`` or ``passed``; and null on ``disputed`` (a critical label
+    that was outvoted) or ``after critical``. Where the critical step is the user's, no reply is false.
+
     Examples
     --------
     >>> wb.export.step_labels(corpus, "steps.jsonl", labels="labels/")

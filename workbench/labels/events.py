@@ -1,4 +1,24 @@
-"""A line of a label file: one change by one annotator. docs/labels.md describes the format."""
+"""A line of a label file: one change by one annotator.
+
+Each writer (one annotator in one store object) appends to a ``<name>-<date>-<random>.jsonl`` of its own,
+and every ``.jsonl`` file directly in the folder is read. A line has ``format``, ``version`` and the fields
+of ``Event`` that are not null.
+
+- ``id``: one that is met twice counts once.
+- ``created_at``: seconds since 1970, later than every event of that annotator which the writer could see.
+- ``replaces``: the ids of the versions that this event replaces.
+- ``stale``: its author had not seen the version in force. Such an event never counts.
+- ``supersedes``: the id that an ``undo`` reverts.
+- ``upload``: a digest of the table row and file that it came from.
+- ``run_key``, ``step_key``: hashes by which the run and the step are found again.
+- ``fingerprint``: the first 16 hex digits of the SHA-256 of the JSON list ``[kind, tool, content]``.
+  Content is a call's arguments with sorted keys, or the text with its white space collapsed.
+- ``occurrence``, ``occurrences``: which of how many identical steps. If one of them disappears, their
+  labels are orphaned and not guessed.
+
+Of the events about one thing that are not undone, replaced or stale, the latest is in force, whatever the
+order of the files. Among events with no ``replaces``, as in version 1, each replaces those before it.
+"""
 
 import json
 import unicodedata

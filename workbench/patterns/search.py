@@ -1,4 +1,19 @@
-"""The search for patterns: its stages, put together."""
+"""The search for patterns: its stages, put together.
+
+- Clues. Every run, passing or not, gets its findings and the other clues that a condition can test. None
+  reads the run's own verdict, the grader's output or the task's wording.
+- Signatures. Clues are weighted by their rarity, by how much commoner they are in failures than in passes,
+  and by their nearness to the critical label or the top three suspects.
+- Proposals. Ward clustering builds a tree of the failures' signatures, and every node is distilled into the
+  conditions that best pick it out. Each general fault is proposed as well.
+- Selection. A local search picks the list of rules under which the failures are likeliest, compared with
+  passing runs, less a cost per rule. With under eight passes, the checks' severities stand in for the
+  control, and only findings, endings, habits and plainly broken messages or results become patterns.
+- Refinement. A rule names the tool, argument or error text that all its runs share. A large difference from
+  the key or from passing trials is split by its main tools.
+- Refits. A rule about a phrase, word, form or tool is dropped if its stability is under 0.6: among
+  thousands of those, some mark the failures by chance.
+"""
 
 import json
 import os

@@ -1,4 +1,36 @@
-"""Patterns as a versioned YAML or JSON file, which people may also edit."""
+"""Patterns as a versioned YAML or JSON file, which people may also edit.
+
+A pattern matches if ``any`` of its rules has ``all`` its conditions met. A run's main pattern is the first
+in the file that it matches or, for a labelled run, the one nearest its critical step::
+
+    version: 1
+    patterns:
+    - name: Gives up on a rejected address
+      any:
+      - all:
+        - {finding: unrecovered_error, subject: update_address}
+        - {finding: retry_loop, absent: true}
+
+A condition has one of these keys. Its ``subject`` is the tool, unless the list says otherwise.
+``other_than`` lists subjects that do not count, and ``absent: true`` turns it round.
+
+- ``finding``: a check's name. ``detail`` narrows it to an argument, or an error text without its ids and
+  numbers.
+- ``ending``, ``oddity``, ``habit``: the name of such a sign in ``workbench.detectors``, such as
+  ``handoff``, ``empty_result`` or ``reverted``. An oddity's subject may be a speaker, and a habit has none.
+- ``stop``: the stop reason without its ids and numbers, unless it gives the grade. It has no subject.
+- ``phrase``: ``agent``, ``user``, ``system`` or ``tool``. Its subject is the first five words, without ids
+  and numbers, of the first or last sentence of a message or a plain result.
+- ``word``: ``error``, ``tool`` or ``agent``. Its subject is a word in the first 100 characters of an error,
+  a short result or (seven letters or more) a message.
+- ``argument``: an argument's name or a command's ``--option``. ``detail`` narrows it to a form.
+- ``value``: the form of any argument, such as ``"123/123/123"`` or ``"<ABC>"``.
+- ``field``: a field at either end of a JSON result. ``detail`` narrows it to a one-word value.
+- ``call``, ``action``: a tool or shell program, or an action class. They have no subject.
+- ``change``: ``state``.
+
+The optional ``found_in`` counts what the runs showed, by digest, so that ``new`` needs no old logs.
+"""
 
 import re
 from collections.abc import Sequence

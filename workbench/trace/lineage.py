@@ -1,4 +1,8 @@
-"""Where each id, path and number that an agent used came from."""
+"""Where each id, path and number that an agent used came from.
+
+Letter case and a leading ``#`` are ignored, and a path is matched by its file name. The run view follows
+these links back from a step, as a chain from symptom to cause.
+"""
 
 import re
 import string

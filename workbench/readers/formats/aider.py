@@ -1,4 +1,7 @@
-"""Aider's ``.aider.chat.history.md``, with a run for each session."""
+"""Aider's ``.aider.chat.history.md``, with a run for each session.
+
+Edits and commands are calls. The log holds no output of commands, and its token counts are rounded.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""ATIF 1.0 to 1.8: one trajectory as a JSON object, or one per line."""
+"""ATIF 1.0 to 1.8: one trajectory as a JSON object, or one per line.
+
+Continuations and sub-agents, embedded or in files, join the run that names them. Copied context, token ids
+and the filler of Harbor's Claude Code converter make no steps. A terminal's output for several commands is
+cut where each is echoed; those calls have ``meta.shares_output``, and one without an echo has no result.
+"""
 
 from collections.abc import Iterator
 from typing import Any

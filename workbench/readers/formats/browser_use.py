@@ -1,4 +1,8 @@
-"""browser-use's saved history. It names neither the task nor the model."""
+"""browser-use's saved history. It names neither the task nor the model.
+
+A turn's first step has the page before it. The log's ``success`` is the agent's own claim, kept as
+``meta.claimed_success``.
+"""
 
 from collections.abc import Iterator
 from itertools import zip_longest

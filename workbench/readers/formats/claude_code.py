@@ -1,4 +1,10 @@
-"""Claude Code sessions with their sub-agents, and the output of ``claude -p --output-format stream-json``."""
+"""Claude Code sessions with their sub-agents, and the output of ``claude -p --output-format stream-json``.
+
+Output tokens are a lower bound, as the log can hold placeholders; printed output takes the run's totals
+from its ending. History copied from a session whose file lies beside it is left to that session. A
+sub-agent that no call spawned stands under a ``span`` step, and one whose session is missing is a run of
+its own. Steps that the user undid have ``meta.rewound``, and still count.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""Codex CLI rollouts, with the rollouts of their sub-agents, and the output of ``codex exec --json``."""
+"""Codex CLI rollouts, with the rollouts of their sub-agents, and the output of ``codex exec --json``.
+
+History that a fork replays is left out and counted in ``problems``. A review names no parent, so it is a
+run of its own. Load the whole ``sessions`` folder to find sub-agents that started on another day. ``exec
+--json`` prints no times, in newer versions no prompt or model, and tokens only for the run.
+"""
 
 import re
 from collections.abc import Iterator

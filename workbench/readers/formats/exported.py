@@ -1,4 +1,10 @@
-"""ATIF and chat messages as ``wb.export`` writes them, with the details that the two formats lack."""
+"""ATIF and chat messages as ``wb.export`` writes them, with the details that the two formats lack.
+
+The details are under ``workbench`` in ATIF's ``extra`` or the line's ``metadata``: ``version`` (1);
+``parts``, a letter for each thought, message and call of the plain record; ``steps``, with each step's
+``part`` and the columns that differ from it; and the run's ``meta`` and ``labels``. Edited text is read as
+edited. If messages were added or removed, the run is read without its details, with a warning.
+"""
 
 import base64
 import json

@@ -1,4 +1,8 @@
-"""Gemini CLI sessions: the older single object, the newer log of changes, and ``stream-json`` output."""
+"""Gemini CLI sessions: the older single object, the newer log of changes, and ``stream-json`` output.
+
+``is_error`` is the log's status, which calls a command a success whatever it exits with: see
+``meta.exit_code``.
+"""
 
 import re
 from collections.abc import Iterator

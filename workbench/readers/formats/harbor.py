@@ -1,4 +1,10 @@
-"""Harbor job folders. Every trial is a run, also one that left no trajectory."""
+"""Harbor job folders. Every trial is a run, also one that left no trajectory.
+
+The trajectory may lie anywhere in the trial's folder. Without one, the agent's own log is read. A reward
+file that ``result.json`` does not confirm leaves the run ungraded, with a warning. ``reference.grader`` has
+the verdict in parts: ``tests`` (from ``ctrf.json``), ``output`` (the last 4,000 characters that the
+verifier printed) and ``exception``.
+"""
 
 import posixpath
 from collections.abc import Iterator

@@ -1,4 +1,10 @@
-"""Inspect AI logs, as ``.eval`` or ``.json``. A run is one sample in one epoch."""
+"""Inspect AI logs, as ``.eval`` or ``.json``. A run is one sample in one epoch.
+
+``task_id`` is ``task/sample id``, and ``trial`` is the epoch. Scorers' model calls count in neither steps
+nor tokens. C is 1, P is 0.5, and I and N are 0, unless the scorer also gives other letters or words. An
+entry of a map or list is the score ``scorer.key``. The target goes to ``reference``, as does sample
+metadata with a name such as ``answer``, ``patch`` or ``expected``.
+"""
 
 import re
 from collections.abc import Iterable, Iterator

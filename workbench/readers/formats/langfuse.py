@@ -1,4 +1,7 @@
-"""Langfuse traces: downloads from its pages, API and SDK dumps, and exports of the observations table."""
+"""Langfuse traces: downloads from its pages, API and SDK dumps, and exports of the observations table.
+
+A correction becomes ``reference.answer``. ``userId`` and ``scope`` are not carried over.
+"""
 
 import re
 from collections.abc import Iterator

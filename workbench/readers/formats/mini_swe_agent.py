@@ -1,4 +1,7 @@
-"""mini-swe-agent trajectories: v1, and v2 in text, tool-call and Responses modes."""
+"""mini-swe-agent trajectories: v1, and v2 in text, tool-call and Responses modes.
+
+A result is what the model saw. If that was shortened, ``meta.full_output`` has it all.
+"""
 
 import re
 from collections.abc import Iterator

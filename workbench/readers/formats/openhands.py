@@ -1,4 +1,8 @@
-"""OpenHands: evaluation output, V0 trajectories and event stores, and V1 conversation folders."""
+"""OpenHands: evaluation output, V0 trajectories and event stores, and V1 conversation folders.
+
+In a folder, ``output_errors.jsonl`` and critic attempts add only instances that ``output.jsonl`` lacks. A
+hosted (ACP) agent's calls are named by their kind.
+"""
 
 import re
 from collections.abc import Iterator

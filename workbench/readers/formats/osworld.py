@@ -1,4 +1,10 @@
-"""OSWorld: a folder per run, with ``traj.jsonl``, screenshots and ``result.txt``."""
+"""OSWorld: a folder per run, with ``traj.jsonl``, screenshots and ``result.txt``.
+
+The model and the task id come from the folder names, and the task's text from
+``evaluation_examples/examples/<domain>/<task id>.json`` in any folder above the run. A rerun appended to
+``traj.jsonl`` is a run of its own, and ``result.txt`` grades the last. A call's screenshot shows the screen
+after it.
+"""
 
 import re
 from collections.abc import Iterator

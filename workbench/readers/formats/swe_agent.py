@@ -1,4 +1,8 @@
-"""SWE-agent ``.traj`` files, 0.x and 1.x."""
+"""SWE-agent ``.traj`` files, 0.x and 1.x.
+
+Tokens are the agent's own estimates, for the whole run. Demonstrations are left out. Each attempt of the
+retry agent is a trial, and only the chosen one is graded.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""The SWE-bench harness's reports and prediction lists. They hold no runs, but grade other files' runs."""
+"""The SWE-bench harness's reports and prediction lists. They hold no runs, but grade other files' runs.
+
+Reports are read per instance, as a run's summary, as the leaderboard's ``results.json``, or as a table of
+``instance_id`` and ``resolved``. In a summary, an empty patch or a harness error is a failure.
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,10 @@
-"""tau2-bench results: ``{info, tasks, simulations}``, in one file or with a ``simulations`` folder."""
+"""tau2-bench results: ``{info, tasks, simulations}``, in one file or with a ``simulations`` folder.
+
+Calls by the simulated user have the actor ``user``, and its tokens are not counted. The policy and the
+user's persona are in ``meta``. A run that ended in ``infrastructure_error`` is ungraded. Where a
+simulation's ``task_id`` names another task than the one that was graded, the task text and the answer key
+follow the grader, with a warning.
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,8 @@
-"""tau-bench results: a list of ``{task_id, trial, reward, info, traj}``."""
+"""tau-bench results: a list of ``{task_id, trial, reward, info, traj}``.
+
+``task_id`` carries the domain (``airline/0``), since each domain counts from 0. The model is named only in
+the file name.
+"""
 
 import re
 from collections.abc import Iterator

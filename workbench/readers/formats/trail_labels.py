@@ -1,4 +1,7 @@
-"""TRAIL's annotation files, which name the span, category and impact of each error in a trace."""
+"""TRAIL's annotation files, which name the span, category and impact of each error in a trace.
+
+Each gives an ``error`` label by the annotator ``trail``, whose note starts with the impact.
+"""
 
 import posixpath
 from collections.abc import Iterator

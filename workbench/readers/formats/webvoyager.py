@@ -1,4 +1,7 @@
-"""WebVoyager: a folder per run, with ``interact_messages.json`` and numbered screenshots."""
+"""WebVoyager: a folder per run, with ``interact_messages.json`` and numbered screenshots.
+
+A call's screenshot shows the screen after it.
+"""
 
 import re
 from collections.abc import Iterator
