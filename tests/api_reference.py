@@ -11,21 +11,18 @@ from workbench.cli import app
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 TOPICS = {
-    "[Loading](loading.md)": "load ingest datasets register_reader Corpus",
-    "[Causes](causes.md)": "explain grading",
-    "[Sessions](sessions.md)": "episodes",
-    "[Findings](findings.md)": "detect check_rates register_check with_actions patch_overlap Rules",
-    "[Critical steps](localizing.md)": "localize Localizer evaluate triage align",
-    "[Ungraded runs](outcomes.md)": "OutcomeModel",
-    "[Patterns](patterns.md)": "find_patterns Patterns",
-    "Behaviours": "behavior_answers",
-    "[Search and behaviours](behaviors.md)": "embed regions search Behavior",
-    "[Comparing](comparing.md)": "compare pass_k process charts",
-    "[History and fixes](comparing.md#history)": "history RegressionSet informative_tasks",
-    "[Views](explorer.md)": "explore Timeline TraceTree SideBySide",
-    "[Labelling](studies.md)": "annotate adjudicate agreement Study LabelStore load_taxonomy",
-    "[The judge](judge.md)": "Judge",
-    "[Reports](report.md) and [exports](exports.md)": "write_report Redactor export",
+    "[Load](loading.md)": "load ingest datasets register_reader Corpus",
+    "[Find out why](causes.md)": (
+        "explain grading detect check_rates register_check with_actions patch_overlap Rules "
+        "localize Localizer evaluate triage align find_patterns Patterns process"
+    ),
+    "[Explore](explorer.md)": "explore Timeline TraceTree SideBySide charts",
+    "[Review sessions](sessions.md)": "episodes OutcomeModel",
+    "[Teach a behaviour](behaviors.md)": "embed regions search Behavior behavior_answers",
+    "[Label](labelling.md)": "annotate adjudicate agreement Study LabelStore load_taxonomy",
+    "[Compare and gate](comparing.md)": "compare pass_k history RegressionSet informative_tasks",
+    "[Share](sharing.md)": "write_report Redactor export",
+    "[A model as judge](judge.md)": "Judge",
     "Errors": "WorkbenchError WorkbenchWarning",
 }
 # These come from functions, and their constructors are not public.
@@ -64,7 +61,8 @@ def _entry(name, value, described, indent=""):
         return
     is_called = callable(value) and name.removeprefix("wb.") not in _NOT_CONSTRUCTED
     _CALLED.extend([value] * is_called)
-    yield f"{indent}- `{name}{_parameters(value) if is_called else ''}`: {_summary(value)}"
+    line = f"{indent}- `{name}{_parameters(value) if is_called else ''}`"
+    yield line if indent else f"{line}: {_summary(value)}"
     if inspect.isclass(value):
         yield from _members(value, described, indent + "  ")
     elif is_called and (result := _result_class(value)) and result not in described:
@@ -80,9 +78,13 @@ def _members(kind, described, indent):
         for name, value in defined.items()
         if not name.startswith("_") and _is_ours(_function_of(value)) and _function_of(value).__doc__
     }
-    if attributes := [name for name in _listed_attributes(kind) if name not in documented]:
+    methods = {name: value for name, value in documented.items() if callable(value)}
+    attributes = [
+        name for name in dict.fromkeys([*_listed_attributes(kind), *documented]) if name not in methods
+    ]
+    if attributes:
         yield f"{indent}- " + ", ".join(f"`.{name}`" for name in attributes)
-    for name, value in documented.items():
+    for name, value in methods.items():
         yield from _entry(f".{name}", value, described, indent)
 
 

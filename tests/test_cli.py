@@ -55,6 +55,22 @@ def test_edited_notebooks_are_kept_and_untouched_ones_updated(tmp_path, monkeypa
     assert [(work / name).read_text() for name in ("mine.ipynb", "untouched.ipynb")] == ["my work", "second"]
 
 
+def test_a_renamed_notebook_replaces_its_old_copy_unless_that_was_edited(tmp_path, monkeypatch):
+    work = tmp_path / "work"
+    for release, names in {"old": ["02-logs", "03-why"], "new": ["02-load"]}.items():
+        (tmp_path / release).mkdir()
+        for name in names:
+            (tmp_path / release / f"{name}.ipynb").write_text(name)
+        monkeypatch.setattr(lab, "NOTEBOOKS", tmp_path / release)
+        lab.copy_notebooks(work)
+        if release == "old":
+            (work / "03-why.ipynb").write_text("my work")
+    assert {path.stem: path.read_text() for path in work.glob("*.ipynb")} == {
+        "02-load": "02-load",
+        "03-why": "my work",
+    }
+
+
 @pytest.mark.parametrize("command", [[], ["lab"]])
 def test_help_gives_flags_no_type(command):
     shown = CliRunner().invoke(app, [*command, "--help"]).output

@@ -26,9 +26,14 @@ def copy_notebooks(folder: Path) -> list[str]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         untouched = set(record.read_text(encoding="ascii").split()) if record.exists() else set()
+        current = {_digest(shipped) for shipped in NOTEBOOKS.glob("*.ipynb")}
+        for copy in folder.glob("[0-9][0-9]-*.ipynb"):
+            # An earlier release's notebook may have another name now, and would stand beside its successor.
+            if _digest(copy) in untouched - current:
+                copy.unlink()
+        untouched |= current
         for shipped in sorted(NOTEBOOKS.glob("*.ipynb")):
             copy = folder / shipped.name
-            untouched.add(_digest(shipped))
             if copy.exists() and _digest(copy) not in untouched:
                 edited.append(copy.name)
             else:
