@@ -1,4 +1,4 @@
-"""The table of docs/findings.md: each check's rate on the real corpora.
+"""Each check's rate on the real corpora.
 
 Run as ``python -m tests.benchmarks.findings``, with WORKBENCH_TEST_DATA set.
 """

@@ -1,4 +1,4 @@
-"""CPU time of localizing, fitting and aligning, as ratios. Prints the figures of docs/localizing.md.
+"""CPU time of localizing, fitting and aligning, as ratios.
 
 WORKBENCH_TEST_DATA=... python -m tests.benchmarks.localizer_speed
 """
