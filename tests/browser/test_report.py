@@ -42,6 +42,10 @@ def test_links_history_filters_and_tabs(opened, sample):
     page, report = opened(runs, max_mb=1.2)
     why, kept = wb.explain(runs), runs.filter(report.run_ids)
     rows = Page(report).data["answers"]["causes"]["rows"]
+    page.set_viewport_size({"width": 375, "height": 740})
+    too_wide = "(all) => all.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.id || e.tagName)"
+    assert page.locator("html, main > section").evaluate_all(too_wide) == []
+    page.set_viewport_size({"width": 1280, "height": 800})
     page.locator(".twb-screen").evaluate("(screen) => screen.scrollIntoView({block: 'end'})")
     page.locator(".twb-cause-tree tbody tr").first.click()
     expect(page.locator(".twb-cause-card h3")).to_have_text(rows[0]["name"])

@@ -51,7 +51,7 @@ def start_lab(folder: Path, logs: str | None, arguments: Sequence[str]) -> None:
     from jupyterlab.labapp import LabApp
 
     os.environ["WORKBENCH_LOGS"] = logs or ""
-    LabApp.launch_instance(
+    server = LabApp.initialize_server(
         [
             "--ip=127.0.0.1",
             "--allow-root",
@@ -59,9 +59,10 @@ def start_lab(folder: Path, logs: str | None, arguments: Sequence[str]) -> None:
             f"--LabApp.default_url=/lab/tree/{TOUR}",
             *_OFFLINE,
             *arguments,
-        ],
-        tornado_settings={"page_config_hook": _without_news},
+        ]
     )
+    server.web_app.settings["page_config_hook"] = _without_news
+    server.start()
 
 
 def _without_news(_handler: object, page_config: dict[str, Any]) -> dict[str, Any]:
