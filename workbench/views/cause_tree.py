@@ -81,7 +81,7 @@ def tree_of(
     taught = _taught_root(names, findings, runs)
     if failed.empty:
         others = _patterns_root(patterns(), scope), _findings_root(findings)
-        reviewed = _review_roots(why, scope)
+        reviewed = list(_review_roots(why, scope))
         return [*reviewed, *(root for root in (*others, taught) if root.children)]
     candidates = candidates_of(why)
     passing = candidates[candidates["run_id"].isin(runs["run_id"][runs["success"].isin([True])])]
@@ -109,7 +109,7 @@ def tree_of(
     for root in roots.values():
         root.children.sort(key=lambda node: -len(node.runs))
     sources = sorted(roots.values(), key=lambda root: (root.source == "unknown", -len(root.runs)))
-    reviewed = _review_roots(why, scope) if runs["success"].isna().any() else ()
+    reviewed = list(_review_roots(why, scope)) if runs["success"].isna().any() else []
     return [*sources, *([taught] if taught.children else []), *reviewed]
 
 
