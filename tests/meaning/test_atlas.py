@@ -172,3 +172,14 @@ def test_a_corpus_past_the_limit_has_points_for_the_sampled_runs_only(monkeypatc
     assert wb.regions(runs, unit="run")["runs"].sum() == len(
         runs.filter(steps["run_id"].unique()).filter("not success")
     )
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("a " * 192, ""), ("\n" * 2984, "\n" * 2000), ("\n" * 4000, "\n" * 1490)],
+    ids=["a sentence's end", "the end of a text's start", "the start of its end"],
+)
+def test_a_secret_that_is_cut_in_two_names_no_region_of_a_report(tmp_path, before, after):
+    runs = corpus(run("a", say(f"{before}zelda.quimby@mail.ostrander.org{after}"), success=False))
+    html = Page(wb.write_report(runs, tmp_path / "report.html")).html
+    assert not any(word in html for word in ("zelda", "quimby", "ander org", "ander,", 'ander"'))

@@ -1,6 +1,7 @@
 """The sentences of each step, which are what is searched and learnt from."""
 
 import re
+import string
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,6 +16,8 @@ _LETTER = re.compile(r"[^\W\d_]")
 _FIRST, _LAST = 24, 12
 _HEAD, _TAIL = 3000, 1500
 _LONGEST = 400
+# A cut drops the word that it falls in: redaction would not know part of a key or an address.
+_OF_A_WORD = string.ascii_letters + string.digits + string.punctuation.replace('"', "")
 
 
 def sentences_of(step: Step) -> list[str]:
@@ -26,9 +29,10 @@ def sentences_of(step: Step) -> list[str]:
     if step.tool:
         found += [step.tool, step.args if step.args != "{}" else None, step.result if step.is_error else None]
     for place, part in enumerate((step.text or "").split("```")):
-        ends = [part] if len(part) <= _HEAD + _TAIL else [part[:_HEAD], part[-_TAIL:]]
+        is_long = len(part) > _HEAD + _TAIL
+        ends = [_beginning(part, _HEAD), part[-_TAIL:].lstrip(_OF_A_WORD)] if is_long else [part]
         found += [part] if place % 2 else [each for end in ends for each in _BREAK.split(end)]
-    pieces = [each.strip()[:_LONGEST] for each in found if each and not each.isspace()]
+    pieces = [piece for each in found if each and (piece := _beginning(each, _LONGEST).strip())]
     pieces = list(filter(_LETTER.search, pieces)) or pieces
     return pieces if len(pieces) <= _FIRST + _LAST else pieces[:_FIRST] + pieces[-_LAST:]
 
@@ -47,3 +51,7 @@ def sentence_table(batch: Corpus) -> pa.Table:
     table = steps.select(["run_id", "step", "kind"])
     table = table.append_column("sentences", pa.array(sentences, pa.list_(TEXT)))
     return table.filter(pc.greater(pc.list_value_length(table["sentences"]), 0))
+
+
+def _beginning(text: str, length: int) -> str:
+    return text if len(text) < length else text[:length].rstrip(_OF_A_WORD)
