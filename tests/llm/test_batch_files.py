@@ -159,3 +159,13 @@ def test_batch_is_a_folder_in_place_of_an_endpoint(batched, folder):
     folder.write_text("")
     with pytest.raises(wb.WorkbenchError, match="is a file"):
         batched().localize(refunds(1))
+
+
+@pytest.mark.parametrize("is_reply", [True, False])
+def test_a_file_of_the_users_that_is_named_like_the_requests_is_kept(batched, folder, is_reply):
+    batched().localize(refunds(1))
+    text = line(requests(folder)[0], verdict(1)) if is_reply else '{"prompt": "My own"}\n'
+    (folder / "requests.jsonl").write_text(text)
+    with pytest.raises(wb.WorkbenchError, match=r"requests.jsonl holds more than .* Rename it"):
+        batched().localize(refunds(1))
+    assert (folder / "requests.jsonl").read_text() == text

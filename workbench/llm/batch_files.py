@@ -64,6 +64,11 @@ class BatchFolder:
             if not _OUR_FILES.fullmatch(path.name):
                 for custom_id, response in _responses_in(path):
                     self._responses.setdefault(custom_id, set()).add(response)
+            elif not all(map(_is_request, filter(str.strip, _lines_of(path)))):
+                raise WorkbenchError(
+                    f"{path} holds more than requests, and would be overwritten. Rename it, to "
+                    "replies.jsonl if it has replies, and call this again."
+                )
         rejected = Counter(r for found in self._responses.values() for r in found if r.status in (400, 422))
         self.rejections = [response for response, _ in rejected.most_common(10)]
 
@@ -123,10 +128,21 @@ def _custom_id(key: str, attempt: int) -> str:
     return key[:_ID_LENGTH] + f"-{attempt}" * (attempt > 1)
 
 
+def _lines_of(path: Path) -> list[str]:
+    data = read_whole(path)
+    return re.split(r"\r\n?|\n", data.decode(json.detect_encoding(data), "replace"))
+
+
+def _is_request(line: str) -> bool:
+    try:
+        return json.loads(line).keys() == {"custom_id", "method", "url", "body"}
+    except (ValueError, AttributeError, RecursionError):
+        return False
+
+
 def _responses_in(path: Path) -> Iterator[tuple[str, Response]]:
-    data, unreadable = read_whole(path), []
-    text = data.decode(json.detect_encoding(data), "replace")
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+    unreadable = []
+    for number, line in enumerate(_lines_of(path), 1):
         try:
             if line.strip() and not ("body" in (entry := json.loads(line)) and "url" in entry):
                 yield entry["custom_id"].strip(), _response(entry)
