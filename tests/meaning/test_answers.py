@@ -95,3 +95,10 @@ def test_answers_are_not_labels_even_when_their_folder_is_imported(tmp_path):
 def test_the_stored_format_opens_and_follows_a_step_that_moved():
     found = wb.behavior_answers(desk(say("Welcome")), "Gives up", labels=STORED)
     assert rows(found) == [["a", 1, True, "learn", "ana", False], ["b", 2, False, "audit", "gpt", True]]
+
+
+def test_labels_in_a_folder_that_is_called_behaviors_are_imported(tmp_path):
+    logs = desk()
+    wb.LabelStore(tmp_path / "sent" / "behaviors").add(logs, "a", 2, annotator="ana")
+    wb.Study(logs, tmp_path / "study").import_labels(tmp_path / "sent")
+    assert wb.LabelStore(tmp_path / "study").frame()["step"].tolist() == [2]

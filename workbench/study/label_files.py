@@ -48,7 +48,7 @@ def records_of_file(name: str, data: bytes) -> Iterator[Located]:
 
 def _is_taught(path: Path) -> bool:
     """Whether it is a saved behaviour or the answers that taught one, which are kept beside the labels."""
-    return ANSWERS_FOLDER in path.parts or path.parent.name == BEHAVIORS_FOLDER
+    return ANSWERS_FOLDER in path.parts or (path.parent.name == BEHAVIORS_FOLDER and path.suffix != ".jsonl")
 
 
 def _of_archive(name: str, data: bytes) -> Iterator[Located]:
