@@ -87,3 +87,15 @@ def test_a_lesson_starts_from_the_selection_and_undo_asks_again(explore):  # noq
         ask(explorer, "start_lesson", name=" ")
     with pytest.raises(wb.WorkbenchError, match="built-in check or cause"):
         ask(explorer, "start_lesson", name="empty_patch")
+
+
+def test_saving_again_and_again_keeps_the_file_that_was_there_first(explore, tmp_path):  # noqa: F811
+    folder = tmp_path / "labels" / "behaviors"
+    examples = pd.DataFrame({"run_id": ["a3"], "step": [2], "present": [True]})
+    wb.Behavior(NAME, "fitted in Python").fit(desk(), examples).save(folder / "mine.json")
+    first = (folder / "mine.json").read_bytes()
+    teach(explorer := explore(desk()))
+    answer(explorer, "a3", 2, True)
+    ask(explorer, "save_behavior", name=NAME)
+    assert first in [file.read_bytes() for file in folder.iterdir()]
+    assert [file.name for file in folder.glob("*.json")] == ["mine.json"]

@@ -10,6 +10,7 @@ import pandas as pd
 from workbench.comparison.comparing import natural_sides
 from workbench.corpus import Corpus, run_record
 from workbench.corpus.frames import rows_in
+from workbench.corpus.identity import short_hash
 from workbench.corpus.summary import counted
 from workbench.detectors.observation import TYPES
 from workbench.errors import WorkbenchError
@@ -172,7 +173,8 @@ class Teaching(Pages):
         )
         path = next(own, behaviors_folder(self._labels) / f"{stem}.json")
         if path.exists():  # It may have been fitted in Python, from answers that are not kept here.
-            write_whole(path.with_suffix(".json.previous"), read_whole(path))
+            earlier = read_whole(path)
+            write_whole(path.with_suffix(f".json.previous-{short_hash(earlier)}"), earlier)
         behavior.save(path)
         self._saved(behavior)
         return self.lesson(name)
