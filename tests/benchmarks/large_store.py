@@ -96,7 +96,7 @@ def use_explorer():
 
     def filtered(kind, value):
         explorer._desk._filters = [{"kind": kind, "value": value, "label": ""}]
-        ask("queue"), ask("runs", start=0, count=30), ask("map_selection")
+        ask("queue"), ask("runs", start=0, count=30), ask("atlas_selection", unit="step")
 
     def opened(run_id):
         ask("run", run_id=run_id), ask("steps", run_id=run_id, start=0, count=40)
