@@ -50,7 +50,7 @@ class RedactedCauses:
     def __init__(self, pages: CausePages, redaction: Redaction, corpus: Corpus, ids: dict[str, str]) -> None:
         """``corpus`` is the redacted one, and ``ids`` gives the original of each of its run ids."""
         self._pages, self._redaction, self._original_ids = pages, redaction, ids
-        answers = pages.answers("once") | pages.history.answers("once")
+        answers = {**pages.answers("once"), **pages.history.answers("once")}
         self.answers = {name: redaction.value(answer()) for name, answer in answers.items()}
         runs = corpus.runs.set_index("run_id", drop=False)
         for example in (example for row in self.answers["causes"]["rows"] for example in row["examples"]):

@@ -54,7 +54,7 @@ def gather(corpus: Corpus, settings: Settings, *, use_reference: bool = True) ->
     patterns = diagnosis.patterns(known=settings.patterns)
     why = Explanation(diagnosis, None, patterns)
     patterns = with_marks(patterns)
-    saved = {each.pattern for each in read_patterns(settings.patterns)} if settings.patterns else set()
+    saved = {each.pattern for each in read_patterns(settings.patterns)[0]} if settings.patterns else set()
     found = occurrences(findings=diagnosis.findings, why=why, patterns=patterns)
     runs, candidates = corpus.runs, diagnosis.possible_causes
     ungraded = runs["success"].isna().to_numpy(bool)

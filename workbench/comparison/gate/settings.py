@@ -68,7 +68,7 @@ def read_settings(path: Path) -> Settings:
     # A name that nothing can match would read as a rule that holds.
     shown = {name for kind, name in TYPES if kind in ("finding", "cause")}
     shown |= {rule.name for rule in rules or () if not rule.ask} | {each.name for each in behaviors}
-    shown |= {each.pattern for file in saved for each in read_patterns(file)}
+    shown |= {each.pattern for file in saved for each in read_patterns(file)[0]}
     measured = shown | {PASS_RATE, NO_VERDICT, CRASHED, TASKS_NOT_RUN} | {f"{kind}s" for kind in KINDS}
 
     def known(key: str, name: str, names: set[str]) -> str:
