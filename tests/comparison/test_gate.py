@@ -227,6 +227,16 @@ def test_weights_share_out_the_level():
     )
 
 
+def test_a_saved_pattern_can_be_one_that_must_never_show(tmp_path):
+    new = job("-" * 12 + "+" * 18, faulty=12)
+    patterns = wb.find_patterns(new)
+    patterns.save(tmp_path / "patterns.yaml")
+    name = patterns.table["pattern"].iloc[0]
+    (tmp_path / "gate.yaml").write_text(json.dumps({"patterns": "patterns.yaml", "never": [name]}))
+    settings = read_settings(tmp_path / "gate.yaml")
+    assert failures(check_runs(new, new, settings)) == {name: "never"}
+
+
 def test_the_stored_settings_open_from_any_folder():
     settings = read_settings(STORED / "gate-v1.yaml")
     assert settings.never == {"no-wipe", "secret_exposed"}
