@@ -11,6 +11,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 
 import workbench as wb
 from tests.export.logs import ADDRESS, KEY, PASSWORD, leaky
+from workbench.meaning.answers import AnswerStore
 from workbench.share import binder
 from workbench.share.folder import share
 
@@ -278,3 +279,23 @@ def test_a_load_of_two_folders_with_options_is_shared_as_it_is(quick):
 def test_a_notebook_that_cannot_be_followed_is_told_what_to_do(quick, code, remedy):
     with pytest.raises(wb.WorkbenchError, match=remedy):
         share(quick / "out", notebook=write_notebook(quick / "a.ipynb", "import workbench as wb", code))
+
+
+def test_taught_behaviors_and_their_answers_are_shared_under_redacted_names(quick):
+    name = f"writes to {ADDRESS}"
+    given = [{"run_id": RUN, "step": step, "present": step == 3} for step in (1, 3)]
+    AnswerStore("review", name).add(leaky(), given, annotator="ana")
+    behavior = wb.Behavior(name).fit(leaky(), wb.behavior_answers(leaky(), name, labels="review"))
+    behavior.save(f"review/behaviors/{ADDRESS}.json")
+
+    said = share(quick / "out", logs="store", labels=quick / "review")
+    assert said[1] == "It also has 1 saved behaviour and 2 answers."
+    (file,) = (quick / "out/labels/behaviors").iterdir()
+    copy, corpus = wb.Behavior.load(file), wb.load("out/corpus")
+    assert copy.predict(leaky())["score"].tolist() == pytest.approx(
+        wb.Behavior.load(f"review/behaviors/{ADDRESS}.json").predict(leaky())["score"].tolist()
+    )
+    answers = wb.behavior_answers(corpus, copy.name, labels="out/labels")
+    assert answers[["step", "present"]].to_numpy().tolist() == [[1, False], [3, True]]
+    for path in (quick / "out/labels").rglob("*"):
+        assert ADDRESS not in path.name + (path.read_text() if path.is_file() else "")

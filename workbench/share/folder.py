@@ -10,11 +10,10 @@ from workbench.datasets.catalogue import load_logs_or_dataset
 from workbench.errors import WorkbenchError
 from workbench.files import drafting, local_path, read_whole
 from workbench.labels import LabelStore
-from workbench.labels.event_log import ANSWERS_FOLDER, BEHAVIORS_FOLDER
 from workbench.readers import load
 from workbench.redaction.redactor import Redactor, redaction_for
 from workbench.share.binder import write_environment
-from workbench.share.labels import copy_labels
+from workbench.share.labels import copy_behaviors, copy_labels
 from workbench.share.notebook import LABELS, STORE, SharedNotebook
 from workbench.study.plan import FILE_NAME, plan_bytes, read_plan
 from workbench.study.schedule import Schedule
@@ -46,9 +45,6 @@ def share(
     copies = {store.folder.resolve(): labels_name} | {path: name for name, path in files.items()}
     notes = book.point_at_copies(logs, copies) + unpinned if notebook else []
 
-    if any((store.folder / name).is_dir() for name in (ANSWERS_FOLDER, BEHAVIORS_FOLDER)):
-        notes.append("Taught behaviours and their answers are not copied. --include adds a saved behaviour.")
-
     contents = _contents(files, labels_name, corpus, store)
     texts = {name: _text_of(data, files[name]) for name, data in contents.items() if mask}
     redaction = redaction_for(
@@ -59,7 +55,9 @@ def share(
     with drafting(target) as draft:
         draft.mkdir()
         redaction.corpus(corpus).save(draft / STORE)
-        copied, left_behind = copy_labels(store, draft / labels_name, corpus, load(draft / STORE), redaction)
+        shared = load(draft / STORE)
+        copied, left_behind = copy_labels(store, draft / labels_name, corpus, shared, redaction)
+        taught = copy_behaviors(store, draft / labels_name, corpus, shared, redaction)
         for name, data in contents.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(data)
@@ -68,6 +66,7 @@ def share(
         _move(draft, target)
     return [
         f"Wrote {folder}: {book.path.name}, {counted(len(corpus), 'run')} and {counted(copied, 'label')}.",
+        *taught,
         redaction.summary(),
         *left_behind,
         *map(redaction.text, notes),

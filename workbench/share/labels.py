@@ -1,16 +1,21 @@
 """A labels folder for a shared corpus, whose redacted steps have other fingerprints."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from workbench.corpus import Corpus
 from workbench.corpus.summary import counted
+from workbench.documents import read_json
+from workbench.files import write_whole
 from workbench.labels import LabelStore
 from workbench.labels.anchors import anchor_event, anchors_of, locate_events
 from workbench.labels.state import in_time
 from workbench.labels.store import append_events, lock_state
+from workbench.meaning.answers import AnswerStore, answered_names, behavior_stem, behaviors_folder
 from workbench.redaction.redaction import Redaction
+from workbench.views.teaching import saved_behaviors
 
 _TEXTS = ("id", "annotator", "note", "category", "taxonomy")
 
@@ -46,3 +51,23 @@ def copy_labels(
         ("Warning: left out {} in the labels folder.", len(store.problems), "unreadable line"),
     )
     return len(places) - elsewhere, [remark.format(counted(n, noun)) for remark, n, noun in remarks if n]
+
+
+def copy_behaviors(
+    store: LabelStore, folder: Path, corpus: Corpus, shared: Corpus, redaction: Redaction
+) -> list[str]:
+    """Copy the saved behaviours, and the answers about steps of ``corpus``. Gives a sentence if any."""
+    saved, answers = saved_behaviors(store), 0
+    for path, behavior in saved.items():
+        content = read_json(path)
+        content |= {key: redaction.text(content.get(key, "")) for key in ("name", "description")}
+        # The file is named after the behaviour, so it may hold what was redacted.
+        name = path.name if content["name"] == behavior.name else f"{behavior_stem(content['name'])}.json"
+        behaviors_folder(folder).mkdir(parents=True, exist_ok=True)
+        write_whole(behaviors_folder(folder) / name, json.dumps(content).encode())
+    for name in answered_names(store):
+        copy = AnswerStore(folder, redaction.text(name)).store.folder
+        answers += copy_labels(AnswerStore(store, name).store, copy, corpus, shared, redaction)[0]
+    if not saved and not answers:
+        return []
+    return [f"It also has {counted(len(saved), 'saved behaviour')} and {counted(answers, 'answer')}."]
