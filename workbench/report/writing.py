@@ -1,6 +1,7 @@
 """``write_report``: checking its input, and putting the stages together."""
 
 import math
+import os
 from dataclasses import dataclass, field
 from datetime import date
 from importlib.metadata import version
@@ -18,13 +19,14 @@ from workbench.diagnosis.explanation import Explanation, attribution_of
 from workbench.diagnosis.localizing import Localizer
 from workbench.errors import WorkbenchError
 from workbench.files import PathLike, drafting, local_path, write_whole
-from workbench.labels import load_taxonomy
+from workbench.labels import LabelStore, load_taxonomy
 from workbench.labels.sources import LabelSource, labels_frame
 from workbench.patterns.patterns import PatternsLike
 from workbench.redaction.redactor import Redactor
 from workbench.report.packing import TEXT_LENGTHS
 from workbench.report.page import MEGABYTE, left_out, page_of
 from workbench.report.results import results_of
+from workbench.views.teaching import saved_behaviors
 
 _EXPLORERS_LABELS = Path("labels")
 
@@ -99,7 +101,7 @@ def write_report(
     rules : Rules, path, dict or list, optional
         Your policy rules.
     behaviors : Behavior, path, folder or list, optional
-        Taught behaviours, such as the folder ``labels/behaviors`` that the explorer saves to.
+        Taught behaviours. By default, those that the explorer saved in the labels folder.
     use_reference : bool
         Whether the checks may read the answer key.
     taxonomy : str or path
@@ -134,6 +136,8 @@ def write_report(
         raise WorkbenchError(f"max_mb must be a number of megabytes above 0, not {max_mb!r}.")
     seed = require_whole("seed", seed, 0)
     given_labels, categories = _given_labels(corpus, labels), load_taxonomy(taxonomy)
+    if behaviors is None and findings is None:
+        behaviors = _saved_with(labels)
     supplied = {"findings": findings, "suspects": suspects, "patterns": patterns, "localizer": localizer}
     given = {**supplied, "rules": rules, "behaviors": behaviors, "causes": causes}
     made = {
@@ -189,6 +193,13 @@ def _given_labels(corpus: Corpus, labels: "LabelSource | None") -> pd.DataFrame 
         return None
     given = labels_frame(corpus, _EXPLORERS_LABELS if labels is None else labels)
     return given[given["run_id"].isin(corpus.runs["run_id"])]
+
+
+def _saved_with(labels: "LabelSource | None") -> BehaviorsLike | None:
+    folder = _EXPLORERS_LABELS if labels is None else labels
+    if not isinstance(folder, LabelStore | str | os.PathLike):
+        return None
+    return list(saved_behaviors(folder).values()) or None
 
 
 def _writable(path: object) -> Path:

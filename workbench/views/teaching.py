@@ -16,7 +16,7 @@ from workbench.detectors.observation import TYPES
 from workbench.errors import WorkbenchError
 from workbench.files import read_whole, write_whole
 from workbench.labels import LabelStore
-from workbench.meaning.answers import AnswerStore, answered_names, behavior_stem, behaviors_folder
+from workbench.meaning.answers import AnswerStore, LabelsLike, answered_names, behavior_stem, behaviors_folder
 from workbench.views import captions
 from workbench.views.advice import Row
 from workbench.views.requests import Pages, request
@@ -31,7 +31,7 @@ _MOST_SIDES = 8
 _CARD = {"length": 520, "before": 200}
 
 
-def saved_behaviors(labels: LabelStore) -> dict[Path, "Behavior"]:
+def saved_behaviors(labels: LabelsLike) -> dict[Path, "Behavior"]:
     """Those in a labels folder, by their files."""
     paths = sorted(behaviors_folder(labels).glob("[!.]*.json"))
     if not paths:
