@@ -46,6 +46,38 @@ def taught_rows(explorer):
     return [(row["runs"], row["passing"], row["is_taught"]) for row in rows if row["key"] == f"taught/{NAME}"]
 
 
+def test_a_behavior_has_one_row_unless_some_of_its_runs_have_another_cause(explore):  # noqa: F811
+    explorer = explore(desk())
+    teach(explorer)
+
+    def rows(screen):
+        return {row["name"]: row["runs"] for row in ask(screen, "causes")["rows"] if row["is_taught"]}
+
+    (flagged,) = [row["runs"] for row in ask(explorer, "causes")["rows"] if row["is_taught"]]
+    explorer.labels.add(desk(), "a0", 1, annotator="ana", category="other")
+    assert rows(explore(desk())) == {
+        "Unable to help, with no graver cause": flagged - 1,
+        "Unable to help": flagged,
+    }
+
+
+def test_a_behavior_is_no_risk_in_runs_without_verdicts(explore, tmp_path):  # noqa: F811
+    teach(explore(desk()))
+    ungraded = corpus(*(run(f"u{n}", user("Refund it."), say(GIVING_UP[0])) for n in range(10)))
+    why = wb.explain(ungraded, behaviors=tmp_path / "labels" / "behaviors")
+    assert why.review[["kind", "runs"]].to_numpy().tolist() == [["behavior", 10]]
+    assert why.notes.empty
+    assert "taught, 10 times in 10 runs" in repr(why)
+    rows = ask(explore(ungraded), "causes")["rows"]
+    assert [row["key"] for row in rows if row["is_taught"] or row["source"] == "risk"] == [f"taught/{NAME}"]
+
+
+def test_a_report_counts_the_behaviors_saved_with_its_labels(explore, tmp_path):  # noqa: F811
+    teach(explore(desk()))
+    report = wb.write_report(desk(), tmp_path / "report.html", labels=tmp_path / "labels", umap=False)
+    assert "Unable to help" in report.path.read_text(encoding="utf-8")
+
+
 def test_a_saved_behavior_is_in_the_tree_after_a_restart_and_on_next_weeks_logs(explore, tmp_path):  # noqa: F811
     explorer = explore(desk())
     assert teach(explorer)["is_saved"]

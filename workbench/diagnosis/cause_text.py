@@ -81,7 +81,8 @@ def as_markdown(summary: Summary) -> str:
 def _heading(summary: Summary) -> str:
     if len(summary.moments):
         counts = summary.moments["kind"].value_counts()
-        kinds = ", ".join(counted(counts[kind], kind) for kind in review.KINDS if kind in counts)
+        nouns = {kind: kind for kind in review.KINDS} | {review.TAUGHT_KIND: "flagged step"}
+        kinds = ", ".join(counted(counts[kind], noun) for kind, noun in nouns.items() if kind in counts)
         return (
             f"Review of {counted(summary.all_runs['success'].isna().sum(), 'run')} with no verdict: {kinds}"
         )
@@ -113,13 +114,14 @@ def _entries(summary: Summary, most: int) -> Iterator[_Entry]:
 
 
 def _review_entries(moments: pd.DataFrame, most: int) -> Iterator[_Entry]:
-    """The costliest causes, and always the risks."""
+    """The costliest causes, and always the risks and taught behaviours."""
     causes, moments = review.ranked(moments), review.costliest_first(moments)
-    for cause in causes[(causes.index < most) | (causes["kind"] == "risk")].itertuples():
+    for cause in causes[(causes.index < most) | causes["kind"].isin(review.UNCHARGED)].itertuples():
         own = moments[(moments["kind"] == cause.kind) & (moments["cause"] == cause.cause)]
         counts = own["detail"].value_counts()
         details = [f"{detail} ({counts[detail]:,})" for detail in review.ranked_details(own)]
-        facts = [cause.kind, f"{counted(cause.moments, 'time')} in {counted(cause.runs, 'run')}"]
+        kind = "taught" if cause.kind == review.TAUGHT_KIND else cause.kind
+        facts = [kind, f"{counted(cause.moments, 'time')} in {counted(cause.runs, 'run')}"]
         yield _Entry(
             cause.name,
             ", ".join([*facts, *_spending(cause)]),

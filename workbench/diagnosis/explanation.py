@@ -110,7 +110,7 @@ class Explanation:
             self._add_patterns(found() if callable(found) else found)
         self.runs = self._chosen[_RUNS].copy()
         self.warnings = job_warnings(corpus.runs, self._candidates)
-        told = {*self.warnings["cause"], *self.runs["cause"]}
+        told = {*self.warnings["cause"], *self.runs["cause"], *(each.name for each in diagnosis.behaviors)}
         offline = attribution.candidates[attribution.candidates["basis"] != "model"]
         self.notes = job_notes(corpus.runs, offline, told, also=[*attribution.notes, *self._doubts()])
 
@@ -136,7 +136,7 @@ class Explanation:
 
     @cached_property
     def moments(self) -> pd.DataFrame:
-        """A row for each struggle, correction and risk (``kind``) in the runs that have no verdict.
+        """A row for each struggle, correction, risk and behavior (``kind``) in the runs with no verdict.
 
         It has a ``cause`` with its ``name``, ``advice`` and ``severity``, a ``detail``, the steps from
         ``step`` to ``last``, and ``evidence``. ``duration_s``, ``cost_usd`` and ``tokens`` are what the agent

@@ -40,6 +40,9 @@ _REVIEW = pa.schema(
     }
 )
 KINDS = {"struggle": "Struggles", "correction": "Corrections", "risk": "Risks"}
+TAUGHT_KIND = "behavior"
+"""A further kind, named as its findings' family is. Such a moment may be no fault at all."""
+UNCHARGED = ("risk", TAUGHT_KIND)
 
 
 def _struggle_type(name: str, title: str, advice: str) -> ObservationType:
@@ -138,12 +141,13 @@ def totals(moments: pd.DataFrame) -> dict[str, Any]:
 
 
 def ranked(moments: pd.DataFrame) -> pd.DataFrame:
-    """A row per cause, by what it cost. Risks cost nothing yet, and follow with the gravest first."""
+    """A row per cause, by what it cost. Then the risks, the gravest first, and taught behaviours."""
     gravest = moments.sort_values("severity", ascending=False, kind="stable")
     rows = [own.iloc[0].to_dict() | totals(own) for _, own in gravest.groupby(["kind", "cause"], sort=False)]
     table = frame_of(rows, _REVIEW)
-    is_risk = table["kind"] == "risk"
-    return pd.concat([costliest_first(table[~is_risk], "moments"), table[is_risk]], ignore_index=True)
+    uncharged = [table[table["kind"] == kind] for kind in UNCHARGED]
+    charged = costliest_first(table[~table["kind"].isin(UNCHARGED)], "moments")
+    return pd.concat([charged, *uncharged], ignore_index=True)
 
 
 def ranked_details(moments: pd.DataFrame) -> list[str]:
@@ -221,10 +225,16 @@ def _reactions(trace: Trace, findings: list[Observation]) -> Iterator[_Moment]:
 
 
 def _risks(findings: list[Observation]) -> Iterator[_Moment]:
-    """The gravest at each step. What users wrote a rule or a check for is a risk to them."""
+    """The gravest at each step. What users wrote a rule or a check for is a risk to them.
+
+    What they taught is only counted.
+    """
     told: set[int] = set()
     for each in sorted(findings, key=lambda each: -each.severity):
         if each.check == SECRET_EXPOSED.name and each.detail == _ANY_PASSWORD:
+            continue
+        if each.family == TAUGHT_KIND:
+            yield _Moment(TAUGHT_KIND, each.type, None, each.step, each.step, each.message)
             continue
         is_own = ("finding", each.check) not in TYPES and each.severity > 0
         if is_own or ((each.family == Family.SAFETY or each.check in _MISLEADING) and each.step not in told):

@@ -34,6 +34,9 @@ class Accuracy(NamedTuple):
     right: int
 
 
+_ADVICE = "Read the flagged steps. If it is a fault, say in the prompt what to do instead, with an example."
+
+
 class Behavior:
     """Something that agents do, taught by answering yes or no about steps.
 
@@ -278,7 +281,7 @@ def fingerprint(behavior: Behavior) -> str:
 def findings_table(behavior: Behavior, batch: Corpus) -> pa.Table:
     """A finding at each step that shows it."""
     title = behavior.name.replace("_", " ")
-    known = ObservationType(behavior.name, "behavior", title[0].upper() + title[1:], 0.5)
+    known = ObservationType(behavior.name, "behavior", title[0].upper() + title[1:], 0.5, _ADVICE)
     found, findings = behavior._classifier.predict(batch_vectors(batch)), []
     for row in found[found["present"]].itertuples():
         findings.append(known.at(row.step, f"{known.title}: {quoted(row.sentence, 130)}", quote=row.sentence))

@@ -78,14 +78,15 @@ def tree_of(
     """
     runs, failed, findings = (in_scope(frame, scope) for frame in (why.corpus.runs, why.runs, findings))
     names = [each.name for each in behaviors_of(why)]
-    taught = _taught_root(names, findings, runs)
     if failed.empty:
+        taught = _taught_root(names, findings, runs)
         others = _patterns_root(patterns(), scope), _findings_root(findings)
         reviewed = list(_review_roots(why, scope))
-        return [*reviewed, *(root for root in (*others, taught) if root.children)]
+        return [*reviewed, *(root for root in (taught, *others) if root.children)]
     candidates = candidates_of(why)
     passing = candidates[candidates["run_id"].isin(runs["run_id"][runs["success"].isin([True])])]
     roots: dict[str, Node] = {}
+    merged: list[str] = []
     for cause in why.causes.itertuples():
         own, control = (
             frame[(frame["source"] == cause.source) & (frame["cause"] == cause.cause)]
@@ -96,6 +97,11 @@ def tree_of(
         source, key = cause.source, f"{cause.source}/{cause.cause}"
         node = Node(key, cause.name, source, own, cause.cause, control, advice=cause.advice)
         node.is_taught = cause.cause in names
+        if node.is_taught and _is_sole_row(node, findings, failed):
+            node.key = f"{TAUGHT}/{cause.cause}"
+            merged.append(cause.cause)
+        elif node.is_taught:
+            node.name += ", with no graver cause"
         if cause.cause.startswith(MODEL_PREFIX):
             node.sampled = int(runs["run_id"].isin(controls_of(why)).sum()) if cause.controls else 0
             node.passing = control if node.sampled else None
@@ -109,6 +115,8 @@ def tree_of(
     for root in roots.values():
         root.children.sort(key=lambda node: -len(node.runs))
     sources = sorted(roots.values(), key=lambda root: (root.source == "unknown", -len(root.runs)))
+    rest = [name for name in names if name not in merged]
+    taught = _taught_root(rest, findings[~findings["check"].isin(merged)], runs)
     reviewed = list(_review_roots(why, scope)) if runs["success"].isna().any() else []
     return [*sources, *([taught] if taught.children else []), *reviewed]
 
@@ -133,6 +141,12 @@ def _taught_root(names: list[str], findings: pd.DataFrame, runs: pd.DataFrame) -
         child.is_taught = True
     root.children.sort(key=lambda node: -len(node.runs))
     return root
+
+
+def _is_sole_row(cause: Node, findings: pd.DataFrame, failed: pd.DataFrame) -> bool:
+    """Whether a behaviour is the cause of just the failed runs that show it, and so needs no second row."""
+    shown = findings.loc[findings["check"] == cause.choice, "run_id"]
+    return set(shown[shown.isin(failed["run_id"])]) == set(cause.runs["run_id"])
 
 
 def _details(parent: Node, cause: str, passing: pd.DataFrame) -> Iterator[Node]:
@@ -173,13 +187,14 @@ def _review_roots(why: Explanation, scope: frozenset[str] | None) -> Iterator[No
         runs = own.drop_duplicates("run_id")[["run_id", "step", "evidence"]]
         return Node(key, name, own["kind"].iloc[0], runs, choice, totals=review.totals(own), **texts)
 
-    for kind, causes in (why.review if scope is None else review.ranked(moments)).groupby("kind", sort=False):
+    ranked = why.review if scope is None else review.ranked(moments)
+    # Taught behaviours have a root of their own.
+    for kind, causes in ranked[ranked["kind"] != review.TAUGHT_KIND].groupby("kind", sort=False):
         of_kind = moments[moments["kind"] == kind]
         root = node(kind, review.KINDS[kind], of_kind, kind, about=_KINDS[kind])
         for cause in causes.itertuples():
             own, key = of_kind[of_kind["cause"] == cause.cause], f"{kind}/{cause.cause}"
             root.children.append(parent := node(key, cause.name, own, cause.cause, advice=cause.advice))
-            parent.is_taught = any(each.name == cause.cause for each in behaviors_of(why))
             for detail in review.ranked_details(own)[:_MOST_DETAILS]:
                 alike, choice = own[own["detail"].isin([detail])], (cause.cause, detail)
                 parent.children.append(node(f"{key}/{detail}", detail, alike, choice, advice=cause.advice))
