@@ -21,7 +21,7 @@ def main():
         sync_playwright() as playwright,
         lab_server(Path(home)) as lab,
     ):
-        notebook = Notebook(launch_chromium(playwright), lab, width=1460, height=680)
+        notebook = Notebook(launch_chromium(playwright), lab, width=1460, height=740)
         page = notebook.page
         notebook.run(CELL)
         page.locator(".twb-example").first.wait_for()
