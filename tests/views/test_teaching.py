@@ -54,7 +54,8 @@ def test_a_behavior_has_one_row_unless_some_of_its_runs_have_another_cause(explo
         return {row["name"]: row["runs"] for row in ask(screen, "causes")["rows"] if row["is_taught"]}
 
     (flagged,) = [row["runs"] for row in ask(explorer, "causes")["rows"] if row["is_taught"]]
-    explorer.labels.add(desk(), "a0", 1, annotator="ana", category="other")
+    explorer.labels.add(desk(), "a0", 1, annotator="ana", category="intent_misalignment", taxonomy="agentrx")
+    assert "Misread the intent" in wb.explain(desk(), labels=explorer.labels).causes["name"].tolist()
     assert rows(explore(desk())) == {
         "Unable to help, with no graver cause": flagged - 1,
         "Unable to help": flagged,
@@ -76,6 +77,23 @@ def test_a_report_counts_the_behaviors_saved_with_its_labels(explore, tmp_path):
     teach(explore(desk()))
     report = wb.write_report(desk(), tmp_path / "report.html", labels=tmp_path / "labels", umap=False)
     assert "Unable to help" in report.path.read_text(encoding="utf-8")
+
+
+def test_a_behaviors_share_of_each_side_counts_passing_runs_too(explore):  # noqa: F811
+    teach(explore(desk()))
+    runs = (
+        run(
+            f"{model}{n}",
+            say(GIVING_UP[0] if model == "y" else "Done."),
+            task_id=f"t{n}",
+            model=model,
+            success=n > 1,
+        )
+        for model in "xy"
+        for n in range(10)
+    )
+    (row,) = (r for r in ask(explore(corpus(*runs)), "causes")["rows"] if r["key"] == f"taught/{NAME}")
+    assert [(each["baseline_value"], each["value"]) for each in row["changes"]] == [(0, 1)]
 
 
 def test_a_saved_behavior_is_in_the_tree_after_a_restart_and_on_next_weeks_logs(explore, tmp_path):  # noqa: F811

@@ -23,6 +23,7 @@ from workbench.detectors.observation import (
 )
 from workbench.detectors.registry import observations
 from workbench.diagnosis.inputs import Mistake
+from workbench.labels.taxonomy import category_name
 from workbench.trace.trace import Trace
 
 CANDIDATES = pa.schema(
@@ -125,7 +126,7 @@ def apply_labels(corpus: Corpus, chosen: pd.DataFrame, mistakes: Mapping[str, Se
             cells["basis"] = "model" if label.by_model else "labelled"
         if label.category not in (None, chosen.at[index, "cause"]):
             is_users = corpus.steps_of(run_id)["actor"].eq("user").fillna(False).iloc[label.step]
-            known = _labelled_type(str(label.category), is_users)
+            known = _labelled_type(str(label.category), label.taxonomy, is_users)
             cells = _row(run_id, known.at(label.step, label.note or "Labelled."), known) | cells
             # A user's rule or check has no type of ours, but other runs may have it as their cause.
             for same in chosen.loc[chosen["cause"] == label.category].head(1).itertuples():
@@ -134,10 +135,11 @@ def apply_labels(corpus: Corpus, chosen: pd.DataFrame, mistakes: Mapping[str, Se
             chosen.at[index, name] = cell
 
 
-def _labelled_type(category: str, is_users: bool) -> ObservationType:
+def _labelled_type(category: str, taxonomy: str | None, is_users: bool) -> ObservationType:
     if category == UNEXPLAINED.name:
         return UNEXPLAINED
-    title = category.replace("_", " ").capitalize()
+    name = category_name(category, taxonomy) or category
+    title = name[:1].upper() + name[1:]
     own = ObservationType(
         category, Family.CUSTOM, title, 1, _LABELLED_ADVICE, source="user" if is_users else "agent"
     )

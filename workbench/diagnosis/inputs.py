@@ -34,6 +34,7 @@ class Mistake(NamedTuple):
     category: str | None
     note: str | None = None
     by_model: bool = False
+    taxonomy: str | None = None
 
 
 def read_rules(rules: RulesLike | None) -> "Rules | None":
@@ -132,6 +133,7 @@ def labelled_mistakes(corpus: Corpus, labels: LabelSource) -> dict[str, list[Mis
                 row.get("category"),
                 row.get("note"),
                 row.get("origin") == "model",
+                row.get("taxonomy"),
             )
             for row in (ruled if settled else rows)
             if (kind := row["kind"]) in ("critical", "error") and "step" in row

@@ -244,7 +244,9 @@ class CausePages(Pages):
             return {}
         levels: list[dict[str, pd.Series]] = [{}, {}, {}]
         for node in (node for node, _ in self.nodes if not node.totals):
-            levels[min(node.key.count("/"), 2)][node.key] = node.runs["run_id"]
+            # A cause is that of failed runs, but a behaviour is counted wherever it shows.
+            shown = pd.concat([node.runs, node.passing]) if node.source == TAUGHT else node.runs
+            levels[min(node.key.count("/"), 2)][node.key] = shown["run_id"]
         table = pd.concat([share_changes(self._comparison, level) for level in levels])
         table = table.dropna(subset="difference")[["key", "side", "baseline_value", "value", "change"]]
         changes: dict[str, list[Row]] = {}
