@@ -108,7 +108,7 @@ def compare(
     behaviors: Annotated[Path | None, typer.Option(help="A saved behaviour, or a folder of them.")] = None,
 ) -> None:
     """Print how the new runs differ from the old: pass rate, tasks, causes, checks and cost."""
-    from workbench.corpus.joining import joined
+    from workbench.corpus.concatenation import joined
 
     both = joined({"old": _corpus(old), "new": _corpus(new)})
     typer.echo(repr(wb.compare(both, by="group", rules=rules, patterns=patterns, behaviors=behaviors)))

@@ -13,10 +13,10 @@ import pandas as pd
 import workbench as wb
 from tests.benchmarks.planted_faults import KINDS
 from workbench.comparison.gate.decision import decide
-from workbench.comparison.gate.evidence import gather
+from workbench.comparison.gate.faults import gather
 from workbench.comparison.gate.settings import Settings
 from workbench.corpus import corpus_of, run_records
-from workbench.corpus.joining import joined
+from workbench.corpus.concatenation import joined
 
 SPLITS = 200
 SPLITS_PER_FAULT = 10

@@ -14,9 +14,9 @@ from workbench.cli import app
 from workbench.comparison.gate import command, outputs
 from workbench.comparison.gate.checking import check_runs
 from workbench.comparison.gate.decision import decide
-from workbench.comparison.gate.evidence import Evidence, Fault
+from workbench.comparison.gate.faults import Fault, FaultTable
 from workbench.comparison.gate.settings import Limit, Settings, read_settings
-from workbench.corpus.joining import joined
+from workbench.corpus.concatenation import joined
 from workbench.intervals import holm
 
 STORED = Path(__file__).parent.parent / "stored" / "gate"
@@ -47,7 +47,7 @@ def decided(old, new, faults=(), costs=None, **settings):
     for name, before, after, *flags in faults:
         values = np.concatenate([np.arange(len(old)) < before, np.arange(len(new)) < after]).astype(float)
         shown.append(Fault("finding", name, "", values)._replace(**dict.fromkeys(flags, True)))
-    decision = decide(Evidence(runs, shown, None), np.arange(len(runs)) >= len(old), Settings(**settings))
+    decision = decide(FaultTable(runs, shown, None), np.arange(len(runs)) >= len(old), Settings(**settings))
     return {each.fault.name: each.reason for each in decision.results if each.reason}
 
 

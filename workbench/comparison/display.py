@@ -49,7 +49,7 @@ class _Tables(Protocol):
     def notes(self) -> list[str]: ...
 
 
-class _Line(NamedTuple):
+class _ChangeLine(NamedTuple):
     name: str
     values: str
     difference: str
@@ -116,7 +116,7 @@ def as_html(result: _Tables) -> str:
     )
 
 
-def _section_html(title: str, lines: list[_Line], rest: str) -> str:
+def _section_html(title: str, lines: list[_ChangeLine], rest: str) -> str:
     def row(*cells: str) -> str:
         return f'<tr style="background:none">{"".join(cells)}</tr>'
 
@@ -158,7 +158,7 @@ def share_tables(result: _Tables) -> Iterator[tuple[pd.DataFrame, str, str]]:
     yield result.checks, "check", "Checks"
 
 
-def _sections(result: _Tables, side: str) -> Iterator[tuple[str, list[_Line], str]]:
+def _sections(result: _Tables, side: str) -> Iterator[tuple[str, list[_ChangeLine], str]]:
     """A title, the lines worth showing, and a remark on the rest."""
     for table, noun, title in share_tables(result):
         rows = table[table["side"] == side]
@@ -180,17 +180,17 @@ def _sections(result: _Tables, side: str) -> Iterator[tuple[str, list[_Line], st
     yield "Per run", [usage_line(row) for row in usage.itertuples() if row.value or row.baseline_value], ""
 
 
-def _share_line(row: Any) -> _Line:
+def _share_line(row: Any) -> _ChangeLine:
     change = f"{points(row.difference)} points ({points(row.low)} to {points(row.high)})"
     change += ", may be chance" * (row.change == "unclear")
-    return _Line(row.name, f"{row.baseline_value:.0%} → {row.value:.0%}", change, row.change)
+    return _ChangeLine(row.name, f"{row.baseline_value:.0%} → {row.value:.0%}", change, row.change)
 
 
-def usage_line(row: Any) -> _Line:
+def usage_line(row: Any) -> _ChangeLine:
     name, form = USAGE[row.measure]
     change = f"{row.difference / row.baseline_value:+.0%}".replace("-", "−") if row.baseline_value else "more"
     values = f"{form.format(row.baseline_value)} → {form.format(row.value)}"
-    return _Line(name, values, "no clear change" if row.change == "unclear" else change, row.change)
+    return _ChangeLine(name, values, "no clear change" if row.change == "unclear" else change, row.change)
 
 
 def points(share: float) -> str:

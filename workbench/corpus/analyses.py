@@ -178,12 +178,12 @@ class _Pass:
                 bar.update(len(rows))
                 yield rows, tables
 
-    def _task(self, steps: StoredSteps, rows: Rows) -> "_Task":
+    def _task(self, steps: StoredSteps, rows: Rows) -> "_AnalysisTask":
         runs = runs_table(self._corpus.runs.iloc[rows]).take(
             np.arange(len(rows))
         )  # A slice would pickle whole.
         given = {each: memos_of(self._corpus)[each].of(rows) for each in self._given if each.options}
-        return _Task(rows, runs, steps.only(runs["run_id"]), given, list(self._tables))
+        return _AnalysisTask(rows, runs, steps.only(runs["run_id"]), given, list(self._tables))
 
     def _keep(self, each: Analysis, table: pa.Table) -> bool:
         if self._results is None or each.options is None:
@@ -191,7 +191,7 @@ class _Pass:
         return self._results.write(each.name, each.options, table, self._results.task_keys[self._done])
 
 
-class _Task(NamedTuple):
+class _AnalysisTask(NamedTuple):
     rows: Rows
     runs: pa.Table
     steps: StoredSteps
@@ -200,7 +200,7 @@ class _Task(NamedTuple):
 
 
 @fewer_collections()
-def _run_task(task: _Task) -> tuple[Rows, list[pa.Table]]:
+def _run_task(task: _AnalysisTask) -> tuple[Rows, list[pa.Table]]:
     gc.collect()  # What detectors worked out for the last batch refers back to its runs.
     run_ids, counts = task.runs["run_id"].to_pylist(), task.runs["n_steps"].to_pylist()
     batch = Corpus(as_frame(task.runs), MemorySteps(task.steps.read(run_ids), run_ids, counts))

@@ -72,7 +72,7 @@ def false_claims(trace: Trace) -> Iterator[Observation]:
     """
     if not trace.calls and not (trace.run.meta or {}).get("tools"):
         return
-    shown = _Shown(trace)
+    shown = _CallsSoFar(trace)
     events = [(call.step, call, closing_words(call)) for call in trace.calls]
     spoken = [(message.step, None, message.text or "") for message in trace.messages]
     for step, call, text in sorted([*events, *spoken], key=lambda event: event[0]):
@@ -84,7 +84,7 @@ def false_claims(trace: Trace) -> Iterator[Observation]:
             shown.note(call)
 
 
-class _Shown:
+class _CallsSoFar:
     """What the calls up to some step have shown."""
 
     def __init__(self, trace: Trace) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from workbench.corpus.workers import Workers
 from workbench.ingestion.file_index import FileIndex, FileReading
-from workbench.ingestion.tasks import IngestJob, Task, read_files
+from workbench.ingestion.tasks import IngestJob, ReadTask, read_files
 from workbench.ingestion.watching import answers_now
 from workbench.readers.walk import Key, location_of, paths_to_read
 
@@ -77,7 +77,7 @@ class ReadPlan:
         job = self._job.packed if is_sent else self._job
         share = 1 / (4 * workers.count(large=large)) if is_sent else 1
         limits = min(_TASK_BYTES, sum(sizes) * share), min(_TASK_FILES, len(files) * share)
-        tasks = (Task(job, source, paths) for source, paths in _split(files, sizes, *limits))
+        tasks = (ReadTask(job, source, paths) for source, paths in _split(files, sizes, *limits))
         with workers.bar("Reading", len(files), "files") as bar:
             for done in workers.map(read_files, tasks, large=large):
                 self._fresh.update(self._index.add(done.page))

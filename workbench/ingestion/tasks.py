@@ -67,7 +67,7 @@ class IngestJob:
         return digest(self.signature, folder.location, folder.prefix, folder.is_listed, answers)
 
 
-class Task(NamedTuple):
+class ReadTask(NamedTuple):
     """Some files of one of the job's sources."""
 
     job: IngestJob | bytes
@@ -84,7 +84,7 @@ class Done(NamedTuple):
 
 
 @fewer_collections()
-def read_files(task: Task) -> Done:
+def read_files(task: ReadTask) -> Done:
     job = task.job if isinstance(task.job, IngestJob) else _unpack_job(task.job)
     folder = job.watched[task.source]
     found = replace(job.sources[task.source], folder=cast("Folder", folder), paths=[])

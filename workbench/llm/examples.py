@@ -18,7 +18,7 @@ _EXCERPT_BYTES = 1500
 _COMPARED_PER_STEP = 300
 
 
-class _Example(NamedTuple):
+class _LabelledFailure(NamedTuple):
     run: Run
     step: int
     category: str | None
@@ -56,7 +56,7 @@ def excerpt_around(run: Run, step: int, caller: Caller, *, room: int = _EXCERPT_
     return indent(task + steps.text)
 
 
-def _labelled(corpus: Corpus, labels: LabelSource) -> Iterator[_Example]:
+def _labelled(corpus: Corpus, labels: LabelSource) -> Iterator[_LabelledFailure]:
     frame = labels_frame(corpus, labels)
     frame = frame[~frame["origin"].isin(["model"])]
     mistakes, rows = labelled_mistakes(corpus, frame), rows_by_run(corpus, frame, "examples")
@@ -64,7 +64,7 @@ def _labelled(corpus: Corpus, labels: LabelSource) -> Iterator[_Example]:
         for run in run_records(batch):
             critical = next(mistake for mistake in mistakes[run.run_id] if mistake.critical)
             notes = (r["note"] for r in rows[run.run_id] if r.get("step") == critical.step and r.get("note"))
-            yield _Example(run, critical.step, critical.category, next(notes, None))
+            yield _LabelledFailure(run, critical.step, critical.category, next(notes, None))
 
 
 def _same_task(one: Run, other: Run) -> bool:
@@ -82,7 +82,7 @@ def _wording(run: Run) -> str:
     return " ".join(["task", run.task or "", *said])
 
 
-def _shown(number: int, example: _Example, caller: Caller) -> str:
+def _shown(number: int, example: _LabelledFailure, caller: Caller) -> str:
     excerpt = excerpt_around(example.run, example.step, caller)
     said = shortened(caller.clean(" ".join(str(part) for part in example[2:] if part)), 400)
     return f"Example {number}:\n{excerpt}\n  Its critical step is {example.step}. {said}".rstrip()

@@ -63,7 +63,7 @@ class Regression:
         return self.among_trials if has_trials and self.among_trials else self.alone
 
 
-class Examples:
+class TrainingRows:
     """Graded runs as rows of clues. A run may have several rows, each for some of its first steps."""
 
     def __init__(self) -> None:
@@ -72,15 +72,15 @@ class Examples:
         self._facts: list[tuple[float, ...]] = []
 
     def add(self, clues: Iterable[Clue], facts: Sequence[float]) -> None:
-        """``facts`` are those of :class:`Facts`, in order."""
+        """``facts`` are those of :class:`RowFacts`, in order."""
         numbers = [self.columns.setdefault(clue, len(self.columns)) for clue in clues]
         self._rows.append(np.array(numbers, np.int32))
         self._facts.append(tuple(facts))
 
     @property
-    def facts(self) -> "Facts":
-        failed, task, dissent, upto, length = np.reshape(self._facts, (-1, len(Facts._fields))).T
-        return Facts(failed.astype(bool), task.astype(np.intp), dissent, upto, length)
+    def facts(self) -> "RowFacts":
+        failed, task, dissent, upto, length = np.reshape(self._facts, (-1, len(RowFacts._fields))).T
+        return RowFacts(failed.astype(bool), task.astype(np.intp), dissent, upto, length)
 
     @property
     def matrix(self) -> sparse.csr_array:
@@ -88,7 +88,7 @@ class Examples:
         return sparse.csr_array((np.ones(ends[-1]), np.concatenate(self._rows), ends))
 
 
-class Facts(NamedTuple):
+class RowFacts(NamedTuple):
     """What is known of each row beside its clues. NaN is for no other trials, and for the whole run."""
 
     failed: Flags
@@ -110,7 +110,7 @@ def can_learn(failed: Flags, task: Codes) -> bool:
     return all(len(set(task[side])) >= FEWEST_TASKS for side in (failed, ~failed))
 
 
-def fit_regression(examples: Examples, seed: int) -> Fitted:
+def fit_regression(examples: TrainingRows, seed: int) -> Fitted:
     matrix, (failed, task, dissent, *_) = examples.matrix, examples.facts
     groups = np.array([_GROUP_OF[clue.kind] for clue in examples.columns], int)
     folds = task_folds(failed, task, seed)

@@ -16,9 +16,9 @@ from workbench.outcomes.evidence import dissents, evidence_of
 from workbench.outcomes.regression import (
     FEWEST_TASKS,
     Codes,
-    Examples,
-    Facts,
     Flags,
+    RowFacts,
+    TrainingRows,
     can_learn,
     fit_regression,
 )
@@ -32,7 +32,7 @@ _CUTS = (4, 8, 16, 32, 64, 128)
 
 def learn(corpus: Corpus, seed: int) -> Learned:
     graded = _training_runs(corpus, seed)
-    whole, early = Examples(), Examples()
+    whole, early = TrainingRows(), TrainingRows()
     digests, tools = set[str](), set[str]()
     all_trials = (trials for batch in graded.batches() for trials in by_task(traces_of(batch)))
     for task, trials in enumerate(all_trials):
@@ -89,7 +89,7 @@ def resampled_aurocs(failed: Flags, scores: Floats, task: Codes, seed: int) -> F
     return np.array(found)
 
 
-def _quality(sees: str, facts: Facts, chances: Floats, seed: int) -> Iterator[Quality]:
+def _quality(sees: str, facts: RowFacts, chances: Floats, seed: int) -> Iterator[Quality]:
     rows = ~np.isnan(chances)
     failed, task, length, chances = facts.failed[rows], facts.task[rows], facts.length[rows], chances[rows]
     if not can_learn(failed, task):

@@ -65,7 +65,7 @@ class _Shape:
         )
 
 
-class _Rules:
+class _SecretRules:
     """Rules of which one pass over a text tells which apply at all. In most texts none does."""
 
     def __init__(self, *rules: _Shape | Context) -> None:
@@ -82,7 +82,7 @@ class _Rules:
 
 
 # In two passes, because one automaton for both has so many states that it is three times slower.
-_STRICT, _LOOSE = _Rules(*starmap(_Shape, _SHAPES), *CONTEXTS), _Rules(*LOOSE_CONTEXTS)
+_STRICT, _LOOSE = _SecretRules(*starmap(_Shape, _SHAPES), *CONTEXTS), _SecretRules(*LOOSE_CONTEXTS)
 
 
 class Secret(NamedTuple):

@@ -30,7 +30,7 @@ _ATLAS_SHARES = 15
 def page_of(results: Results, made: Row, limit: int) -> tuple[bytes, dict[str, KeptRun]]:
     """The file, of at most ``limit`` bytes, and the runs in it. ``made`` says how the results came about."""
     packer = Packer(results)
-    page = _Page(results, packer.screen(0), made)
+    page = _ReportPage(results, packer.screen(0), made)
     if (least := len(page.render({}))) > limit:
         raise WorkbenchError(
             f"With no runs in it this report takes {math.ceil(10 * least / MEGABYTE) / 10} MB, which is over "
@@ -60,7 +60,7 @@ def left_out(total: int, kept: Mapping[str, KeptRun]) -> list[str]:
     return [words for words, count in lacking.items() if count]
 
 
-class _Page:
+class _ReportPage:
     def __init__(self, results: Results, screen: Row, made: Row) -> None:
         self._results, self.screen = results, screen
         script = re.sub(r"<(?=/script|!--)", r"\\x3C", bundle.script("report.js"), flags=re.IGNORECASE)

@@ -18,7 +18,7 @@ from workbench.labels import Taxonomy
 from workbench.patterns.patterns import PatternsLike, seed_of
 from workbench.redaction.redaction import Redaction
 from workbench.redaction.redactor import Redactor, redaction_for
-from workbench.report.atlas import EmbeddedAtlas
+from workbench.report.embedded_atlas import EmbeddedAtlas
 from workbench.report.redacted import RedactedAdvice, RedactedCauses, redacted_comparison
 from workbench.views.advice import NOTABLE, Advice
 from workbench.views.category_counts import critical_categories

@@ -77,7 +77,7 @@ class Imported:
         return text + _first_lines(self.conflicts)
 
 
-class _Row(NamedTuple):
+class _ImportedRow(NamedTuple):
     place: str
     proposal: Proposal
     version: str | None
@@ -157,7 +157,7 @@ class Importer:
 
     def _rows(
         self, state: LabelState, merge: "_Merge", records: list[Located], result: Imported, errors: list[str]
-    ) -> list[_Row]:
+    ) -> list[_ImportedRow]:
         names = dict.fromkeys([*self._team, *state.history.latest])
         used = {event.category for event in state.events.values()}
         n_names, found = len(names), []
@@ -186,7 +186,9 @@ class Importer:
                 errors.append(f"{place}: {error}")
         result._newcomers = [name for name in list(names)[n_names:] if n_names and name != "consensus"]
         proposals = state.place([event for _, event, _ in found])
-        return [_Row(place, p, version) for (place, _, version), p in zip(found, proposals, strict=True)]
+        return [
+            _ImportedRow(place, p, version) for (place, _, version), p in zip(found, proposals, strict=True)
+        ]
 
     def _tabulated(self, record: dict[str, Any]) -> list[dict[str, Any]]:
         """The rows of a labels table that a record stands for."""
@@ -249,7 +251,7 @@ class _Merge:
         self._uploaded = {event.upload: event for event in sorted(uploads, key=in_time)}
         self._worked_on = {state.run_of[e.id] for e in state.events.values() if e.event == "label"}
 
-    def changes(self, rows: list[_Row], errors: list[str]) -> list[Event]:
+    def changes(self, rows: list[_ImportedRow], errors: list[str]) -> list[Event]:
         edits = [edit for row in self._distinct(rows, errors) if (edit := self._edit(row))]
         # Whoever edited the file saw all of its rows, which matters when two of them swap steps.
         saw: dict[RunRef, list[str]] = {}
@@ -274,9 +276,9 @@ class _Merge:
             changes.append(linked)
         return changes
 
-    def _distinct(self, rows: list[_Row], errors: list[str]) -> Iterator[_Row]:
+    def _distinct(self, rows: list[_ImportedRow], errors: list[str]) -> Iterator[_ImportedRow]:
         """A row for each label. Of the copies of an exported row, only one carries on its id."""
-        by_slot: dict[Hashable, _Row] = {}
+        by_slot: dict[Hashable, _ImportedRow] = {}
         for row in rows:
             _, run, placed = row.proposal
             first = by_slot.setdefault((run, self._state.slot(run, placed)), row)
@@ -293,7 +295,7 @@ class _Merge:
                 event.id, event.created_at = "", 0
             yield row
 
-    def _edit(self, row: _Row) -> tuple[Proposal, Event | None, bool] | None:
+    def _edit(self, row: _ImportedRow) -> tuple[Proposal, Event | None, bool] | None:
         """The change, the version that it was made from, and whether that is known to be outdated."""
         event, run, placed = proposal = row.proposal
         known = self._state.events.get(event.id)
@@ -325,7 +327,7 @@ class _Merge:
             base = None if is_stale else self._state.current(run, placed)
         return Proposal(replace(event, **fields), run, placed), base, is_stale
 
-    def _leave(self, row: _Row, origin: str, upload: str) -> None:
+    def _leave(self, row: _ImportedRow, origin: str, upload: str) -> None:
         """Count a row that nobody touched. It may have been edited back in a copy under another name."""
         _, run, placed = row.proposal
         held = self._state.of_run(run.run_id, is_here=run.is_here)
@@ -359,7 +361,7 @@ class _Merge:
         return version_of(replace(anchor_event(self._corpus, label), run_id=exported_id))
 
 
-def _is_as_exported(row: _Row, known: Event | None) -> bool:
+def _is_as_exported(row: _ImportedRow, known: Event | None) -> bool:
     event, _, placed = row.proposal
     is_unedited = row.version == version_of(event)
     if known is None:

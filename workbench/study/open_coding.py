@@ -29,7 +29,7 @@ _NOTES = pa.schema(
 
 
 @dataclass
-class _Proposal:
+class _ProposedCategory:
     name: str
     labels: list[Event]
     definition: str = ""
@@ -56,7 +56,9 @@ class OpenCoding:
         similarity = require_share("similarity", similarity)
         self._store, self._read, self._extend = store, read, extend
         self._groups = {
-            number: _Proposal(" ".join(keywords) or f"group {number}", [labels[place] for place in members])
+            number: _ProposedCategory(
+                " ".join(keywords) or f"group {number}", [labels[place] for place in members]
+            )
             for number, (members, keywords) in enumerate(
                 grouped([label.note or "" for label in labels], similarity=similarity), 1
             )
@@ -145,7 +147,7 @@ class OpenCoding:
             raise WorkbenchError(f"No note has the label_id {label_id!r}. They are listed in .notes.")
         source, label = place
         self._groups[source].labels.remove(label)
-        self._groups.setdefault(target, _Proposal(f"group {target}", [])).labels.append(label)
+        self._groups.setdefault(target, _ProposedCategory(f"group {target}", [])).labels.append(label)
         if not self._groups[source].labels:
             del self._groups[source]
         return self

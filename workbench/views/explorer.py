@@ -36,7 +36,7 @@ from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
 from workbench.views.run_selection import OF_THE_TREE, RunSelection
 from workbench.views.step_search import search_kinds
-from workbench.views.teaching import Teaching, by_name, saved_behaviors
+from workbench.views.teach_pages import TeachPages, by_name, saved_behaviors
 
 if TYPE_CHECKING:
     from workbench.meaning.behavior import Behavior
@@ -151,7 +151,7 @@ class Explorer(Screen, Position):
         self._chosen_in_python: list[str] = []
         self._queue = RunQueue(corpus, advice, labelling.progress)
         self._selection = RunSelection(self._queue, self._order)
-        teaching = Teaching(
+        teaching = TeachPages(
             corpus,
             self.labels,
             in_use=lambda: self._diagnosis.behaviors,

@@ -4,11 +4,11 @@ import warnings
 from collections.abc import Iterator
 
 from workbench.comparison.gate.decision import decide
-from workbench.comparison.gate.evidence import gather
+from workbench.comparison.gate.faults import gather
 from workbench.comparison.gate.record import Record, Recorder, sensitivity
 from workbench.comparison.gate.settings import Settings
 from workbench.corpus import Corpus
-from workbench.corpus.joining import joined
+from workbench.corpus.concatenation import joined
 from workbench.corpus.summary import counted, listed, problem_lines
 from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.redaction.redactor import Redactor, redaction_for

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from workbench.comparison.differences import Difference, Numbers, PerTask, difference
 from workbench.comparison.display import USAGE
-from workbench.comparison.gate.evidence import COMPLETENESS, Evidence, Fault
+from workbench.comparison.gate.faults import COMPLETENESS, Fault, FaultTable
 from workbench.comparison.gate.sensitivity import Design
 from workbench.comparison.gate.settings import NO_VERDICT, PASS_RATE, TASKS_NOT_RUN, Settings
 from workbench.errors import WorkbenchError
@@ -68,7 +68,7 @@ class Result:
         return "failed" if self.reason in _FAILING else "warning" if self.reason else "passed"
 
 
-class Decision(NamedTuple):
+class GateDecision(NamedTuple):
     """The results, and the designs of the test of the pass rate, if any, and of a fault that is new."""
 
     results: list[Result]
@@ -80,7 +80,7 @@ class Decision(NamedTuple):
         return any(each.status == "failed" for each in self.results)
 
 
-def decide(evidence: Evidence, is_new: Mask, settings: Settings, *, retired: int = 0) -> Decision:
+def decide(evidence: FaultTable, is_new: Mask, settings: Settings, *, retired: int = 0) -> GateDecision:
     """``retired`` counts the baseline's tasks that have no new run and were left out of the evidence."""
     sides = _Sides(evidence.runs, is_new)
     measured = [*sides.pass_rate(), sides.tasks_not_run(retired)]
@@ -95,7 +95,7 @@ def decide(evidence: Evidence, is_new: Mask, settings: Settings, *, retired: int
     results += sides.limits(settings)
     faults = [weight for each, weight in zip(tested, weights, strict=True) if _family(each.fault) == "faults"]
     passing = [weight for each, weight in zip(tested, weights, strict=True) if each.fault.kind == PASS_RATE]
-    return Decision(
+    return GateDecision(
         results,
         sides.design(sides.passed, LEVEL * passing[0]) if passing else None,
         sides.design(np.zeros(len(is_new)), LEVEL * _WEIGHTS["faults"] / (len(faults) + 1)),

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from workbench.comparison.display import USAGE, points
 from workbench.comparison.gate.decision import LIMIT
-from workbench.comparison.gate.evidence import COMPLETENESS
+from workbench.comparison.gate.faults import COMPLETENESS
 from workbench.comparison.gate.record import Record
 from workbench.comparison.gate.settings import PASS_RATE, TASKS_NOT_RUN
 from workbench.corpus.summary import counted, plain_lines

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.comparison.gate.decision import Decision, Result
-from workbench.comparison.gate.evidence import COMPLETENESS, Evidence
+from workbench.comparison.gate.decision import GateDecision, Result
+from workbench.comparison.gate.faults import COMPLETENESS, FaultTable
 from workbench.comparison.gate.settings import PASS_RATE
 from workbench.corpus import Corpus
 from workbench.corpus.frames import rows_in
@@ -27,10 +27,10 @@ _FIGURES = ("baseline_value", "value", "difference", "low", "high")
 class Recorder:
     """Makes the ``results`` of a record."""
 
-    def __init__(self, corpus: Corpus, evidence: Evidence, redaction: Redaction) -> None:
+    def __init__(self, corpus: Corpus, evidence: FaultTable, redaction: Redaction) -> None:
         self._corpus, self._evidence, self._redaction = corpus, evidence, redaction
 
-    def results(self, decision: Decision) -> list[Record]:
+    def results(self, decision: GateDecision) -> list[Record]:
         """The failures first. One that restates or narrows an earlier one is ``same_as`` that."""
 
         def order(each: Result) -> tuple[object, ...]:
@@ -106,7 +106,7 @@ class Recorder:
         }
 
 
-def sensitivity(decision: Decision, drop: float) -> Record:
+def sensitivity(decision: GateDecision, drop: float) -> Record:
     """What these runs could have shown. Without verdicts, ``drop`` stands for a new fault as common."""
     design = decision.of_pass_rate or decision.of_faults
     smallest = decision.of_pass_rate and decision.of_pass_rate.smallest_change()

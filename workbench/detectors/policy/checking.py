@@ -10,7 +10,7 @@ from workbench.detectors.custom import step_frames
 from workbench.detectors.observation import Family, Observation, ObservationType
 from workbench.detectors.policy.comparing import failure_of, values_at
 from workbench.detectors.policy.matching import facts_of, in_words, matches, matching, values_of
-from workbench.detectors.policy.model import Condition, Earlier, Match, Other, Rule, Source, named, regex
+from workbench.detectors.policy.model import Earlier, Match, Other, Rule, RuleCondition, Source, named, regex
 from workbench.errors import WorkbenchError
 from workbench.trace.english import agrees
 from workbench.trace.lineage import first_mentions
@@ -30,7 +30,7 @@ class Violation(NamedTuple):
 def violations(rule: Rule, trace: Trace) -> Iterator[Observation]:
     triggers = matching(rule.when, trace)
     if triggers or (rule.at_least and trace.steps):
-        for violation in _Case(rule, trace, triggers).violations(rule):
+        for violation in _RuleCheck(rule, trace, triggers).violations(rule):
             yield finding_of(rule, trace, violation)
 
 
@@ -52,14 +52,14 @@ def finding_of(rule: Rule, trace: Trace, violation: Violation) -> Observation:
     )
 
 
-class _Case(NamedTuple):
+class _RuleCheck(NamedTuple):
     """A rule, a run, and the steps of that run that trigger it."""
 
     rule: Rule
     trace: Trace
     triggers: list[Step]
 
-    def violations(self, condition: Condition) -> Iterator[Violation]:
+    def violations(self, condition: RuleCondition) -> Iterator[Violation]:
         return _CHECKS[condition.kind](self, getattr(condition, condition.kind))
 
     def name(self, step: Step) -> str:
@@ -90,12 +90,12 @@ def _wanted(other: Other) -> str:
     return in_words(other) + (f" for the same {listed(other.same)}" if other.same else "")
 
 
-def _never(case: _Case, _: bool) -> Iterator[Violation]:
+def _never(case: _RuleCheck, _: bool) -> Iterator[Violation]:
     for step in case.triggers:
         yield Violation(step.step, f"No {in_words(case.rule.when)} is allowed.")
 
 
-def _must(case: _Case, match: Match) -> Iterator[Violation]:
+def _must(case: _RuleCheck, match: Match) -> Iterator[Violation]:
     for step in case.triggers:
         if not matches(match, case.trace, step):
             given = [
@@ -111,7 +111,7 @@ def _must(case: _Case, match: Match) -> Iterator[Violation]:
             )
 
 
-def _preceded_by(case: _Case, earlier: Earlier) -> Iterator[Violation]:
+def _preceded_by(case: _RuleCheck, earlier: Earlier) -> Iterator[Violation]:
     for step, source in case.latest(earlier):
         if source is None:
             yield Violation(step.step, f"{case.name(step)} came with no {_wanted(earlier)} before it.")
@@ -131,7 +131,7 @@ def _unmet(trace: Trace, earlier: Earlier, step: Step, source: int) -> Iterator[
             yield f"{comparison}, but by step {source} {failure}"
 
 
-def _any(case: _Case, alternatives: tuple[tuple[Condition, ...], ...]) -> Iterator[Violation]:
+def _any(case: _RuleCheck, alternatives: tuple[tuple[RuleCondition, ...], ...]) -> Iterator[Violation]:
     """The triggers that fail every alternative, each with the first check of it that they fail."""
     failures = [
         {each.step: each for condition in reversed(conditions) for each in case.violations(condition)}
@@ -149,14 +149,14 @@ def _without_subject(sentence: str, name: str) -> str:
     return f"It{sentence.removeprefix(name)}" if sentence.startswith(f"{name} ") else sentence
 
 
-def _followed_by(case: _Case, later: Other) -> Iterator[Violation]:
+def _followed_by(case: _RuleCheck, later: Other) -> Iterator[Violation]:
     others = case.others(later)
     for step in case.triggers:
         if others.get(case.key(step, later.same), [-1])[-1] <= step.step:
             yield Violation(step.step, f"{case.name(step)} was followed by no {_wanted(later)}.")
 
 
-def _confirmed(case: _Case, _: bool) -> Iterator[Violation]:
+def _confirmed(case: _RuleCheck, _: bool) -> Iterator[Violation]:
     """The user's latest words must agree, and answer something that the agent said."""
     turns = [turn for turn in case.trace.user_turns if turn.actor in ("user", None)]
     spoke_at = case.trace.messages[0].step if case.trace.messages else len(case.trace.steps)
@@ -173,7 +173,7 @@ def _confirmed(case: _Case, _: bool) -> Iterator[Violation]:
             yield Violation(step.step, sentence, (turn.step,))
 
 
-def _argument_from(case: _Case, source: Source) -> Iterator[Violation]:
+def _argument_from(case: _RuleCheck, source: Source) -> Iterator[Violation]:
     others = case.others(source)
     asking: dict[Hashable, list[Step]] = {}
     for step in case.triggers:
@@ -196,7 +196,7 @@ def _argument_from(case: _Case, source: Source) -> Iterator[Violation]:
                 yield Violation(number, sentence, (), unseen[0])
 
 
-def _different(case: _Case, arguments: tuple[str, str]) -> Iterator[Violation]:
+def _different(case: _RuleCheck, arguments: tuple[str, str]) -> Iterator[Violation]:
     for step in case.triggers:
         pairs = zip(*(case.values(step, argument) for argument in arguments), strict=False)
         if same := [first for first, second in pairs if first == second]:
@@ -204,7 +204,7 @@ def _different(case: _Case, arguments: tuple[str, str]) -> Iterator[Violation]:
             yield Violation(step.step, sentence, (), same[0])
 
 
-def _only_actors(case: _Case, actors: tuple[str, ...]) -> Iterator[Violation]:
+def _only_actors(case: _RuleCheck, actors: tuple[str, ...]) -> Iterator[Violation]:
     for step in case.triggers:
         if not named(step.actor, actors):
             sentence = (
@@ -214,7 +214,7 @@ def _only_actors(case: _Case, actors: tuple[str, ...]) -> Iterator[Violation]:
             yield Violation(step.step, sentence)
 
 
-def _at_most(case: _Case, limit: int) -> Iterator[Violation]:
+def _at_most(case: _RuleCheck, limit: int) -> Iterator[Violation]:
     """One violation for each group, at the first step over the limit."""
     rule = case.rule
     groups: dict[Hashable, dict[Hashable, int]] = {}
@@ -236,7 +236,7 @@ def _at_most(case: _Case, limit: int) -> Iterator[Violation]:
             yield Violation(steps[limit], sentence, tuple(steps))
 
 
-def _at_least(case: _Case, fewest: int) -> Iterator[Violation]:
+def _at_least(case: _RuleCheck, fewest: int) -> Iterator[Violation]:
     if len(case.triggers) < fewest:
         sentence = (
             f"A {in_words(case.rule.when)} is due at least {counted(fewest, 'time')}, "
@@ -245,7 +245,7 @@ def _at_least(case: _Case, fewest: int) -> Iterator[Violation]:
         yield Violation(case.trace.last_agent_step, sentence, tuple(step.step for step in case.triggers))
 
 
-def _function(case: _Case, check: Callable[..., Any]) -> Iterator[Violation]:
+def _function(case: _RuleCheck, check: Callable[..., Any]) -> Iterator[Violation]:
     (frame,) = step_frames([case.trace])
     for step in case.triggers:
         try:
@@ -261,7 +261,7 @@ def _function(case: _Case, check: Callable[..., Any]) -> Iterator[Violation]:
             yield Violation(step.step, verdict or f"{case.name(step)} does not pass the rule's check.")
 
 
-_CHECKS: dict[str, Callable[[_Case, Any], Iterator[Violation]]] = {
+_CHECKS: dict[str, Callable[[_RuleCheck, Any], Iterator[Violation]]] = {
     "never": _never,
     "must": _must,
     "preceded_by": _preceded_by,

@@ -79,11 +79,11 @@ _Kind = Literal["system", "user", "message", "thought", "tool", "span"]
 _Action = Literal["search", "read", "edit", "execute", "test", "delegate", "talk", "finish"]
 
 
-class _Part(BaseModel):
+class _RulePart(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Match(_Part):
+class Match(_RulePart):
     """Picks steps. Every field given must hold."""
 
     tool: _Names | None = None
@@ -125,7 +125,7 @@ class Source(Other):
     argument: _Text
 
 
-class Condition(_Part):
+class RuleCondition(_RulePart):
     """Exactly one check that each trigger passes or fails by itself."""
 
     never: Literal[True] | None = None
@@ -159,10 +159,10 @@ class Condition(_Part):
         return next(key for key in CHECK_KEYS if getattr(self, key, None) is not None)
 
 
-_Alternative = Annotated[tuple[Condition, ...], BeforeValidator(_listed), Field(min_length=1)]
+_Alternative = Annotated[tuple[RuleCondition, ...], BeforeValidator(_listed), Field(min_length=1)]
 
 
-class _Heading(_Part):
+class _Heading(_RulePart):
     """The keys that come before the check when a rule is saved."""
 
     name: _Text
@@ -172,7 +172,7 @@ class _Heading(_Part):
     when: Match
 
 
-class Rule(Condition, _Heading):
+class Rule(RuleCondition, _Heading):
     """A trigger, ``when``, and exactly one check."""
 
     any: Annotated[tuple[_Alternative, ...], Field(min_length=1)] | None = None
@@ -192,7 +192,7 @@ class Rule(Condition, _Heading):
         return self
 
 
-class RuleFile(_Part):
+class RuleFile(_RulePart):
     """A whole file."""
 
     version: Annotated[int, Field(ge=1)] = VERSION

@@ -28,7 +28,7 @@ _REPLY = ("assistant", "tool_use")
 
 
 @dataclass(slots=True)
-class _Session:
+class _SessionLog:
     """Every message that was ever written, in its last form: rewound and compacted ones were billed too."""
 
     header: dict[str, Any] = field(default_factory=dict)
@@ -74,8 +74,8 @@ def _run_of(file: LogFile) -> RunBuilder:
     return run
 
 
-def _session_in(file: LogFile) -> _Session:
-    session = _Session()
+def _session_in(file: LogFile) -> _SessionLog:
+    session = _SessionLog()
     messages = session.messages
     for index, line in enumerate(map(as_dict, file.records)):
         if "$rewindTo" in line:
@@ -92,7 +92,7 @@ def _session_in(file: LogFile) -> _Session:
     return session
 
 
-def _replace_messages(session: _Session, listed: list[dict[str, Any]], index: int | None) -> None:
+def _replace_messages(session: _SessionLog, listed: list[dict[str, Any]], index: int | None) -> None:
     messages = session.messages
     has_history = (
         any(message.get("type") == "gemini" for _, message in messages.values()) if listed else False
@@ -105,7 +105,7 @@ def _replace_messages(session: _Session, listed: list[dict[str, Any]], index: in
             messages[name] = (place if index is None else index, message)
 
 
-def _add_session(run: RunBuilder, caller: str, session: _Session, file: LogFile) -> None:
+def _add_session(run: RunBuilder, caller: str, session: _SessionLog, file: LogFile) -> None:
     agents = SubAgents(run, list(_sub_agents(run, session, file)))
     for name, (run.index, message) in session.messages.items():
         agents.add_started_by(as_time(message.get("timestamp")))
@@ -126,7 +126,7 @@ def _add_session(run: RunBuilder, caller: str, session: _Session, file: LogFile)
     agents.add_rest()
 
 
-def _sub_agents(run: RunBuilder, session: _Session, file: LogFile) -> Iterator[SubAgent]:
+def _sub_agents(run: RunBuilder, session: _SessionLog, file: LogFile) -> Iterator[SubAgent]:
     if not re.fullmatch(r"[\w-]+", folder := str(session.header.get("sessionId"))):
         return
     calls = [call for _, message in session.messages.values() for call in dicts(message.get("toolCalls"))]

@@ -42,9 +42,9 @@ def read(file: LogFile) -> Iterator[RunBuilder]:
     if _is_job(file):
         file.claim(file, *map(file.by_layout, ("config.json", "lock.json", "job.log")))
     elif _is_trial(file):
-        yield _Trial(file, "").run()
+        yield _TrialFolder(file, "").run()
     else:
-        yield _Trial(file, "../").run()
+        yield _TrialFolder(file, "../").run()
 
 
 def _is_trial(file: LogFile) -> bool:
@@ -79,7 +79,7 @@ def _test(test: dict[str, Any]) -> dict[str, Any]:
     return without({"name": test.get("name"), "status": test.get("status"), "message": brief})
 
 
-class _Trial:
+class _TrialFolder:
     """A trial's folder, reached from one of its files."""
 
     def __init__(self, file: LogFile, base: str) -> None:

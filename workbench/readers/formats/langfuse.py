@@ -36,7 +36,7 @@ _NOT_KEPT = ("attributes", "resourceAttributes", "scope", "tools")
 
 
 @dataclass(slots=True)
-class _Trace:
+class _LangfuseTrace:
     fields: dict[str, Any] = field(default_factory=dict)
     observations: dict[str, dict[str, Any]] = field(default_factory=dict)
     scores: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -52,7 +52,7 @@ def detect(file: LogFile) -> bool:
 
 
 def read(file: LogFile) -> Iterator[RunBuilder]:
-    traces: dict[str, _Trace] = {}
+    traces: dict[str, _LangfuseTrace] = {}
     for part in with_other_parts(file, _links):
         for records in part.each(lambda record: list(_records([record]))):
             for record in records:
@@ -106,24 +106,24 @@ def _is_trace(record: dict[str, Any]) -> bool:
     return {"id", "timestamp"} <= trace.keys() and bool({"htmlPath", "bookmarked"} & trace.keys())
 
 
-def _collect(traces: dict[str, _Trace], record: dict[str, Any]) -> bool:
+def _collect(traces: dict[str, _LangfuseTrace], record: dict[str, Any]) -> bool:
     is_row = _is_observation(record)
     observations = [record] if is_row else list(_listed(record, "observations"))
     fields = {} if is_row else _fields(as_dict(record.get("trace"))) or record
     trace_id = as_text(fields.get("id") or dig(observations, 0, "traceId"))
     if not trace_id or not (observations or _is_trace(record)):
         return False
-    trace = traces.setdefault(trace_id, _Trace())
+    trace = traces.setdefault(trace_id, _LangfuseTrace())
     trace.fields |= fields
     trace.scores |= {str(score.get("id") or score): score for score in _listed(record, "scores")}
     for place, observation in enumerate(observations):
         # A download lists them twice, and only one of the lists may have their inputs.
-        owner = traces.setdefault(as_text(observation.get("traceId")) or trace_id, _Trace())
+        owner = traces.setdefault(as_text(observation.get("traceId")) or trace_id, _LangfuseTrace())
         owner.observations.setdefault(str(observation.get("id", place)), {}).update(observation)
     return True
 
 
-def _run(file: LogFile, trace_id: str, trace: _Trace) -> RunBuilder:
+def _run(file: LogFile, trace_id: str, trace: _LangfuseTrace) -> RunBuilder:
     first = next(iter(trace.observations.values()), {})
     facts = {
         key: trace.fields.get(key) or first.get(key)

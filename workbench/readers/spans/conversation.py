@@ -33,13 +33,13 @@ class Line:
 
 
 def lines_of(run: RunBuilder, spans: list[Span]) -> list[Line]:
-    conversation = _Conversation(run, {span.tool for span in spans if span.role == "tool"})
+    conversation = _SpanConversation(run, {span.tool for span in spans if span.role == "tool"})
     for span in spans:
         conversation.add(span)
     return list(conversation.lines.values())
 
 
-class _Conversation:
+class _SpanConversation:
     def __init__(self, run: RunBuilder, traced_tools: set[str | None]) -> None:
         self.lines: dict[Part | Span, Line] = {}
         self._run = run

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from workbench.detectors.answer_key import expected_changes, key_differences, unsaid_outputs
 from workbench.detectors.causes.records import dead_ends, lookups, simulated_user, types
 from workbench.detectors.causes.records.answers import why_unsaid
-from workbench.detectors.causes.records.doubtful_keys import Task, out_of_reach, shared_fault
+from workbench.detectors.causes.records.doubtful_keys import TaskOutcomes, out_of_reach, shared_fault
 from workbench.detectors.causes.records.mismatch import Mismatch, attempts_at, named
 from workbench.detectors.causes.records.missing_changes import why_missing
 from workbench.detectors.causes.records.unwanted_changes import whole_for_part, why_unwanted
@@ -39,7 +39,7 @@ _PLAIN_TO_SEE = (
 )  # fmt: skip
 
 
-class _Fault(NamedTuple):
+class _RecordFault(NamedTuple):
     difference: str
     """What differs, in words that are equal for trials that went wrong in the same way."""
     cause: Observation | None
@@ -65,7 +65,7 @@ def against_the_key(trials: list[Trace]) -> Iterator[tuple[Trace, Observation]]:
             found[1].proven = (
                 len(telling) == 1 and found[1].type in _PLAIN_TO_SEE and not _key_was_rejected(trace)
             )
-    task = Task(
+    task = TaskOutcomes(
         trials=len(trials),
         served=len(faults),
         any_passed=any(trace.run.success for trace in trials),
@@ -102,11 +102,11 @@ def from_the_log_alone(trace: Trace) -> Iterator[Observation]:
         causes += (simulated_user.invented_value(talk, call, *each) for each in list(call.args.items())[:20])
     if all(call.error is not None for call in talk.changes) and not any(causes):
         causes += [lookups.insisted_on_an_id(talk), lookups.left_the_pick_to_the_user(talk)]
-    if found := _first([_Fault("", each) for each in causes]):
+    if found := _first([_RecordFault("", each) for each in causes]):
         yield _lowered(found[1], _BY_LOG)
 
 
-def _faults_by_key(trace: Trace) -> list[_Fault]:
+def _faults_by_key(trace: Trace) -> list[_RecordFault]:
     wanted = trace.once(expected_changes)
     if wanted is None:
         return []
@@ -122,38 +122,38 @@ def _faults_by_key(trace: Trace) -> list[_Fault]:
     has_changes = bool(faults)
     for output in map(str, unsaid_outputs(trace)[:_MOST_FAULTS]):
         faults.append(
-            _Fault(f"no mention of {quoted(output)}", None if has_changes else why_unsaid(case, output))
+            _RecordFault(f"no mention of {quoted(output)}", None if has_changes else why_unsaid(case, output))
         )
     kinds = (class_of_verb(str(each.get("tool"))) for each in dicts((trace.run.reference or {})["actions"]))
     if not faults and ("delegate", False) in kinds:
         left = dead_ends.left_early(case.talk, handover=True)
-        return [_Fault("no handover", left)] if left else []
+        return [_RecordFault("no handover", left)] if left else []
     return faults
 
 
-def _faults(case: Mismatch) -> Iterator[_Fault]:
+def _faults(case: Mismatch) -> Iterator[_RecordFault]:
     missing, extra = list(case.found.missing), list(case.found.extra)
     for call, want, names in case.found.wrong[:_MOST_FAULTS]:
         given, wanted = target_of(call), target_of(want)
         where, value, _ = contrast(names[0], call.args.get(names[0]), want.args[names[0]])
         difference = f"{quoted(value)} in {where} of {call.tool}"
         if unseen := lookups.not_opened(case, want):
-            yield _Fault(difference, unseen)
+            yield _RecordFault(difference, unseen)
         elif _was_put_right(case.talk, call, names[0]):
             missing.append(want)
         elif not (given and wanted and given[0] in names):
-            yield _Fault(difference, out_of_reach(case, want) or why_wrong(case, call, want, names))
+            yield _RecordFault(difference, out_of_reach(case, want) or why_wrong(case, call, want, names))
         elif call.error is None and (len(names) == 1 or _share_an_item(case.talk, given[1], wanted[1])):
-            yield _Fault(difference, wrong_record(case, call, want))
+            yield _RecordFault(difference, wrong_record(case, call, want))
         else:  # The two have only their tool in common.
             missing.append(want)
             extra.append(call)
     case = replace(case, found=Differences(case.found.wrong, extra, missing))
     for call in extra[:_MOST_FAULTS]:
         if call.error is None and call.actor != "user":
-            yield _Fault(named(call), why_unwanted(case, call))
+            yield _RecordFault(named(call), why_unwanted(case, call))
     for want in missing[:_MOST_FAULTS]:
-        yield _Fault(f"no {named(want)}", out_of_reach(case, want) or why_missing(case, want))
+        yield _RecordFault(f"no {named(want)}", out_of_reach(case, want) or why_missing(case, want))
 
 
 def _key_was_rejected(trace: Trace) -> bool:
@@ -180,7 +180,7 @@ def _share_an_item(talk: Conversation, given: str, wanted: str) -> bool:
     return not set(talk.parts_of(given).values()).isdisjoint(talk.parts_of(wanted).values())
 
 
-def _first(faults: list[_Fault]) -> tuple[str, Observation] | None:
+def _first(faults: list[_RecordFault]) -> tuple[str, Observation] | None:
     """The earliest of the faults that say most."""
     explained = [(difference, cause) for difference, cause in faults if cause]
     return min(explained, key=lambda each: (-each[1].severity, each[1].step), default=None)

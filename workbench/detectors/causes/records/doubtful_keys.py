@@ -18,7 +18,7 @@ _FEWEST_TRIALS = 3
 _NEARLY_ALL, _MOST = 0.8, 2 / 3
 
 
-class Task(NamedTuple):
+class TaskOutcomes(NamedTuple):
     """How the trials of a task went."""
 
     trials: int
@@ -28,7 +28,7 @@ class Task(NamedTuple):
     refusals: int
 
 
-def shared_fault(task: Task, alike: list[Trace], cause: Observation) -> Observation | None:
+def shared_fault(task: TaskOutcomes, alike: list[Trace], cause: Observation) -> Observation | None:
     """One model that keeps making a mistake is no sign. Several that all make it, or all refusing, is."""
     share = len(alike) / task.served if len(alike) >= _FEWEST_TRIALS else 0
     models = len({each.run.model for each in alike[:100]})

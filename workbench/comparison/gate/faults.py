@@ -38,7 +38,7 @@ class Fault(NamedTuple):
     is_unsafe: bool = False
 
 
-class Evidence(NamedTuple):
+class FaultTable(NamedTuple):
     """``found`` is a table of occurrences, from which examples are taken."""
 
     runs: pd.DataFrame
@@ -46,7 +46,7 @@ class Evidence(NamedTuple):
     found: pd.DataFrame
 
 
-def gather(corpus: Corpus, settings: Settings, *, use_reference: bool = True) -> Evidence:
+def gather(corpus: Corpus, settings: Settings, *, use_reference: bool = True) -> FaultTable:
     diagnosis = Diagnosis(
         corpus, rules=settings.rules, behaviors=settings.behaviors, use_reference=use_reference
     )
@@ -66,7 +66,7 @@ def gather(corpus: Corpus, settings: Settings, *, use_reference: bool = True) ->
         *_faults(runs, found, why, patterns, saved),
     ]
     crashes = crashes.assign(kind=COMPLETENESS, name=CRASHED)[found.columns].drop_duplicates("run_id")
-    return Evidence(runs, faults, pd.concat([found, crashes], ignore_index=True))
+    return FaultTable(runs, faults, pd.concat([found, crashes], ignore_index=True))
 
 
 def _faults(

@@ -58,7 +58,7 @@ class _Lesson:
     fitted: "tuple[pd.DataFrame, Behavior] | None" = None
 
 
-class Teaching(Pages):
+class TeachPages(Pages):
     """Keeps a person's answers, learns from them, and saves the result beside the labels.
 
     Parameters
