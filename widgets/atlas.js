@@ -208,7 +208,7 @@ export function atlas(root, source) {
   ]);
   // Nothing is worked out before the tab is first shown.
   onResize(root, source.closed, () => isStale && load());
-  source.watch("map_version", () => load());
+  source.watch("atlas_version", () => load());
   source.watch("labels_version", () => data?.colour === "cause" && load());
   source.watch("runs_version", showSelection);
   source.watch("tab", showSelection);

@@ -47,7 +47,7 @@ export function reportSource({ answers, kinds, set_keys, atlas, drawn, runs, lef
     filters: [],
     runs_version: 0,
     labels_version: 0,
-    map_version: 0,
+    atlas_version: 0,
     tab: "causes",
     correcting: false,
   };

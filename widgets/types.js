@@ -14,7 +14,7 @@
  * @property {Filter[]} filters
  * @property {number} runs_version  Rises when the list of runs changes.
  * @property {number} labels_version
- * @property {number} map_version
+ * @property {number} atlas_version
  * @property {string} tab  The explorer's.
  * @property {boolean} correcting  The open run's cause is offered for correction.
  *

@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -31,6 +31,14 @@ def require_share(name: str, value: Any) -> float:
     if not _is_number(value) or not 0 <= value <= 1:
         raise WorkbenchError(f"{name} must be a number from 0 to 1, not {value!r}.")
     return float(value)
+
+
+def require_column(name: Any, columns: Collection[str]) -> str:
+    """One of the columns of ``corpus.runs``."""
+    if not isinstance(name, str) or name not in columns:
+        remedy = did_you_mean(name, columns) or "Add it with corpus.with_columns()."
+        raise WorkbenchError(f"The runs have no column {name!r}. {remedy}")
+    return name
 
 
 def did_you_mean(given: object, known: Iterable[str]) -> str:

@@ -23,6 +23,10 @@ class Difference(NamedTuple):
     tasks: int
     paired: bool
 
+    def one_sided(self, direction: int) -> float:
+        """The p-value of a rise, for a ``direction`` of 1, or of a fall, for -1."""
+        return self.p_value / 2 if self.difference * direction > 0 else 1 - self.p_value / 2
+
 
 class PerTask(NamedTuple):
     """One side's total and number of runs in each task."""

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from workbench.arguments import did_you_mean
+from workbench.arguments import require_column
 from workbench.comparison.differences import Difference, Numbers, PerTask, difference
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.schema import TEXT, as_frame
@@ -67,10 +67,7 @@ def regions(
     >>> wb.regions(corpus, by="model")
     """
     runs = require_corpus(corpus).runs
-    if not isinstance(by, str) or by not in runs:
-        remedy = did_you_mean(by, runs) or f"They are: {', '.join(map(str, runs))}."
-        raise WorkbenchError(f"There is no run column {by!r}. {remedy}")
-    values = runs[by].astype(object).map(str, na_action="ignore")
+    values = runs[require_column(by, runs.columns)].astype(object).map(str, na_action="ignore")
     if by == "success":
         values = values.map({"True": "passed", "False": "failed"})
     if not 2 <= values.nunique() <= _MOST_VALUES:

@@ -20,7 +20,7 @@ from workbench.corpus.schema import TEXT
 from workbench.corpus.summary import counted, listed, plain_lines
 from workbench.diagnosis.causes import UNEXPLAINED
 from workbench.diagnosis.diagnosis import Diagnosis
-from workbench.diagnosis.explanation import Explanation
+from workbench.diagnosis.explanation import Explanation, behaviors_of
 from workbench.documents import document_bytes, fields_of, read_document
 from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.files import PathLike, local_path, read_whole, write_whole
@@ -196,10 +196,8 @@ class RegressionSet:
             return plain_rerun(hits, runs, reruns * in_set, int(seen[in_set].sum()))
         # Over the whole job nothing was chosen: luck takes the cause from some tasks and gives it to others.
         found = difference(PerTask(1.0 * hits, 1.0 * runs), PerTask(1.0 * seen, 1.0 * reruns), share=True)
-        p_value = found.p_value / 2 if found.difference < 0 else 1 - found.p_value / 2
-        return Rerun(
-            int(seen.sum()), int(reruns.sum()), float((hits / runs) @ reruns), p_value, is_whole_job=True
-        )
+        expected = float((hits / runs) @ reruns)
+        return Rerun(int(seen.sum()), int(reruns.sum()), expected, found.one_sided(-1), is_whole_job=True)
 
 
 def regression_set_of(
@@ -265,7 +263,7 @@ def _needed_for(why: Explanation, own: pd.DataFrame) -> list[str]:
     shares = {
         "answer_key": own["uses_reference"].isin([True]),
         "rules": own["cause"].str.startswith("rule:"),
-        "behaviors": own["cause"].isin([each.name for each in why._diagnosis.behaviors]),
+        "behaviors": own["cause"].isin([each.name for each in behaviors_of(why)]),
         "labels": own["basis"].isin(["labelled"]),
         "model": own["basis"].isin(["model"]),
     }

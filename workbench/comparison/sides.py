@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.arguments import did_you_mean
+from workbench.arguments import require_column
 from workbench.errors import WorkbenchError
 
 By = str | Sequence[str]
@@ -16,11 +16,7 @@ def columns_of(runs: pd.DataFrame, by: By) -> list[str]:
     columns: list[Any] = list(by) if isinstance(by, list | tuple) else [by]
     if not columns or not all(isinstance(column, str) for column in columns):
         raise WorkbenchError('by= takes the name of a run column, or a list of them: by=["agent", "model"].')
-    for column in columns:
-        if column not in runs:
-            remedy = did_you_mean(column, runs.columns) or "Add it with corpus.with_columns()."
-            raise WorkbenchError(f"The runs have no column {column!r}. {remedy}")
-    return list(dict.fromkeys(columns))
+    return [require_column(column, runs.columns) for column in dict.fromkeys(columns)]
 
 
 def side_names(runs: pd.DataFrame, by: By) -> pd.Series:

@@ -19,10 +19,9 @@ from workbench.corpus.schema import TEXT
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.explanation import Explanation, attribution_of
 from workbench.errors import WorkbenchError
-from workbench.files import PathLike
 from workbench.intervals import LEVEL, benjamini_hochberg, mean_interval, share_interval, task_codes
 from workbench.labels.sources import LabelSource
-from workbench.patterns import Patterns
+from workbench.patterns.patterns import PatternsLike
 
 KINDS = {
     "pass_rate": "Overall",
@@ -50,7 +49,7 @@ def history(
     by: By | None = None,
     rules: RulesLike | None = None,
     behaviors: BehaviorsLike | None = None,
-    patterns: Patterns | PathLike | None = None,
+    patterns: PatternsLike | None = None,
     causes: Explanation | None = None,
     use_reference: bool = True,
     labels: "LabelSource | None" = None,

@@ -59,11 +59,8 @@ class Briefing(NamedTuple):
 def _patch(trace: Trace, clean: Clean) -> str:
     """The fix first. Tests and new files, which are mostly scratch scripts, get less room."""
     files = list(filter(str.strip, _FILE_START.split(clean(trace.once(submitted_patch) or ""))))
-    sizes = {
-        diff: _LINE_BYTES * (1 if any(map(is_test_file, patched_files(diff))) else 3)
-        for diff in files
-        if "\nnew file mode" in diff or any(map(is_test_file, patched_files(diff)))
-    }
+    sizes = {diff: 3 * _LINE_BYTES for diff in files if "\nnew file mode" in diff}
+    sizes |= {diff: _LINE_BYTES for diff in files if any(map(is_test_file, patched_files(diff)))}
     files.sort(key=lambda diff: diff in sizes)
     return "\n".join(clip(diff.encode(), sizes.get(diff, _FIX_BYTES)) for diff in files)
 

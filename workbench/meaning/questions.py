@@ -7,6 +7,7 @@ from workbench.arguments import require_choice
 from workbench.corpus.frames import rows_in
 from workbench.corpus.table_files import cell_flag, cell_number, cell_text
 from workbench.errors import WorkbenchError
+from workbench.meaning.answers import PURPOSES
 from workbench.meaning.audit import audit_questions
 from workbench.meaning.classifier import FLAGGED, Classifier
 from workbench.meaning.search import is_about_users, phrase_weights
@@ -28,7 +29,7 @@ def answers_in(vectors: StepVectors, given: object, *, blanks: bool = False) -> 
     for row in rows_in(given):
         try:
             step, present = cell_number(row["step"]), cell_flag(row.get("present"))
-            purpose = require_choice("purpose", cell_text(row.get("purpose")) or "learn", ("learn", "audit"))
+            purpose = require_choice("purpose", cell_text(row.get("purpose")) or "learn", PURPOSES)
             if step is None or step % 1 or not 0 <= step < 2**31:
                 raise WorkbenchError("Steps are whole numbers from 0.")
         except WorkbenchError as error:

@@ -17,8 +17,8 @@ from workbench.patterns import Patterns
 from workbench.patterns.projection import UmapJob
 from workbench.views import captions, palette
 from workbench.views.advice import Row
+from workbench.views.colour_classes import colour_classes
 from workbench.views.filters import filterable
-from workbench.views.map_layout import colour_classes
 from workbench.views.requests import Pages, request
 from workbench.views.run_queue import RunQueue
 from workbench.views.run_selection import RunSelection

@@ -6,7 +6,7 @@ import pandas as pd
 
 from workbench.labels.taxonomy import Taxonomy, category_name
 from workbench.views.advice import Row
-from workbench.views.map_layout import colour_classes
+from workbench.views.colour_classes import colour_classes
 
 NO_CATEGORY = "No category"
 

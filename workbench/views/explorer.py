@@ -171,7 +171,7 @@ class Explorer(Screen, Position):
             self._queue,
             self._selection,
             lambda name: colour_column(name, self.causes, self.patterns),
-            lambda: self._desk._announce("map"),
+            lambda: self._desk._announce("atlas"),
         )
 
         def of_causes(request: str, **arguments: Any) -> Any:
@@ -271,7 +271,7 @@ class Explorer(Screen, Position):
         if column not in (None, "cause", "pattern") and column not in self._corpus.runs:
             raise WorkbenchError(f"There is no column {column!r}. They are: {', '.join(self._corpus.runs)}.")
         self._atlas.colour = column
-        self._desk._announce("map")
+        self._desk._announce("atlas")
 
     @property
     def atlas(self) -> pd.DataFrame:

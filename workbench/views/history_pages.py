@@ -1,6 +1,5 @@
 """Answers to what the History tab asks for, in the explorer and in a report."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
@@ -16,6 +15,7 @@ from workbench.corpus.frames import rows_in
 from workbench.corpus.summary import counted
 from workbench.diagnosis.explanation import Explanation
 from workbench.errors import WorkbenchError
+from workbench.labels.event_log import file_stem
 from workbench.patterns import Patterns
 from workbench.views.advice import Row
 from workbench.views.requests import Pages, request
@@ -119,8 +119,7 @@ class HistoryPages(Pages):
 
 def _save_as_new(kept: RegressionSet, folder: Path) -> str:
     """Save under a name that holds nothing else, and say how to use the file."""
-    stem = re.sub(r"[^a-z0-9]+", "-", kept.cause.lower())[:60].strip("-") or "cause"
-    paths = (folder / f"{stem}{f'-{n}' * (n > 1)}.yaml" for n in count(1))
+    paths = (folder / f"{file_stem(kept.cause)}{f'-{n}' * (n > 1)}.yaml" for n in count(1))
     kept.save(path := next(path for path in paths if not would_replace(kept, path)))
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
     return f"After your fix: `wb.RegressionSet.load({str(shown)!r}).check(later)`"

@@ -57,7 +57,7 @@ class Panel(_WithSummary, anywidget.AnyWidget):
     _filters: traitlets.List[dict[str, Any]] = traitlets.List().tag(sync=True)
     _runs_version = traitlets.Int().tag(sync=True)
     _labels_version = traitlets.Int().tag(sync=True)
-    _map_version = traitlets.Int().tag(sync=True)
+    _atlas_version = traitlets.Int().tag(sync=True)
 
     def __init__(self, panel: str, answers: Answers, **traits: Any) -> None:
         self._esm, self._css = bundle.script("widget.js"), bundle.styles()
@@ -67,7 +67,7 @@ class Panel(_WithSummary, anywidget.AnyWidget):
         super().__init__(model_id=model_id, _own_id=model_id, _panel=panel, **traits)
         self.on_msg(self._receive)
 
-    def _announce(self, what: Literal["runs", "labels", "map"]) -> None:
+    def _announce(self, what: Literal["runs", "labels", "atlas"]) -> None:
         """Tell the views that what they fetched of this is out of date."""
         self.set_trait(f"_{what}_version", getattr(self, f"_{what}_version") + 1)
 
@@ -102,7 +102,7 @@ class Screen(_WithSummary, ipywidgets.Box):
         super().__init__(panels)
         self.add_class("twb-screen")
         for panel in panels:
-            for name in ("_cursor", "_filters", "_runs_version", "_labels_version", "_map_version"):
+            for name in ("_cursor", "_filters", "_runs_version", "_labels_version", "_atlas_version"):
                 if panel is not state:
                     traitlets.link((state, name), (panel, name))
 

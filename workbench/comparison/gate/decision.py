@@ -52,7 +52,7 @@ class Result:
     @property
     def p_value(self) -> float:
         """One-sided, since only a change for the worse matters."""
-        return self.change.p_value / 2 if self.worse_by > 0 else 1 - self.change.p_value / 2
+        return self.change.one_sided(-1 if self.fault.kind == PASS_RATE else 1)
 
     def restates(self, other: "Result") -> bool:
         """Whether this is a built-in or mined name for what ``other`` measures, or for a part of it."""

@@ -1,5 +1,6 @@
 """The map of failures as a chart of its own, for notebooks and reports."""
 
+from itertools import cycle
 from typing import Literal
 
 import altair as alt
@@ -11,10 +12,12 @@ from workbench.patterns import Patterns
 from workbench.views.cause_tree import NO_PATTERN
 from workbench.views.charts.drawing import distinct_labels
 from workbench.views.charts.theme import INK, PAPER, AnyChart, notice, themed
-from workbench.views.map_layout import colour_classes, name_places, pattern_colours
-from workbench.views.palette import GREY
+from workbench.views.colour_classes import colour_classes
+from workbench.views.palette import CATEGORIES, GREY
 
 _WIDTH, _HEIGHT = 620, 400
+_MOST_NAMES = 12
+_REACH = 0.12
 _MOST_DRAWN = 5000
 _DOMAIN = [-0.12, 1.12]
 
@@ -56,7 +59,7 @@ def failure_map(
     names = drawn["pattern"].map(legend).fillna(NO_PATTERN)
     if color == "pattern":
         values = names.tolist()
-        colours = {legend[key]: shade for key, shade in pattern_colours(patterns.table).items()}
+        colours = {legend[key]: shade for key, shade in zip(patterns.table["pattern"], cycle(CATEGORIES))}
         colours |= dict.fromkeys(set(values) - colours.keys(), GREY)
     else:
         values, colours = colour_classes(columns.loc[drawn["run_id"], color])
@@ -79,7 +82,7 @@ def failure_map(
             tooltip=["run:N", "pattern:N", "value:N"],
         )
     )
-    labels = alt.Chart(name_places(points, patterns.table, character=0.012, line=0.045))
+    labels = alt.Chart(_name_places(points, patterns.table, character=0.012, line=0.045))
     labels = labels.encode(x, y, text="text:N")
     halo = labels.mark_text(fontSize=12, stroke=PAPER, strokeWidth=3, strokeJoin="round", opacity=0.85)
     shown = f"{len(drawn):,} of {len(points):,} runs drawn. " if len(drawn) < len(points) else ""
@@ -91,3 +94,31 @@ def failure_map(
     )
     layers = alt.layer(dots, halo, labels.mark_text(fontSize=12, color=INK))
     return themed(layers.properties(width=_WIDTH, height=_HEIGHT, title=title))
+
+
+def _name_places(points: pd.DataFrame, table: pd.DataFrame, *, character: float, line: float) -> pd.DataFrame:
+    """Put each pattern's short name beside its runs, where it covers the fewest and no other name.
+
+    ``character`` and ``line`` are the size of the lettering in the map's own units.
+    """
+    every = points[["x", "y"]].to_numpy(dtype=float)
+    places = []
+    boxes: list[tuple[np.ndarray, np.ndarray]] = []
+    for row in table.head(_MOST_NAMES).itertuples():
+        own = every[points["pattern"].isin([row.pattern]).to_numpy(dtype=bool)]
+        if not len(own):
+            continue
+        centre = own[np.linalg.norm(own - np.median(own, axis=0), axis=1).argmin()]
+        near = own[np.linalg.norm(own - centre, axis=1) < _REACH]
+        half = np.array([character * len(row.short_name), line]) / 2
+        (left, bottom), (right, top) = near.min(axis=0) - half - line / 4, near.max(axis=0) + half + line / 4
+        x, y = np.median(near, axis=0)
+        spots = np.array([(x, top), (x, bottom), (right, y), (left, y), (x, top + line), (x, bottom - line)])
+        spots = np.clip(spots, half - 0.07, 1.07 - half + [0, line])
+        free = [spot for spot in spots if not any((abs(spot - at) < half + size).all() for at, size in boxes)]
+        if free:
+            covered = [(abs(every - spot) < half + line / 8).all(axis=1).sum() for spot in free]
+            best = free[int(np.argmin(covered))]
+            boxes.append((best, half))
+            places.append((*best.round(4), row.short_name, row.pattern))
+    return pd.DataFrame(places, columns=["x", "y", "text", "pattern"])
