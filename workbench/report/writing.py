@@ -26,7 +26,7 @@ from workbench.redaction.redactor import Redactor
 from workbench.report.packing import TEXT_LENGTHS
 from workbench.report.page import MEGABYTE, left_out, page_of
 from workbench.report.results import results_of
-from workbench.views.teaching import saved_behaviors
+from workbench.views.teach_pages import saved_behaviors
 
 _EXPLORERS_LABELS = Path("labels")
 

@@ -15,7 +15,7 @@ from workbench.labels.state import in_time
 from workbench.labels.store import append_events, lock_state
 from workbench.meaning.answers import AnswerStore, answered_names, behavior_stem, behaviors_folder
 from workbench.redaction.redaction import Redaction
-from workbench.views.teaching import saved_behaviors
+from workbench.views.teach_pages import saved_behaviors
 
 _TEXTS = ("id", "annotator", "note", "category", "taxonomy")
 
