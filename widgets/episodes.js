@@ -21,7 +21,7 @@ export class Folds {
     this.#role = role;
     this.#changed = changed;
     this.#requests = run.data.episodes.filter(({ kind }) => kind === "request");
-    this.#open = UNFOLDED.get(run) ?? new Set();
+    this.#open = UNFOLDED.get(run) ?? new Set(this.#requests.length === 1 ? this.#requests : []);
     UNFOLDED.set(run, this.#open);
     let current = run.step;
     run.on("step", closed, () => {

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import workbench as wb
 from tests.support import call, corpus, run, say, user
 from workbench.corpus import Step
-from workbench.trace.trace import Trace
+from workbench.trace.trace import Trace, error_line
 
 
 def calls(*steps):
@@ -141,3 +141,8 @@ def test_any_text_gives_calls_in_order_whose_results_come_later(steps):
     found = calls(*(kind(text) for kind, text in steps))
     assert [each.step for each in found] == sorted({each.step for each in found})
     assert all(each.result_step > each.step or not each.recorded for each in found)
+
+
+def test_the_heading_of_an_empty_output_is_not_the_error():
+    header = "Chunk ID: 1a2b3c\nWall time: 0.1 seconds\nProcess exited with code 2\n"
+    assert error_line(f"{header}Original token count: 0\nOutput:\n") == "Process exited with code 2"

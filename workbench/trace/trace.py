@@ -23,7 +23,10 @@ _ERROR_WORDS = re.compile(
 )
 # Converted logs can have a harness's notices in the user's name.
 _NOTIFICATION = re.compile(r"\s*<(?:task-notification|local-command-\w+)>")
-_WRAPPING = re.compile(r"</?(?:tool_use_error|output|error|command)>|<returncode>-?\d+</returncode>")
+_WRAPPING = re.compile(
+    r"</?(?:tool_use_error|output|error|command)>|<returncode>-?\d+</returncode>"
+    r"|Original token count: \d+\nOutput:"
+)
 # Some logs give the grade, or trouble with grading, as the reason for stopping.
 _A_VERDICT = re.compile(
     r"verif|grad(?:e|ing)|reward|scor|succe|solved|correct|^pass|^fail\w*$|wrong"

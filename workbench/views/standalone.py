@@ -97,10 +97,13 @@ def serve(
 def page() -> Any:
     """What the page's kernel shows. Each visit has a kernel of its own."""
     import ipywidgets
+    from IPython.utils.capture import capture_output
 
     screen, options = json.loads(os.environ[_SETTINGS])
     try:
-        return getattr(wb, screen)(load_logs_or_dataset(options.pop("logs")), **options).add_class("twb-page")
+        with capture_output():  # A progress bar is closed before the page draws, and would show as an error.
+            shown = getattr(wb, screen)(load_logs_or_dataset(options.pop("logs")), **options)
+        return shown.add_class("twb-page")
     except WorkbenchError as error:
         return ipywidgets.HTML(f"<pre>{escape(str(error))}</pre>")
 
