@@ -53,7 +53,7 @@ class FixCheck:
         elif self.fixed:
             answer = "The fix helped: the cause is rarer than a plain rerun would leave it."
         else:
-            answer = "The cause is rarer, but its tasks mostly fail in other ways."
+            answer = "The cause is rarer, but at least half of the tasks that it left fail in other ways."
         expected = f"{rerun.expected:.{0 if rerun.expected >= 10 else 1}f}"
         is_lower_bound = not rerun.is_whole_job and (tasks["baseline_runs"] == 1).all()
         about = "at least" if is_lower_bound else "about"
