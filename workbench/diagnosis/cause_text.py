@@ -35,7 +35,7 @@ class Summary(NamedTuple):
     moments: pd.DataFrame
 
 
-class _Entry(NamedTuple):
+class _CauseEntry(NamedTuple):
     name: str
     facts: str
     details: str
@@ -94,7 +94,7 @@ def _heading(summary: Summary) -> str:
     return f"Why {counted(len(summary.runs), 'run')} failed: {sources}"
 
 
-def _entries(summary: Summary, most: int) -> Iterator[_Entry]:
+def _entries(summary: Summary, most: int) -> Iterator[_CauseEntry]:
     """The commonest causes, and always the unexplained runs."""
     if len(summary.moments):
         yield from _review_entries(summary.moments, most)
@@ -104,7 +104,7 @@ def _entries(summary: Summary, most: int) -> Iterator[_Entry]:
         details = [f"{row.detail} ({row.runs:,})" for row in table.dropna(subset="detail").itertuples()]
         lead = "Patterns to look at" if cause.source == "unknown" else "Details"
         examples = runs.dropna(subset="basis").sort_values("basis", ascending=False, kind="stable")
-        yield _Entry(
+        yield _CauseEntry(
             cause.name,
             _facts(cause),
             f"{lead}: {listed(details, _MOST_DETAILS)}." if details else "",
@@ -113,7 +113,7 @@ def _entries(summary: Summary, most: int) -> Iterator[_Entry]:
         )
 
 
-def _review_entries(moments: pd.DataFrame, most: int) -> Iterator[_Entry]:
+def _review_entries(moments: pd.DataFrame, most: int) -> Iterator[_CauseEntry]:
     """The costliest causes, and always the risks and taught behaviours."""
     causes, moments = review.ranked(moments), review.costliest_first(moments)
     for cause in causes[(causes.index < most) | causes["kind"].isin(review.UNCHARGED)].itertuples():
@@ -122,7 +122,7 @@ def _review_entries(moments: pd.DataFrame, most: int) -> Iterator[_Entry]:
         details = [f"{detail} ({counts[detail]:,})" for detail in review.ranked_details(own)]
         kind = "taught" if cause.kind == review.TAUGHT_KIND else cause.kind
         facts = [kind, f"{counted(cause.moments, 'time')} in {counted(cause.runs, 'run')}"]
-        yield _Entry(
+        yield _CauseEntry(
             cause.name,
             ", ".join([*facts, *_spending(cause)]),
             f"Details: {listed(details, _MOST_DETAILS)}." if details else "",

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from workbench.arguments import BehaviorsLike, did_you_mean, require_whole
+from workbench.arguments import BehaviorsLike, require_column, require_whole
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.tables import table_of
 from workbench.detectors.observation import FINDINGS, TYPES, ObservationType
@@ -175,10 +175,8 @@ class Behavior:
             shares are of flagged runs, and intervals leave out the classifier's errors.
         """
         classifier, vectors = self._classifier, step_vectors(corpus)
-        if by is not None and (not isinstance(by, str) or by not in corpus.runs):
-            raise WorkbenchError(
-                f"The runs have no column {by!r}. {did_you_mean(by, corpus.runs.columns)}".strip()
-            )
+        if by is not None:
+            require_column(by, corpus.runs.columns)
         runs = (
             corpus.runs[corpus.runs["run_id"].isin(vectors.runs["run_id"])]
             if len(vectors.runs) < len(corpus)
