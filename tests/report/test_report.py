@@ -228,7 +228,8 @@ def test_only_absolute_paths_lose_their_folders(text, shown):
         ({"seed": None}, "seed must be"),
         ({"labels": "missing"}, "no labels folder"),
         ({"labels": pd.DataFrame({"run_id": ["r0"]})}, "no column 'step'"),
-        ({"patterns": "patterns.yaml"}, "find_patterns"),
+        ({"patterns": "patterns.yaml"}, "patterns.yaml: No such file"),
+        ({"patterns": 3}, "find_patterns"),
         ({"by": "modle"}, "Did you mean 'model'"),
     ],
 )
