@@ -61,7 +61,7 @@ def test_a_label_made_by_keyboard_outlives_the_kernel(notebook, outside_data):
     expect(page.locator(".twb-annotator")).to_contain_text("José")
     notebook.press("c", "2", "t")
     page.keyboard.type("add a bad id")
-    notebook.press("Enter", "d", "d", "a", "b", "m")
+    notebook.press("Enter", "d", "d", "a", "b", "z")
     expect(page.locator(".twb-save-status")).to_have_text("✓ Saved")
     assert notebook.sources() == cells
     on_disk = wb.LabelStore(notebook.folder / "labels").frame()
