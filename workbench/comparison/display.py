@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from html import escape
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
 from workbench.comparison.task_changes import TaskGroup, noise_remark, task_groups
-from workbench.corpus.summary import counted, plain_lines
+from workbench.corpus.summary import MUTED, counted, html_card, html_table, plain_lines
 from workbench.intervals import LEVEL
+
+if TYPE_CHECKING:
+    from workbench.comparison.comparing import Comparison
 
 _ROWS = 6
 USAGE = {
@@ -19,34 +22,8 @@ USAGE = {
     "cost_usd": ("Cost", "${:,.3f}"),
     "duration_s": ("Time", "{:,.0f} s"),
 }
-_MUTED = "color:var(--jp-ui-font-color2,#667085)"
-_CELL = "padding:2px 16px 2px 0;max-width:none"
-_MARKS = {
-    "up": ("▲", "#d6534a"),
-    "down": ("▼", "#3a9d6e"),
-    "unclear": ("", "var(--jp-ui-font-color2,#667085)"),
-}
-
-
-class _Tables(Protocol):
-    """What is shown of a Comparison."""
-
-    @property
-    def sides(self) -> pd.DataFrame: ...
-    @property
-    def summary(self) -> pd.DataFrame: ...
-    @property
-    def tasks(self) -> pd.DataFrame: ...
-    @property
-    def causes(self) -> pd.DataFrame: ...
-    @property
-    def patterns(self) -> pd.DataFrame: ...
-    @property
-    def checks(self) -> pd.DataFrame: ...
-    @property
-    def usage(self) -> pd.DataFrame: ...
-    @property
-    def notes(self) -> list[str]: ...
+_CELL = "text-align:left;padding:2px 16px 2px 0;max-width:none"
+_MARKS = {"up": ("▲", "color:#d6534a"), "down": ("▼", "color:#3a9d6e"), "unclear": ("", MUTED)}
 
 
 class _ChangeLine(NamedTuple):
@@ -56,7 +33,7 @@ class _ChangeLine(NamedTuple):
     change: str
 
 
-def verdicts(result: _Tables) -> Iterator[str]:
+def verdicts(result: "Comparison") -> Iterator[str]:
     """A sentence for each side."""
     graded = dict(zip(result.sides["side"], result.sides["graded"], strict=True))
     for row in result.summary.itertuples():
@@ -83,7 +60,7 @@ def verdicts(result: _Tables) -> Iterator[str]:
         )
 
 
-def as_text(result: _Tables) -> str:
+def as_text(result: "Comparison") -> str:
     lines = []
     for side, verdict in zip(result.summary["side"], verdicts(result), strict=True):
         lines += [verdict, *(f"  {line}" for line in _task_lines(result, side))]
@@ -93,7 +70,7 @@ def as_text(result: _Tables) -> str:
     return plain_lines(lines + result.notes)
 
 
-def as_html(result: _Tables) -> str:
+def as_html(result: "Comparison") -> str:
     parts = []
     for side, verdict in zip(result.summary["side"], verdicts(result), strict=True):
         answer, colon, figures = verdict.partition(": it passes")
@@ -102,44 +79,36 @@ def as_html(result: _Tables) -> str:
         body = f"<div>{escape(remark)}</div>" + "".join(
             f"<details><summary>{group.title}</summary>{escape(_named(group))}</details>" for group in groups
         )
-        rows = "".join(_section_html(*section) for section in _sections(result, side))
-        body += f'<table style="margin:0;font-size:13px;table-layout:auto">{rows}</table>'
+        body += html_table(row for section in _sections(result, side) for row in _section_rows(*section))
         if len(result.summary) == 1:
             parts.append(f'<div style="font-size:14px;margin-bottom:8px">{headline}</div>{body}')
         else:
             parts.append(f'<details style="margin:4px 0"><summary>{headline}</summary>{body}</details>')
-    parts += [f'<div style="{_MUTED};margin-top:6px">{escape(note)}</div>' for note in result.notes]
-    return (
-        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:920px;padding:12px 16px;font-size:13px;'
-        f'line-height:1.5;border:1px solid var(--jp-border-color2,#e0e4ea);border-radius:8px">'
-        f"{''.join(parts)}</div>"
-    )
+    return html_card("".join(parts), result.notes)
 
 
-def _section_html(title: str, lines: list[_ChangeLine], rest: str) -> str:
-    def row(*cells: str) -> str:
-        return f'<tr style="background:none">{"".join(cells)}</tr>'
-
-    def cell(text: str, style: str = "text-align:left", span: int = 1) -> str:
+def _section_rows(title: str, lines: list[_ChangeLine], rest: str) -> Iterator[list[str]]:
+    def cell(text: str, style: str = "", span: int = 1) -> str:
         return f'<td colspan="{span}" style="{_CELL};{style}">{escape(text)}</td>'
 
-    html = row(cell(title, f"text-align:left;{_MUTED};font-weight:600;padding-top:12px", 3))
+    yield [cell(title, f"{MUTED};font-weight:600;padding-top:12px", 3)]
     for line in lines:
         mark, colour = _MARKS[line.change]
-        html += row(
+        yield [
             cell(line.name),
             cell(line.values, "text-align:right;white-space:nowrap"),
-            cell(f"{mark} {line.difference}", f"text-align:left;white-space:nowrap;color:{colour}"),
-        )
-    return html + (row(cell(rest, f"text-align:left;{_MUTED}", 3)) if rest else "")
+            cell(f"{mark} {line.difference}", f"white-space:nowrap;{colour}"),
+        ]
+    if rest:
+        yield [cell(rest, MUTED, 3)]
 
 
-def tasks_of(result: _Tables, side: str) -> tuple[str, list[TaskGroup]]:
+def tasks_of(result: "Comparison", side: str) -> tuple[str, list[TaskGroup]]:
     tasks = result.tasks[result.tasks["side"] == side]
     return noise_remark(tasks), list(task_groups(tasks))
 
 
-def _task_lines(result: _Tables, side: str) -> list[str]:
+def _task_lines(result: "Comparison", side: str) -> list[str]:
     remark, groups = tasks_of(result, side)
     return [remark] * bool(remark) + [f"  {group.title}: {_named(group)}" for group in groups]
 
@@ -148,7 +117,7 @@ def _named(group: TaskGroup) -> str:
     return f"{', '.join(task['task_id'] for task in group.tasks)} {group.rest}".strip()
 
 
-def share_tables(result: _Tables) -> Iterator[tuple[pd.DataFrame, str, str]]:
+def share_tables(result: "Comparison") -> Iterator[tuple[pd.DataFrame, str, str]]:
     """Each table of shares with its noun and title. Patterns stand in where most failures have no cause."""
     causes = result.causes.dropna(subset="difference")
     weights = causes["baseline_value"] + causes["value"]
@@ -158,7 +127,7 @@ def share_tables(result: _Tables) -> Iterator[tuple[pd.DataFrame, str, str]]:
     yield result.checks, "check", "Checks"
 
 
-def _sections(result: _Tables, side: str) -> Iterator[tuple[str, list[_ChangeLine], str]]:
+def _sections(result: "Comparison", side: str) -> Iterator[tuple[str, list[_ChangeLine], str]]:
     """A title, the lines worth showing, and a remark on the rest."""
     for table, noun, title in share_tables(result):
         rows = table[table["side"] == side]

@@ -280,6 +280,11 @@ def run_records(batch: Corpus) -> list[Run]:
     return records_of(runs_table(batch.runs), batch._read_steps())
 
 
+def iter_runs(corpus: Corpus) -> Iterator[Run]:
+    """Every run as a record, read a batch at a time."""
+    return (run for batch in corpus.batches() for run in run_records(batch))
+
+
 def steps_table_of(batch: Corpus) -> pa.Table:
     """The steps of every run, in the order of ``runs``. Call it on each of ``corpus.batches()``."""
     return batch._read_steps()

@@ -7,7 +7,7 @@ import pandas as pd
 
 _LISTED = 4
 _PROBLEMS_SHOWN = 5
-_MUTED = "color:var(--jp-ui-font-color2,#667085)"
+MUTED = "color:var(--jp-ui-font-color2,#667085)"
 _CELL = "text-align:left;padding:2px 16px 2px 0;background:none;vertical-align:top"
 
 
@@ -27,6 +27,21 @@ def listed(items: Iterable[object], limit: int = 3, *, last: str = "and") -> str
 def plain_lines(lines: Iterable[str]) -> str:
     """Names come from logs, and a terminal would obey control codes in them."""
     return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+
+
+def html_card(content: str, notes: Iterable[str] = ()) -> str:
+    """A result as a notebook shows it: HTML, then plain notes. MathJax would take $5 for a formula."""
+    content += "".join(f'<div style="{MUTED}">{escape(note)}</div>' for note in notes)
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:960px;padding:12px 16px;font-size:13px;'
+        f'line-height:1.5;border:1px solid var(--jp-border-color2,#e0e4ea);border-radius:8px">{content}</div>'
+    )
+
+
+def html_table(rows: Iterable[Iterable[str]], style: str = "") -> str:
+    """Rows of ``<td>`` elements, without the stripes and the equal columns that Jupyter would give them."""
+    body = "".join(f'<tr style="background:none">{"".join(cells)}</tr>' for cells in rows)
+    return f'<table style="margin:6px 0;font-size:13px;table-layout:auto;{style}">{body}</table>'
 
 
 def verdict_counts(runs: pd.DataFrame) -> dict[str, int]:
@@ -56,18 +71,15 @@ def as_html(name: str, runs: pd.DataFrame, problems: pd.DataFrame, labels: pd.Da
         f'<span style="flex:{n};background:{colours[verdict]}"></span>'
         for verdict, n in verdict_counts(runs).items()
     )
-    rows = "".join(
-        f'<tr style="background:none"><td style="{_CELL};{_MUTED}">{title}</td>'
-        f'<td style="{_CELL}">{escape(value)}</td></tr>'
+    table = html_table(
+        [f'<td style="{_CELL};{MUTED}">{title}</td>', f'<td style="{_CELL}">{escape(value)}</td>']
         for title, value in _facts(runs, problems, labels).items()
     )
-    notes = "".join(f'<div style="{_MUTED}">{escape(line)}</div>' for line in problem_lines(problems))
-    return (
-        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:760px;padding:12px 16px;'
-        'border:1px solid var(--jp-border-color2,#e0e4ea);border-radius:8px;font-size:13px">'
-        f'<b>{escape(name)}</b> <span style="{_MUTED}">{_size(runs)}</span>'
+    return html_card(
+        f'<b>{escape(name)}</b> <span style="{MUTED}">{_size(runs)}</span>'
         f'<div style="display:flex;height:6px;margin:8px 0;border-radius:3px;overflow:hidden">{bar}</div>'
-        f'<table style="margin:0;font-size:13px;table-layout:auto">{rows}</table>{notes}</div>'
+        + table,
+        problem_lines(problems),
     )
 
 

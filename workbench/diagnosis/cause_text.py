@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from workbench.corpus.summary import counted, listed, plain_lines
+from workbench.corpus.summary import MUTED, counted, html_card, listed, plain_lines
 from workbench.diagnosis import review
 from workbench.diagnosis.causes import MODEL_PREFIX
 from workbench.redaction.secrets import redact_secrets
@@ -20,7 +20,6 @@ SOURCES = {
     "unknown": "Not explained",
 }
 _MOST_CAUSES, _MOST_DETAILS, _EXAMPLES = 8, 3, 2
-_MUTED = "color:var(--jp-ui-font-color2,#667085)"
 
 
 class Summary(NamedTuple):
@@ -57,14 +56,10 @@ def as_html(summary: Summary) -> str:
     for entry in _entries(summary, _MOST_CAUSES):
         muted = "".join(f"<br>{escape(line)}" for line in [entry.details, *entry.examples[:1]] if line)
         parts.append(
-            f'<p><b>{escape(entry.name)}</b> <span style="{_MUTED}">· {escape(entry.facts)}{muted}</span>'
+            f'<p><b>{escape(entry.name)}</b> <span style="{MUTED}">· {escape(entry.facts)}{muted}</span>'
             f"<br>Try: {escape(entry.advice)}</p>"
         )
-    parts += [f'<p style="{_MUTED}">{escape(line)}</p>' for line in _rest(summary) if line]
-    return (
-        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:960px;padding:12px 16px;font-size:13px;'
-        f'border:1px solid var(--jp-border-color2,#e0e4ea);border-radius:8px">{"".join(parts)}</div>'
-    )
+    return html_card("".join(parts), filter(None, _rest(summary)))
 
 
 def as_markdown(summary: Summary) -> str:

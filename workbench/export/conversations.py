@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from workbench.corpus import Corpus, Run, Step, read_image, run_records
+from workbench.corpus import Corpus, Run, Step, iter_runs, read_image
 from workbench.errors import WorkbenchError
 from workbench.redaction.redaction import Redaction
 
@@ -74,13 +74,12 @@ class Conversations:
 def runs_to_export(corpus: Corpus, redaction: Redaction) -> Iterator[Run]:
     """Each run, with its picture files as data URLs, so that an export is one file."""
     redact = cache(redaction.text)
-    for batch in corpus.batches():
-        for run in run_records(batch):
-            for step in run.steps:
-                # Now, because a chat message respells it as a name, in which no address can be told.
-                step.actor = step.actor and redact(step.actor)
-                step.images = step.images and [_inlined(corpus, reference) for reference in step.images]
-            yield run
+    for run in iter_runs(corpus):
+        for step in run.steps:
+            # Now, because a chat message respells it as a name, in which no address can be told.
+            step.actor = step.actor and redact(step.actor)
+            step.images = step.images and [_inlined(corpus, reference) for reference in step.images]
+        yield run
 
 
 def pictures_of(step: Step) -> list[str]:

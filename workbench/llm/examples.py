@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.corpus import Corpus, Run, run_records
+from workbench.corpus import Corpus, Run, iter_runs
 from workbench.detectors.policy import task_of
 from workbench.diagnosis.inputs import labelled_mistakes, rows_by_run
 from workbench.errors import WorkbenchError
@@ -60,11 +60,10 @@ def _labelled(corpus: Corpus, labels: LabelSource) -> Iterator[_LabelledFailure]
     frame = labels_frame(corpus, labels)
     frame = frame[~frame["origin"].isin(["model"])]
     mistakes, rows = labelled_mistakes(corpus, frame), rows_by_run(corpus, frame, "examples")
-    for batch in corpus.filter(sorted(mistakes)).batches():
-        for run in run_records(batch):
-            critical = next(mistake for mistake in mistakes[run.run_id] if mistake.critical)
-            notes = (r["note"] for r in rows[run.run_id] if r.get("step") == critical.step and r.get("note"))
-            yield _LabelledFailure(run, critical.step, critical.category, next(notes, None))
+    for run in iter_runs(corpus.filter(sorted(mistakes))):
+        critical = next(mistake for mistake in mistakes[run.run_id] if mistake.critical)
+        notes = (r["note"] for r in rows[run.run_id] if r.get("step") == critical.step and r.get("note"))
+        yield _LabelledFailure(run, critical.step, critical.category, next(notes, None))
 
 
 def _same_task(one: Run, other: Run) -> bool:

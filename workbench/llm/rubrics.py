@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from workbench.assets import DATASETS
-from workbench.corpus import Corpus, Run, run_records
+from workbench.corpus import Corpus, Run, iter_runs
 from workbench.corpus.schema import RUNS, TEXT
 from workbench.documents import fields_of, read_document
 from workbench.errors import WorkbenchError
@@ -121,8 +121,7 @@ def _scale(given: Any, source: str) -> tuple[int, int]:
 
 
 def job(corpus: Corpus, items: list[RubricItem], focus: dict[str, list[int]]) -> Job:
-    runs = (run for batch in corpus.batches() for run in run_records(batch))
-    units = ((run.run_id, partial(_row, run, items, focus.get(run.run_id, []))) for run in runs)
+    units = ((run.run_id, partial(_row, run, items, focus.get(run.run_id, []))) for run in iter_runs(corpus))
     return Job("run_id", corpus.runs["run_id"].tolist(), units, [corpus])
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from workbench.corpus import Corpus, run_records
+from workbench.corpus import Corpus, iter_runs
 from workbench.corpus.schema import TEXT
 from workbench.detectors.observation import Observation
 from workbench.detectors.policy import Rules, rules_for
@@ -35,8 +35,7 @@ sentence or two, and cite the steps that show it."""
 
 
 def job(corpus: Corpus, rules: Rules) -> Job:
-    runs = (run for batch in corpus.batches() for run in run_records(batch))
-    units = ((run.run_id, partial(answers, rules, Trace(run))) for run in runs)
+    units = ((run.run_id, partial(answers, rules, Trace(run))) for run in iter_runs(corpus))
     return Job("run_id", corpus.runs["run_id"].tolist(), units, [corpus])
 
 

@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from typing import Any
 
-from workbench.corpus import Corpus, Run, run_records
+from workbench.corpus import Corpus, Run, iter_runs
 from workbench.corpus.tables import to_json
 from workbench.detectors.policy import task_of
 from workbench.errors import WorkbenchError
@@ -27,9 +27,8 @@ class Sources:
         """The arguments and the result of one call of each tool."""
         given_policy = None if policy is None else read_policy(policy)
         given_tools = None if tools is None else _tools(tools)
-        for batch in corpus.batches():
-            for run in run_records(batch):
-                self._note(run)
+        for run in iter_runs(corpus):
+            self._note(run)
         self.policy = given_policy or max(self._instructions, key=self._instructions.__getitem__, default="")
         self.tools = "\n".join(map(to_json, given_tools or self._declared.values()))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import yaml
 
-from workbench.corpus import Corpus, run_records
+from workbench.corpus import Corpus, iter_runs
 from workbench.corpus.schema import TEXT
 from workbench.corpus.summary import counted
 from workbench.detectors.policy import Rules, rules_for
@@ -67,13 +67,12 @@ def _outcomes(corpus: Corpus, rules: Rules) -> tuple[Counter[str], dict[str, dic
     positions = {run_id: position for position, run_id in enumerate(corpus.runs["run_id"].tolist())}
     triggers: Counter[str] = Counter()
     broken: dict[str, dict[int, bool]] = {}
-    for batch in corpus.batches() if rules else ():
-        for trace in map(Trace, run_records(batch)):
-            for rule in rules_for(rules, trace.run):
-                triggers[rule.name] += len(matching(rule.when, trace))
-                if not rule.ask:
-                    hit = next(violations(rule, trace), None) is not None
-                    broken.setdefault(rule.name, {})[positions[trace.run.run_id]] = hit
+    for trace in map(Trace, iter_runs(corpus)) if rules else ():
+        for rule in rules_for(rules, trace.run):
+            triggers[rule.name] += len(matching(rule.when, trace))
+            if not rule.ask:
+                hit = next(violations(rule, trace), None) is not None
+                broken.setdefault(rule.name, {})[positions[trace.run.run_id]] = hit
     return triggers, broken
 
 

@@ -5,9 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.corpus.summary import counted, not_passing, plain_lines
+from workbench.corpus.summary import MUTED, counted, html_card, html_table, not_passing, plain_lines
 
-_MUTED = "color:var(--jp-ui-font-color2,#667085)"
 _CELL = "padding:5px 16px 5px 0;background:none;vertical-align:top"
 _FAILED, _PASSED = "#d6534a", "#7c8798"
 
@@ -31,12 +30,10 @@ def as_html(table: pd.DataFrame, members: pd.DataFrame, note: str | None, runs: 
         ("Of failed runs", "left"),
         ("Of passing runs", "left"),
     ]
-    rows = (
-        [[_cell(title, side, f"{_MUTED};white-space:nowrap") for title, side in head]] if len(table) else []
-    )
+    rows = [[_cell(title, side, f"{MUTED};white-space:nowrap") for title, side in head]] if len(table) else []
     for row in table.itertuples():
-        marks = "".join(f' <span style="{_MUTED};white-space:nowrap">· {mark}</span>' for mark in _marks(row))
-        rule = f'<div style="{_MUTED};font-size:11px">{escape(_particulars(row))}</div>'
+        marks = "".join(f' <span style="{MUTED};white-space:nowrap">· {mark}</span>' for mark in _marks(row))
+        rule = f'<div style="{MUTED};font-size:11px">{escape(_particulars(row))}</div>'
         rows.append(
             [
                 _cell(f"{escape(row.name)}{marks}{rule}", "left"),
@@ -46,16 +43,8 @@ def as_html(table: pd.DataFrame, members: pd.DataFrame, note: str | None, runs: 
                 _bar(row.share_passed, row.share_passed_low, row.share_passed_high, _PASSED),
             ]
         )
-    body = "".join(f'<tr style="background:none">{"".join(cells)}</tr>' for cells in rows)
-    notes = "".join(
-        f'<div style="{_MUTED}">{escape(line)}</div>' for line in (_unassigned(members), note) if line
-    )
-    return (
-        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:960px;padding:12px 16px;'
-        'border:1px solid var(--jp-border-color2,#e0e4ea);border-radius:8px;font-size:13px">'
-        f"<b>{_heading(table, members, runs)}</b>"
-        f'<table style="margin:6px 0;font-size:13px;table-layout:auto;width:100%">{body}</table>{notes}</div>'
-    )
+    content = f"<b>{_heading(table, members, runs)}</b>{html_table(rows, 'width:100%')}"
+    return html_card(content, filter(None, [_unassigned(members), note]))
 
 
 def _heading(table: pd.DataFrame, members: pd.DataFrame, runs: pd.DataFrame) -> str:
@@ -88,9 +77,9 @@ def _cell(content: str, side: str, style: str = "") -> str:
 
 def _bar(share: float, low: float, high: float, colour: str) -> str:
     if pd.isna(share):
-        return _cell("–", "left", _MUTED)
+        return _cell("–", "left", MUTED)
     bar = (
         f"display:inline-block;height:8px;border-radius:2px;width:{1 + share * 90:.0f}px;background:{colour}"
     )
-    interval = f'<span style="{_MUTED}">({low * 100:.0f}–{high * 100:.0f})</span>'
+    interval = f'<span style="{MUTED}">({low * 100:.0f}–{high * 100:.0f})</span>'
     return _cell(f'<span style="{bar}"></span> {share:.0%} {interval}', "left", "white-space:nowrap")

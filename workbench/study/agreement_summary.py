@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from workbench.corpus.summary import MUTED, html_card, html_table, plain_lines
+
 Table = list[list[str]]
 """Rows of cells, the first being the header."""
 
@@ -16,7 +18,6 @@ _SHARES = {
     "Same actor": ("actor_exact", None),
     "Same category": ("category_exact", "category_kappa"),
 }
-_MUTED = "color:var(--jp-ui-font-color2,#667085)"
 _CELL = "text-align:left;padding:2px 20px 2px 0;background:none;font-variant-numeric:tabular-nums"
 
 
@@ -58,30 +59,16 @@ def as_text(title: str, tables: list[Table], notes: list[str]) -> str:
     for table in tables:
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table] + [""]
-    lines += [f"  {note}" for note in notes]
-    # Names come from files, and a terminal would obey control codes in them.
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines).rstrip()
+    return plain_lines([*lines, *(f"  {note}" for note in notes)]).rstrip()
 
 
 def as_html(title: str, tables: list[Table], notes: list[str]) -> str:
-    body = "".join(
-        '<table style="margin:10px 0;font-size:13px;table-layout:auto">'
-        + _html_row(table[0], _MUTED)
-        + "".join(_html_row(row, "") for row in table[1:])
-        + "</table>"
-        for table in tables
-    )
-    body += "".join(f'<div style="{_MUTED}">{escape(note)}</div>' for note in notes)
-    return (
-        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:860px;padding:12px 16px;'
-        'border:1px solid var(--jp-border-color2,#e0e4ea);border-radius:8px;font-size:13px">'
-        f'<b>Agreement</b> <span style="{_MUTED}">{escape(title)}</span>{body}</div>'
-    )
+    body = "".join(html_table([_cells(header, MUTED), *map(_cells, rows)]) for header, *rows in tables)
+    return html_card(f'<b>Agreement</b> <span style="{MUTED}">{escape(title)}</span>{body}', notes)
 
 
-def _html_row(cells: list[str], style: str) -> str:
-    inner = "".join(f'<td style="{_CELL};{style}">{escape(cell)}</td>' for cell in cells)
-    return f'<tr style="background:none">{inner}</tr>'
+def _cells(row: list[str], style: str = "") -> list[str]:
+    return [f'<td style="{_CELL};{style}">{escape(cell)}</td>' for cell in row]
 
 
 def _by_metric(rows: pd.DataFrame) -> dict[str, dict[str, Any]]:

@@ -8,7 +8,7 @@ from typing import TypeVar
 import pandas as pd
 import pyarrow as pa
 
-from workbench.corpus import Corpus, derived, run_records
+from workbench.corpus import Corpus, derived, iter_runs
 from workbench.corpus.corpus import run_ids_of
 from workbench.corpus.schema import LABELS, TEXT, as_frame
 from workbench.corpus.tables import table_of
@@ -108,8 +108,9 @@ def turns_of(corpus: Corpus, run_ids: Iterable[str]) -> dict[str, list[tuple[int
     """The turn and the actor of each step of these runs."""
     known: dict[str, list[tuple[int, str | None]]] = derived(corpus, "turns and actors", dict)
     if wanted := [run_id for run_id in dict.fromkeys(run_ids) if run_id not in known]:
-        for batch in corpus.filter(wanted).batches():
-            known |= {run.run_id: [(s.turn, s.actor) for s in run.steps] for run in run_records(batch)}
+        known |= {
+            run.run_id: [(s.turn, s.actor) for s in run.steps] for run in iter_runs(corpus.filter(wanted))
+        }
     return known
 
 

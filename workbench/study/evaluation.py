@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.arguments import require_whole
-from workbench.corpus import Corpus, run_records
+from workbench.corpus import Corpus, iter_runs
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
 from workbench.diagnosis.inputs import labelled_mistakes, ranked_suspects
@@ -88,12 +88,11 @@ def evaluate(
         message = f"{unranked} of {len(mistakes)} labelled runs have no suspects, and count as misses."
         warnings.warn(message, WorkbenchWarning, stacklevel=2)
     groups: dict[str, list[Case]] = {"unassisted": [], "assisted": []}
-    for batch in corpus.filter(sorted(mistakes)).batches():
-        for run in run_records(batch):
-            for name, cases in groups.items():
-                own = [m for m in mistakes[run.run_id] if m.assisted == (name == "assisted")]
-                if any(mistake.critical for mistake in own):
-                    cases.append(Case(run, own, ranked.get(run.run_id, [])))
+    for run in iter_runs(corpus.filter(sorted(mistakes))):
+        for name, cases in groups.items():
+            own = [m for m in mistakes[run.run_id] if m.assisted == (name == "assisted")]
+            if any(mistake.critical for mistake in own):
+                cases.append(Case(run, own, ranked.get(run.run_id, [])))
     rows = [
         {"labels": name, **row}
         for name, cases in groups.items()

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from workbench.arguments import require_choice
-from workbench.corpus import Corpus, Run, run_records
+from workbench.corpus import Corpus, Run, iter_runs
 from workbench.corpus.corpus import run_ids_of
 from workbench.corpus.frames import rows_in
 from workbench.corpus.schema import LABELS, RUNS, STEPS, TEXT
@@ -120,20 +120,17 @@ def _joined(
             if is_placed and row.get("status") != "orphaned" and row["run_id"] in run_ids_of(corpus):
                 of_run.setdefault(row["run_id"], []).append(row)
             row["status"] = "orphaned"
-    for batch in corpus.filter(list(of_run)).batches():
-        for run in run_records(batch):
-            for row in of_run[run.run_id]:
-                if row["step"] is not None:
-                    if row["step"] not in range(len(run.steps)):
-                        raise WorkbenchError(
-                            f"Run {run.run_id} has no step {row['step']!r}. Use store.frame(corpus)."
-                        )
-                    row |= {name: getattr(run.steps[row["step"]], field) for name, field in _OF_STEP.items()}
-                anchored = anchor_event(corpus, Event("label", "", "", run.run_id, 0, row["step"]))
-                row |= (
-                    {name: getattr(run, name) for name in _OF_RUN} | _keys(row, anchored) | {"status": "ok"}
-                )
-            yield run, of_run[run.run_id]
+    for run in iter_runs(corpus.filter(list(of_run))):
+        for row in of_run[run.run_id]:
+            if row["step"] is not None:
+                if row["step"] not in range(len(run.steps)):
+                    raise WorkbenchError(
+                        f"Run {run.run_id} has no step {row['step']!r}. Use store.frame(corpus)."
+                    )
+                row |= {name: getattr(run.steps[row["step"]], field) for name, field in _OF_STEP.items()}
+            anchored = anchor_event(corpus, Event("label", "", "", run.run_id, 0, row["step"]))
+            row |= {name: getattr(run, name) for name in _OF_RUN} | _keys(row, anchored) | {"status": "ok"}
+        yield run, of_run[run.run_id]
 
 
 def _keys(row: dict[str, Any], anchored: Event) -> dict[str, str | None]:

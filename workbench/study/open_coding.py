@@ -10,7 +10,7 @@ import pyarrow as pa
 from workbench.arguments import require_share
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
-from workbench.corpus.summary import counted
+from workbench.corpus.summary import counted, html_card
 from workbench.errors import WorkbenchError
 from workbench.labels import Category, LabelStore, Taxonomy
 from workbench.labels.changes import revision_of
@@ -200,7 +200,7 @@ class OpenCoding:
     def _repr_html_(self) -> str:
         with pd.option_context("display.max_colwidth", 200):
             table = self.groups.to_html(index=False, max_rows=40, border=0)
-        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(self._title())}</b>{table}</div>'
+        return html_card(f"<b>{escape(self._title())}</b>{table}")
 
     def _title(self) -> str:
         notes = sum(len(group.labels) for group in self._groups.values())

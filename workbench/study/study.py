@@ -1,6 +1,5 @@
 """A labelling study: a corpus, a labels folder, and the plan that its annotators share."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
@@ -11,8 +10,9 @@ from workbench.arguments import require_choice
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
-from workbench.corpus.summary import counted
+from workbench.corpus.summary import counted, html_card
 from workbench.errors import WorkbenchError
+from workbench.files import PathLike
 from workbench.labels import LabelStore, Taxonomy, load_taxonomy
 from workbench.labels.events import DECISIONS, annotator_name
 from workbench.labels.sources import labels_frame
@@ -61,10 +61,10 @@ class Study:
     def __init__(
         self,
         corpus: Corpus,
-        labels: LabelStore | str | os.PathLike[str] = "labels/",
+        labels: LabelStore | PathLike = "labels/",
         *,
         order: str | None = None,
-        taxonomy: Taxonomy | str | os.PathLike[str] | None = None,
+        taxonomy: Taxonomy | PathLike | None = None,
         seed: int | None = None,
     ) -> None:
         self.corpus = require_corpus(corpus)
@@ -81,7 +81,7 @@ class Study:
     def create(
         cls,
         corpus: Corpus,
-        labels: LabelStore | str | os.PathLike[str] = "labels/",
+        labels: LabelStore | PathLike = "labels/",
         *,
         annotators: Sequence[str],
         runs: str | Iterable[str] | Iterable[bool] | None = None,
@@ -90,7 +90,7 @@ class Study:
         overlap: float = 0.2,
         raters: int | None = None,
         mode: str | None = None,
-        taxonomy: Taxonomy | str | os.PathLike[str] | None = "agentrx",
+        taxonomy: Taxonomy | PathLike | None = "agentrx",
         seed: int = 0,
         overwrite: bool = False,
     ) -> "Study":
@@ -317,7 +317,7 @@ class Study:
         return consensus_of(self.corpus, self.store)
 
     def export(
-        self, path: str | os.PathLike[str], *, format: str | None = None, labels: pd.DataFrame | None = None
+        self, path: PathLike, *, format: str | None = None, labels: pd.DataFrame | None = None
     ) -> None:
         """Write labels joined with their steps.
 
@@ -333,7 +333,7 @@ class Study:
         exporting.write(self.corpus, self.store, path, format=format, labels=labels)
 
     def import_labels(
-        self, source: str | os.PathLike[str] | pd.DataFrame, *, annotator: str | None = None
+        self, source: PathLike | pd.DataFrame, *, annotator: str | None = None
     ) -> importing.Imported:
         """Add labels from a frame, a file in any exported format, a download, or another labels folder.
 
@@ -363,7 +363,7 @@ class Study:
     def _repr_html_(self) -> str:
         progress = self.progress()
         table = progress.to_html(index=False, border=0, float_format="{:.0f}".format) if len(progress) else ""
-        return f'<div class="tex2jax_ignore mathjax_ignore">{escape(self._title())}{table}</div>'
+        return html_card(escape(self._title()) + table)
 
     def _title(self) -> str:
         runs = self._schedule.assignment()
