@@ -21,6 +21,10 @@ app = typer.Typer(
 Logs = Annotated[
     str, typer.Argument(help="A file, folder, glob, archive or URL of logs, or the name of a dataset.")
 ]
+RulesFile = Annotated[Path | None, typer.Option(help="A file of your own rules.")]
+Behaviors = Annotated[Path | None, typer.Option(help="A saved behaviour, or a folder of them.")]
+Port = Annotated[int, typer.Option(help="The first port to try.")]
+Browser = Annotated[bool, typer.Option(help="Open a browser.")]
 Mask = Annotated[bool, typer.Option(help="Redact keys, tokens, passwords and e-mail addresses.")]
 Redact = Annotated[
     list[str] | None, typer.Option(help="A regular expression for more to redact. Repeatable.")
@@ -33,11 +37,11 @@ def explore(
     logs: Logs = "sample",
     labels: Annotated[Path, typer.Option(help="Where labels and behaviours are kept.")] = Path("labels"),
     annotator: Annotated[str | None, typer.Option(help="Your name. Else the page asks for it.")] = None,
-    rules: Annotated[Path | None, typer.Option(help="A file of your own rules.")] = None,
-    behaviors: Annotated[Path | None, typer.Option(help="A saved behaviour, or a folder of them.")] = None,
+    rules: RulesFile = None,
+    behaviors: Behaviors = None,
     taxonomy: Annotated[str, typer.Option(help="agentrx, mast, trail or a file.")] = "agentrx",
-    port: Annotated[int, typer.Option(help="The first port to try.")] = 8866,
-    browser: Annotated[bool, typer.Option(help="Open a browser.")] = True,
+    port: Port = 8866,
+    browser: Browser = True,
 ) -> None:
     """See why runs failed, on a page with no code showing."""
     from workbench.views import standalone
@@ -52,8 +56,8 @@ def lab(
     folder: Annotated[Path, typer.Option(help="Where notebooks and labels are kept.")] = Path(
         "workbench-notebooks"
     ),
-    port: Annotated[int, typer.Option(help="The first port to try.")] = 8888,
-    browser: Annotated[bool, typer.Option(help="Open a browser.")] = True,
+    port: Port = 8888,
+    browser: Browser = True,
 ) -> None:
     """Open the tour in JupyterLab."""
     where = logs and _located(logs)
@@ -70,8 +74,8 @@ def annotate(
     mode: Annotated[str | None, typer.Option(help="blind or assisted, for every run.")] = None,
     order: Annotated[str | None, typer.Option(help="priority, patterns, uncertainty or random.")] = None,
     taxonomy: Annotated[str | None, typer.Option(help="agentrx, mast, trail or a file.")] = None,
-    port: Annotated[int, typer.Option(help="The first port to try.")] = 8866,
-    browser: Annotated[bool, typer.Option(help="Open a browser.")] = True,
+    port: Port = 8866,
+    browser: Browser = True,
 ) -> None:
     """Label runs on a page with no code showing."""
     from workbench.views import standalone
@@ -83,7 +87,7 @@ def annotate(
 @app.command()
 def summary(
     logs: Logs = "sample",
-    rules: Annotated[Path | None, typer.Option(help="A file of your own rules.")] = None,
+    rules: RulesFile = None,
     json: Annotated[bool, typer.Option("--json", help="Print JSON in place of text.")] = False,
 ) -> None:
     """Print the counts, the problems in reading, why runs failed and what to try."""
@@ -103,9 +107,9 @@ def summary(
 def compare(
     old: Logs,
     new: Logs,
-    rules: Annotated[Path | None, typer.Option(help="A file of your own rules.")] = None,
+    rules: RulesFile = None,
     patterns: Annotated[Path | None, typer.Option(help="A file of saved patterns.")] = None,
-    behaviors: Annotated[Path | None, typer.Option(help="A saved behaviour, or a folder of them.")] = None,
+    behaviors: Behaviors = None,
 ) -> None:
     """Print how the new runs differ from the old: pass rate, tasks, causes, checks and cost."""
     from workbench.corpus.concatenation import joined
@@ -148,7 +152,7 @@ def report(
     logs: Logs,
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path("report.html"),
     labels: Annotated[Path | None, typer.Option(help="A labels folder. By default labels/, if any.")] = None,
-    rules: Annotated[Path | None, typer.Option(help="A file of your own rules.")] = None,
+    rules: RulesFile = None,
     by: Annotated[str | None, typer.Option(help="The run column to compare by.")] = None,
     baseline: Annotated[str | None, typer.Option(help="The side to measure the others against.")] = None,
     title: Annotated[str | None, typer.Option(help="The heading.")] = None,
@@ -241,6 +245,9 @@ def score_judge(
         str | None, typer.Option(envvar="WORKBENCH_JUDGE_URL", help="An OpenAI-compatible endpoint.")
     ] = None,
     api_key: Annotated[str | None, typer.Option(envvar="WORKBENCH_JUDGE_KEY", help="Its key.")] = None,
+    batch: Annotated[
+        Path | None, typer.Option(help="A folder of batch files, in place of an endpoint.")
+    ] = None,
     method: Annotated[
         str, typer.Option(help="agentrx, combined, all_at_once, step_by_step or binary_search.")
     ] = "agentrx",
@@ -256,8 +263,14 @@ def score_judge(
     """Score a language model at finding the critical steps that people labelled."""
     from workbench.llm.scoring import score_judge_on
 
-    limits = {"budget": budget, "context": context, "max_output": max_output, "concurrency": concurrency}
-    judge = wb.Judge(model, base_url=base_url, api_key=api_key, **limits)  # type: ignore[arg-type]
+    limits: dict[str, Any] = {
+        "budget": budget,
+        "context": context,
+        "max_output": max_output,
+        "concurrency": concurrency,
+    }
+    # The batch folder wins over an endpoint that the environment names.
+    judge = wb.Judge(model, base_url=None if batch else base_url, api_key=api_key, batch=batch, **limits)
     options = {"method": method, "samples": samples, "use_reference": reference}
     for name in logs or ("who-and-when", "agentrx-retail"):
         typer.echo(

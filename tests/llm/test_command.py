@@ -3,6 +3,7 @@ import re
 from typer.testing import CliRunner
 
 from tests.llm.server import verdict
+from tests.llm.test_batch_files import answer
 from workbench.cli import app
 
 
@@ -28,3 +29,15 @@ def test_its_dry_run_sends_nothing(server):
     result = score(server, "sample", "--dry-run", "--samples", "2")
     runs, calls = re.search(r"(\d+) runs.*\n +(\d+) calls: about", result.stdout).groups()
     assert (int(calls), server.requests) == (2 * int(runs), [])
+
+
+def test_with_batch_files_it_scores_once_the_replies_are_in(sample, tmp_path, monkeypatch):
+    monkeypatch.setattr("workbench.cli._corpus", lambda _: sample.filter("task_id == 'task-01'"))
+    command = ["score-judge", "logs", "--model", "scripted", "--batch", str(tmp_path / "batch")]
+    first = CliRunner().invoke(app, command, env={"WORKBENCH_JUDGE_URL": "not used"}).stdout
+    assert re.search(r"not scored yet\n  Waiting for replies to \d+ requests? in .*requests.jsonl", first)
+    assert "exact" not in first
+    answer(tmp_path / "batch", verdict(1))
+    assert re.search(
+        r"0 with errors\n.*\n  exact .*: 0 waiting", CliRunner().invoke(app, command).stdout, re.S
+    )

@@ -28,8 +28,10 @@ def score_judge_on(
     if options["method"] == "combined":  # The model's half is scored alone.
         focus = focus.assign(rank=-focus["score"], score=0.0)
     examples = corpus.labels if with_examples else None
-    with warnings.catch_warnings(action="ignore", category=WorkbenchWarning):
+    with warnings.catch_warnings(record=True, action="always", category=WorkbenchWarning) as caught:
         result = judge.localize(corpus, examples=examples, suspects=focus, dry_run=dry_run, **options)
+        if judge._runner.is_waiting:  # A score now would count each missing reply as a miss.
+            return "\n  ".join([f"{corpus.name}: not scored yet", *(str(each.message) for each in caught)])
         scores = None if dry_run else evaluate(corpus, result, corpus.labels)
     errors = result.dropna(subset="error")
     counts = [frame["run_id"].nunique() for frame in (result, result[result["condensed"]], errors)]
