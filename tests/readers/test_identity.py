@@ -49,6 +49,17 @@ def test_our_own_exports_among_the_logs_change_no_id(tmp_path):
     assert len(wb.load(logs / "replays.jsonl")) == 1
 
 
+@pytest.mark.parametrize(("export", "name"), [("atif", "0.jsonl"), ("atif", "z"), ("messages", "z.jsonl")])
+def test_a_redacted_export_among_the_logs_is_a_copy_of_its_own_runs_only(tmp_path, export, name):
+    said, logs = "Write to mina@larkspur.example.", tmp_path / "logs"
+    exported = [attempt(said), attempt(said, run_id="2"), attempt(said, run_id="3", model="old")]
+    getattr(wb.export, export)(wb.load(exported), logs / name, mask=True)
+    write(logs / "a.jsonl", attempt(said), attempt(said, run_id="3", model="new"))
+    for again in (wb.load(logs), wb.ingest(logs, tmp_path / "store", diagnose=False, workers=1)):
+        assert sorted(run_id[0] for run_id in again.runs["run_id"]) == ["1", "2", "3", "3"]
+        assert again.steps_of("1")["text"][1] == said
+
+
 @pytest.mark.parametrize("how", ["load", "ingest", "store"])
 def test_an_outcome_with_a_run_key_goes_to_its_own_run(tmp_path, how):
     key = run_finder(wb.load([attempt("6")])).contents(["1"])["1"].key.as_text()

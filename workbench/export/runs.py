@@ -60,7 +60,8 @@ def atif(
     def documents(redaction: Redaction) -> Iterator[Record]:
         for run in runs_to_export(corpus, redaction):
             document, held = trajectory_of(Conversations(run))
-            yield document | {"extra": _details(run, held, own_exports.atif_parts(document), labelled)}
+            parts = own_exports.atif_parts(document)
+            yield document | {"extra": _details(run, held, parts, labelled, redaction.is_on)}
 
     write_records(documents, path, corpus, labels=frame, mask=mask, overwrite=overwrite, are_documents=True)
 
@@ -112,7 +113,8 @@ def messages(
             record = without({"messages": chat_messages(main), "tools": tools_of(run) or None})
             if details:
                 held = [step for message in main for step in message.steps]
-                record["metadata"] = _details(run, held, own_exports.chat_parts(record["messages"]), labelled)
+                parts = own_exports.chat_parts(record["messages"])
+                record["metadata"] = _details(run, held, parts, labelled, redaction.is_on)
             yield record
 
     write_records(records, path, corpus, labels=frame, mask=mask, overwrite=overwrite)
@@ -127,7 +129,9 @@ def _given_labels(
     return frame, rows_by_run(corpus, frame, "labels", "kind")
 
 
-def _details(run: Run, held: list[Step], parts: list[Step], labelled: dict[str, list[Row]]) -> Record:
+def _details(
+    run: Run, held: list[Step], parts: list[Step], labelled: dict[str, list[Row]], is_redacted: bool
+) -> Record:
     """The run's columns, and how each step differs from the part that a reader will find for it."""
     places = {step.step: place for place, step in enumerate(held)}
     rows = []
@@ -145,6 +149,7 @@ def _details(run: Run, held: list[Step], parts: list[Step], labelled: dict[str, 
         "steps": rows,
         "meta": run.meta,
         "labels": labels or None,
+        "redacted": is_redacted or None,
     }
     return without({name: getattr(run, name) for name in own_exports.RUN_COLUMNS}) | {KEY: without(details)}
 

@@ -113,7 +113,7 @@ class FileIndex:
 def pack_run(read: ReadRun, origin: int) -> str:
     """What ``besides`` holds. Stores keep it, so new fields go at the end, with a default."""
     labels, anchors = list(map(astuple, read.labels)), list(read.anchors.items())
-    flags = read.takes_verdict, read.details, read.is_excerpt
+    flags = read.takes_verdict, read.details, read.is_excerpt, read.is_redacted
     return as_json([origin, read.digest, read.scores, labels, read.keys, anchors, *flags])
 
 

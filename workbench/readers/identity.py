@@ -56,21 +56,21 @@ def _without_copies(entries: list[Entry]) -> tuple[list[Entry], list[Problem]]:
 
     def is_copy(a: Entry, b: Entry) -> bool:
         """Two models can give the same short answer, and that is two runs."""
-        facts = ((getattr(a.run, name), getattr(b.run, name)) for name in _TELLING)
-        if any(x is not None and y is not None and x != y for x, y in facts):
+        if _differ(a, b):
             return False
         ours, theirs = a.read.details, b.read.details
         if not ours or not theirs or ours.rpartition(":")[0] != theirs.rpartition(":")[0]:
             return True
         return ours == theirs and not are_separate_jobs(a.origin, b.origin)
 
+    originals = _originals_of_redacted(entries)
     for entry in entries:
         run = entry.run
         identity = (run.group, run.run_id, entry.read.digest)
         # A file's second repeat of a run can only be a copy of another file's second.
         in_file[identity, entry.origin] += 1
         candidates = alike[identity, in_file[identity, entry.origin]]
-        first = next((other for other in candidates if is_copy(other, entry)), None)
+        first = originals.get(entry) or next((other for other in candidates if is_copy(other, entry)), None)
         if first is None:
             candidates.append(entry)
             kept.append(entry)
@@ -84,6 +84,29 @@ def _without_copies(entries: list[Entry]) -> tuple[list[Entry], list[Problem]]:
         Problem(source, None, "warning", f"Loaded once: {counted(count, 'run')} also in {first}.")
         for (source, first), count in copies.items()
     ]
+
+
+def _originals_of_redacted(entries: list[Entry]) -> dict[Entry, Entry]:
+    """Redaction changes the digest, so such a copy is known by its name, its size and its facts."""
+
+    def outline(entry: Entry) -> tuple[object, ...]:
+        return entry.run.group, RunId.parse(entry.own_id).stem, entry.counts
+
+    redacted, unredacted = [entry for entry in entries if entry.read.is_redacted], defaultdict(list)
+    for entry in entries if redacted else ():
+        if not entry.read.is_redacted:
+            unredacted[outline(entry)].append(entry)
+    return {
+        copy: original
+        for copy in redacted
+        for original in reversed(unredacted[outline(copy)])
+        if not _differ(original, copy)
+    }
+
+
+def _differ(a: Entry, b: Entry) -> bool:
+    facts = ((getattr(a.run, name), getattr(b.run, name)) for name in _TELLING)
+    return any(x is not None and y is not None and x != y for x, y in facts)
 
 
 def _separate_namesakes(entries: list[Entry]) -> list[Problem]:

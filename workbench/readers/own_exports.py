@@ -26,6 +26,11 @@ LABEL_COLUMNS = tuple(field.name for field in fields(Label) if field.name not in
 Record = dict[str, Any]
 
 
+def details_in(record: Record) -> Record:
+    """Empty for a record that is no export of ours."""
+    return as_dict(dig(record, "extra", KEY) or dig(record, "metadata", KEY))
+
+
 def outline_of(parts: list[Step]) -> str:
     """A letter for the kind of each part."""
     return "".join("c" if part.kind == "tool" else part.kind[0] for part in parts)

@@ -12,6 +12,7 @@ from workbench.errors import WorkbenchError
 from workbench.readers.builder import Attachment, RunBuilder, as_logged
 from workbench.readers.columns import missing_columns
 from workbench.readers.log_file import DAMAGED, MISSHAPEN, LogFile, cause_of
+from workbench.readers.own_exports import details_in
 from workbench.readers.parsing import is_deeper
 from workbench.readers.registry import reader_for
 from workbench.readers.self_check import checked_runs, suggestion
@@ -45,6 +46,8 @@ class ReadRun:
     """For a run so short that another may have the same steps: its format, and a hash of its other facts."""
     is_excerpt: bool = False
     """Whether it is from an export of ours that holds only a part of each run."""
+    is_redacted: bool = False
+    """Whether it is from a redacted export of ours, so that its digest may not be that of its log."""
 
 
 Item = ReadRun | Attachment | Problem
@@ -63,6 +66,7 @@ def read_file(file: LogFile) -> Iterator[Item]:
         for item in file.each(lambda item: _finished(item, file, reader.name), checked_runs(file, reader)):
             if isinstance(item, ReadRun):
                 item.is_excerpt = any(marks <= fields for marks in _EXCERPT_FIELDS)
+                item.is_redacted = bool(fields) and "redacted" in details_in(file.first)
             found = True
             yield item
         if not found and not file.report.problems and not file.report.claimed:

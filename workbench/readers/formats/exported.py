@@ -2,8 +2,9 @@
 
 The details are under ``workbench`` in ATIF's ``extra`` or the line's ``metadata``: ``version`` (1);
 ``parts``, a letter for each thought, message and call of the plain record; ``steps``, with each step's
-``part`` and the columns that differ from it; and the run's ``meta`` and ``labels``. Edited text is read as
-edited. If messages were added or removed, the run is read without its details, with a warning.
+``part`` and the columns that differ from it; the run's ``meta`` and ``labels``; and ``redacted``, if it was.
+Edited text is read as edited. If messages were added or removed, the run is read without its details, with a
+warning.
 """
 
 import base64
@@ -22,14 +23,14 @@ from workbench.readers.formats import atif
 from workbench.readers.log_file import LogFile
 from workbench.readers.own_exports import KEY, VERSION, Record
 from workbench.readers.own_runs import run_of_record
-from workbench.readers.values import as_dict, as_text, dicts, dig, without
+from workbench.readers.values import as_dict, as_text, dicts, without
 
 NAME = "workbench-export"
 PRIORITY = 90
 
 
 def detect(file: LogFile) -> bool:
-    return any(dig(file.first, holder, KEY, "version") for holder in ("extra", "metadata"))
+    return bool(own_exports.details_in(file.first).get("version"))
 
 
 def read(file: LogFile) -> Iterator[RunBuilder]:
