@@ -73,6 +73,23 @@ def test_versions_are_in_their_real_order(loaded, times, order):
     assert list(periods_of(corpus(*runs).runs, "group").categories) == order
 
 
+def test_history_begins_with_the_baseline_of_compare_though_most_of_it_was_run_later():
+    runs = [*job("b", {}, range(3), 1), *job("a", {}, [0], 0), *job("a", {}, [1, 2], 2)]
+    for each in runs:
+        each.model = each.group
+    both = corpus(*runs)
+    assert periods_of(both.runs, "model").categories[0] == wb.compare(both, by="model").baseline == "a"
+
+
+def test_between_two_versions_it_marks_what_compare_does(sample):
+    marked = wb.history(sample, by="model").query("kind == 'cause'").dropna(subset="change")
+    clear = wb.compare(sample, by="model").causes.query("change != 'unclear'")
+    assert len(clear) > 3
+    assert sorted(marked[["id", "change"]].values.tolist()) == sorted(
+        clear[["cause", "change"]].values.tolist()
+    )
+
+
 def test_without_verdicts_it_follows_findings():
     loops = dict.fromkeys(range(20), "loop")
     table = wb.history(corpus(*job("a", {}, success=None), *job("b", loops, success=None)))

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from workbench.comparison.sides import By, columns_of, side_names
+from workbench.comparison.sides import By, columns_of, oldest_first, side_names
 from workbench.errors import WorkbenchError
 
 MOST_PERIODS = 400
@@ -21,7 +21,7 @@ def periods_of(runs: pd.DataFrame, by: By) -> pd.Categorical:
         remedy = "These logs have no times. Name a run column, such as group."
     else:
         names = side_names(runs, by)
-        order = _oldest_first(runs, names)
+        order = oldest_first(runs, names, _by_number(list(names.dropna().unique())))
         remedy = 'Name the versions as you load them: wb.load({"v1": ..., "v2": ...}), with by="group".'
     what = by if isinstance(by, str) else " and ".join(columns_of(runs, by))
     if not order:
@@ -66,11 +66,8 @@ def _dated(runs: pd.DataFrame, unit: str) -> pd.Series:
     )
 
 
-def _oldest_first(runs: pd.DataFrame, names: pd.Series) -> list[str]:
-    """By when they ran; without times, by their numbers (v2 before v10) or else as they were loaded."""
-    order = list(names.dropna().unique())
-    if len({re.sub(r"\d+(\.\d+)*", "#", name) for name in order}) == 1:
-        order.sort(key=lambda name: [int(number) for number in re.findall(r"\d{1,18}", name)])
-    # The median, so that a few runs that were tried early or repeated late do not move a version.
-    middle = runs["started_at"].astype("datetime64[us, UTC]").groupby(names).median()
-    return sorted(order, key=middle.__getitem__) if middle.notna().all() else order
+def _by_number(names: list[str]) -> list[str]:
+    """v2 before v10, if the names differ only in their numbers."""
+    if len({re.sub(r"\d+(\.\d+)*", "#", name) for name in names}) > 1:
+        return names
+    return sorted(names, key=lambda name: [int(number) for number in re.findall(r"\d{1,18}", name)])

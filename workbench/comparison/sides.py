@@ -27,7 +27,7 @@ def side_names(runs: pd.DataFrame, by: By) -> pd.Series:
     return names.where(parts.notna().any(axis=1))
 
 
-def oldest_first(runs: pd.DataFrame, sides: pd.Series) -> list[str]:
-    """The sides by when they began to run, or, where the logs do not say, as they were loaded."""
-    began = runs["started_at"].groupby(sides, sort=False).min()
+def oldest_first(runs: pd.DataFrame, sides: pd.Series, untimed: Sequence[str] | None = None) -> list[str]:
+    """The sides by when they began to run. Where the logs do not say, as in ``untimed`` or as loaded."""
+    began = runs["started_at"].groupby(sides, sort=False).min().reindex(untimed)
     return list((began.sort_values(kind="stable") if began.notna().all() else began).index)

@@ -57,8 +57,8 @@ def history(
 ) -> pd.DataFrame:
     """Follow the pass rate, the cost and each cause, pattern and behaviour over versions or dates.
 
-    Changes are tested on the tasks that the periods share, and corrected for all that is tested, so an
-    unchanged agent shows any change at most one time in twenty.
+    Changes are tested on the tasks that the periods share, as in :func:`compare`, and corrected for every
+    cut that is tried. An unchanged agent shows a change of one kind at most one time in twenty.
 
     Parameters
     ----------
@@ -66,7 +66,7 @@ def history(
         The runs of all periods.
     by : str or list of str, optional
         A run column, such as "group", or "day", "week" or "month" (in UTC). By default the versions, or
-        else dates. Versions are put in the order that they ran or, without times, were numbered or loaded.
+        else dates. Versions are put in the order that they began or, without times, were numbered or loaded.
         Runs with no value are left out.
     patterns : Patterns or path, optional
         The patterns to follow. By default they are found on all periods together.
@@ -152,17 +152,15 @@ def _measures(runs: pd.DataFrame, periods: np.ndarray, found: pd.DataFrame) -> I
 
 
 def _changes(measures: list[Shown], trends: list[Trend], periods: int) -> Iterator[dict[int, Cut]]:
-    """Each one's changes by period. The pass rate has half of the level, and the others share the rest."""
+    """Each one's changes by period. Each kind is corrected by itself, like each table of a comparison."""
     clearest = [trend.clearest_cut(0, periods) for trend in trends]
-    others = [
-        cut.p_value for each, cut in zip(measures, clearest, strict=True) if cut and each.kind != "pass_rate"
-    ]
+    p_values = pd.Series([cut.p_value if cut else np.nan for cut in clearest], dtype=float)
     # The threshold that Benjamini and Hochberg's correction arrives at also serves for further changes.
-    share = (benjamini_hochberg(pd.Series(others, dtype=float)) < LEVEL / 2).mean()
-    for each, trend, cut in zip(measures, trends, clearest, strict=True):
-        level = LEVEL / 2 * (1 if each.kind == "pass_rate" else share)
-        cuts = trend.cuts(level, 0, periods) if cut and cut.p_value < level else ()
-        yield {found.at: found for found in cuts}
+    levels = p_values.groupby([each.kind for each in measures]).transform(
+        lambda own: LEVEL * (benjamini_hochberg(own.dropna()) < LEVEL).mean()
+    )
+    for trend, p_value, level in zip(trends, p_values, levels, strict=True):
+        yield {cut.at: cut for cut in trend.cuts(level, 0, periods)} if p_value < level else {}
 
 
 def _change(cut: Cut | None) -> dict[str, Any]:
