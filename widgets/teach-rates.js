@@ -3,11 +3,11 @@ import { counted, percent } from "./format.js";
 
 /**
  * @typedef {Record<string, number>} Rate  A row of `Behavior.rate`. A share is null where it has no runs.
- * @typedef {{all: Rate, by: string | null, sides: (Rate & {name: string})[]}} Rates
+ * @typedef {{all: Rate, by: string | null, sides: (Rate & {name: string})[], basis: string}} Rates
  */
 
 /** How many runs show a behaviour: the failed, the passing, and those of each model. @param {Rates} rates */
-export function ratesView({ all, by, sides }) {
+export function ratesView({ all, by, sides, basis }) {
   const byVerdict = [
     { name: "Failed runs", rate: all, share: "share_failed" },
     { name: "Passing runs", rate: all, share: "share_passed" },
@@ -28,9 +28,6 @@ export function ratesView({ all, by, sides }) {
     );
   }
   const heading = sides.length > 0 && h("tr", {}, h("td", { colspan: 3, class: "twb-muted" }, `All runs, by ${by}`));
-  const basis = all.audited
-    ? `Shares are corrected by ${counted(all.audited, "answer")} drawn at random.`
-    : "No audit corrects these shares yet, so they include its mistakes.";
   return [
     h("table", { "aria-label": "Runs that show it" }, ...lines.map(row), heading, ...bySide.map(row)),
     h("p", "twb-muted", `It flags ${all.flagged.toLocaleString("en")} of ${counted(all.runs, "run")}. ${basis}`),

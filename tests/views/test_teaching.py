@@ -96,6 +96,17 @@ def test_a_behaviors_share_of_each_side_counts_passing_runs_too(explore):  # noq
     assert [(each["baseline_value"], each["value"]) for each in row["changes"]] == [(0, 1)]
 
 
+def test_the_wide_interval_of_a_first_audit_is_explained(explore):  # noqa: F811
+    explorer = explore(desk())
+    teach(explorer)
+    assert ask(explorer, "behavior_rates", name=NAME)["basis"].startswith("No audit")
+    given = {"id": "audit", "run_id": "a20", "step": 2, "present": False, "purpose": "audit"}
+    ask(explorer, "answer", name=NAME, annotator="ana", answer=given)
+    rates = ask(explorer, "behavior_rates", name=NAME)
+    assert rates["all"]["share_passed_high"] > 0.5
+    assert "about 1 run drawn at random. So few cannot show how many it misses" in rates["basis"]
+
+
 def test_a_saved_behavior_is_in_the_tree_after_a_restart_and_on_next_weeks_logs(explore, tmp_path):  # noqa: F811
     explorer = explore(desk())
     assert teach(explorer)["is_saved"]

@@ -172,7 +172,8 @@ class Behavior:
         DataFrame
             The number of ``runs``, and of those ``flagged`` and ``audited``; then ``share``, ``share_failed``
             and ``share_passed``, each with a 95% interval (``_low``, ``_high``). With no audit of these runs,
-            shares are of flagged runs, and intervals leave out the classifier's errors.
+            shares are of flagged runs, and intervals leave out the classifier's errors. With under about 25
+            audited runs the intervals are wide, since so few cannot show how many it misses.
         """
         classifier, vectors = self._classifier, step_vectors(corpus)
         if by is not None:

@@ -28,6 +28,8 @@ _YES_FROM_SELECTION = 3
 """The selected steps are asked about until so many answers are yes. Then the behaviour chooses."""
 _RECENT, _SPARE = 2, 5
 _MOST_SIDES = 8
+_ENOUGH_AUDITED = 25
+"""With no miss among so many unflagged runs, the share that it misses is still up to a tenth."""
 _CARD = {"length": 520, "before": 200}
 
 
@@ -156,8 +158,10 @@ class TeachPages(Pages):
         behavior, runs = self._learn(self._lesson(name))[1], self._corpus.runs
         by = natural_sides(runs) or ("model" if 1 < runs["model"].nunique() <= _MOST_SIDES else None)
         sides = [] if by is None else rows_in(behavior.rate(self._corpus, by=by))
+        (overall,) = rows_in(behavior.rate(self._corpus))
         return {
-            "all": rows_in(behavior.rate(self._corpus))[0],
+            "all": overall,
+            "basis": _basis(overall["audited"], overall["runs"]),
             "by": by,
             "sides": [side | {"name": side[str(by)] or "unknown"} for side in sides],
         }
@@ -254,3 +258,13 @@ class TeachPages(Pages):
         return f"{counted(elsewhere, 'answer')} about other logs cannot be learnt from here." + (
             " The saved behaviour stays as it is until these logs have as many." * kept
         )
+
+
+def _basis(audited: int, runs: int) -> str:
+    """What the shares rest on. The first audit makes their intervals much wider, which needs explaining."""
+    if not audited:
+        return "No audit corrects these shares yet, so they include its mistakes."
+    corrected = f"Shares are corrected by your answers about {counted(audited, 'run')} drawn at random."
+    if audited >= min(_ENOUGH_AUDITED, runs / 2):
+        return corrected
+    return f"{corrected} So few cannot show how many it misses: the intervals are wide until you answer more."
