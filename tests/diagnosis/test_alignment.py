@@ -4,7 +4,9 @@ from hypothesis import strategies as st
 
 import workbench as wb
 from tests.support import call, corpus, run, say, user
-from workbench.trace.alignment import nearest_passing
+from workbench.corpus import run_record
+from workbench.trace.alignment import Outline, PassingTrials
+from workbench.trace.trace import Trace
 
 
 def rows(steps_a, steps_b):
@@ -92,8 +94,9 @@ def test_the_nearest_passing_run_is_of_the_same_task_and_most_alike():
         run("elsewhere", look(1), look(2), cancel(2), task_id="u", success=True),
         run("no task", look(1), success=False),
     )
-    found = [nearest_passing(runs, name) for name in ("failed", "near", "elsewhere", "no task")]
-    assert found == ["near", "far", None, None]
+    outlines = [Outline(Trace(run_record(runs, name))) for name in ("failed", "near", "elsewhere", "no task")]
+    found = map(PassingTrials(runs).nearest, outlines)
+    assert [each and each.run.run_id for each in found] == ["near", "far", None, None]
 
 
 def test_an_unknown_run_is_named():

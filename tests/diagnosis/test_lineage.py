@@ -16,20 +16,20 @@ def test_the_chain_runs_from_symptom_back_to_the_request():
         call("issue_refund", {"order_id": "A-2291", "to": "card_7741"}, '{"amount": 1064.5}'),
         say("I refunded $1,064.50."),
     )
-    assert steps_of(chain(record, 4)) == [
+    assert steps_of(chain(Trace(record), 4)) == [
         (4, 3, "1,064.50"),
         (3, 2, "card_7741"),
         (2, 1, "C-5081"),
         (1, 0, "A-2291"),
     ]
-    assert chain(record, 0) == []
+    assert chain(Trace(record), 0) == []
 
 
 def test_the_chain_ends_at_a_value_from_nowhere():
     record = run(
         "r", user("Order A-2291"), call("refund", {"order": "A-2291", "to": "card_7714"}, "card_7714")
     )
-    assert steps_of(chain(record, 1)) == [(1, None, "card_7714")]
+    assert steps_of(chain(Trace(record), 1)) == [(1, None, "card_7714")]
 
 
 def test_paths_and_ids_are_recognised_however_they_were_written():

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support import call, run, say, user
+from workbench.trace.trace import Trace
 from workbench.views.captions import told_apart
 from workbench.views.outline import outline_of
 
@@ -28,5 +29,5 @@ def test_sub_agents_that_start_together_are_numbered_by_their_calls(turn, names)
     ]
     spawning = run("r", *steps)
     spawning.steps[2].turn = turn
-    shown = outline_of(spawning, [], None)
+    shown = outline_of(Trace(spawning), None)
     assert [shown["actors"][lane] for lane in shown["outline"]["actor"]] == ["user", "agent", "agent", *names]

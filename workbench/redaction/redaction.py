@@ -31,6 +31,8 @@ _ELLIPSIS = re.compile(rb"\.\.\.(?!\.)|\xe2\x80\xa6")
 _WORD_START = re.compile(rb"(?<![\w\x80-\xff])[\w\x80-\xff]")
 _ABOUT_A_PASSWORD = re.compile(rb"(?i)(?:pass(?:wo?r?d|phrase|code)|secret)\b[^\n\"]*\"?$")
 _LONGEST_CUT = 200
+# In characters, with what an entry itself takes.
+_MOST_REMEMBERED, _ENTRY_SIZE = 2_000_000, 100
 _PLURALS = {IN_ADDRESS: "passwords in addresses", NAMED: "passwords or keys"}
 
 
@@ -51,6 +53,8 @@ class Redaction:
         self._taken: set[str] = set()
         self._addresses: dict[str, tuple[int, int]] = {}
         self._serials: Counter[bool] = Counter()
+        self._recent: dict[tuple[str, int], str] = {}
+        self._recent_size = 0
 
     def summary(self) -> str:
         """A sentence such as "Redacted 12 e-mail addresses and 1 API key."."""
@@ -108,7 +112,16 @@ class Redaction:
 
     def text(self, text: str) -> str:
         """The text, redacted. JSON text stays valid JSON."""
-        return self._replace(text, self._find(text))
+        # An output repeats itself. The result stays the same until another value becomes known.
+        key = text, sum(map(len, self._kinds.maps))
+        if (redacted := self._recent.get(key)) is None:
+            redacted = self._replace(text, self._find(text))
+            self._recent_size += len(text) + _ENTRY_SIZE
+            if self._recent_size > _MOST_REMEMBERED:
+                self._recent, self._recent_size = {}, 0
+            else:
+                self._recent[key] = redacted
+        return redacted
 
     def record(self, record: dict[str, Any]) -> dict[str, Any]:
         """A JSON object, redacted. A password is known by its key, which no single string of it shows."""
@@ -148,7 +161,7 @@ class Redaction:
         if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
             cells = column.to_pylist()
             redacted = {cell: cell and self.text(cell) for cell in dict.fromkeys(cells)}
-            if any(cell is not new for cell, new in redacted.items()):
+            if any(cell != new for cell, new in redacted.items()):
                 return pa.array([redacted[cell] for cell in cells], column.type)
         elif "string" in str(column.type):
             return pa.array([self.value(cell) for cell in column.to_pylist()], column.type)

@@ -1,11 +1,8 @@
 """Choosing the runs that fit in a report, and how much of each."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
-
-import pandas as pd
 
 from workbench.errors import WorkbenchError
 from workbench.report.results import Results, without_folders
@@ -13,7 +10,7 @@ from workbench.views.advice import Row
 from workbench.views.category_counts import category_counts
 from workbench.views.filters import comparable, filterable
 from workbench.views.labelling import labels_in_logs
-from workbench.views.panel import as_json
+from workbench.views.panel import json_text
 from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
 
@@ -28,7 +25,7 @@ _LONGEST_CELL = 300
 
 def script_json(value: Any) -> str:
     """JSON that cannot end the script element that holds it."""
-    return json.dumps(as_json(value), ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    return json_text(value).replace("<", "\\u003c")
 
 
 def _size(value: Any) -> int:
@@ -59,7 +56,9 @@ class Packer:
         self._positions = {run_id: position for position, run_id in enumerate(results.original_ids)}
         runs = filterable(results.corpus.runs)
         runs = runs.assign(source=runs["source"].map(without_folders, na_action="ignore"))
-        self._columns = {str(name): comparable(column) for name, column in runs.items()}
+        columns = {str(name): comparable(column) for name, column in runs.items()}
+        self._kinds = {name: kind for name, (kind, _) in columns.items()}
+        self._cells = {name: column.to_numpy(object, na_value=None) for name, (_, column) in columns.items()}
 
     def screen(self, atlas_room: int) -> Row:
         """All of ``Embedded`` in widgets/report-source.js that does not depend on which runs are kept."""
@@ -70,7 +69,7 @@ class Packer:
         answers["overview"] |= {"name": without_folders(results.corpus.name), "problems": []}
         return {
             "answers": answers,
-            "kinds": {name: kind for name, (kind, _) in self._columns.items()},
+            "kinds": self._kinds,
             "set_keys": results.causes.set_keys,
             "atlas": atlas,
             "drawn": list(map(self._placed, results.corpus.runs["run_id"].iloc[drawn].tolist())),
@@ -157,8 +156,8 @@ class Packer:
         alignment = self._alignment(run_id) if is_compared else None
         return {
             **self._placed(run_id),
-            "row": self._queue.rows(0, 1)[0],
-            "columns": {name: _cell(column, position) for name, (_, column) in self._columns.items()},
+            "row": self._queue.row_of(self._pages.trace_of(run_id).run),
+            "columns": {name: _cut_cell(cells[position]) for name, cells in self._cells.items()},
             "answers": answers | {"labels": self._labels(run_id), "alignment": alignment},
             "steps": steps,
             "images": {},
@@ -169,9 +168,8 @@ class Packer:
         return {**alignment, "other": self._redacted_ids[alignment["other"]]}
 
 
-def _cell(column: pd.Series, position: int) -> Any:
-    (value,) = column.iloc[[position]].tolist()
-    return None if pd.isna(value) else value[:_LONGEST_CELL] if isinstance(value, str) else value
+def _cut_cell(value: Any) -> Any:
+    return value[:_LONGEST_CELL] if isinstance(value, str) else value
 
 
 def _cut(block: Row, length: int) -> Row:

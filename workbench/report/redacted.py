@@ -9,7 +9,7 @@ from functools import lru_cache
 import pandas as pd
 
 from workbench.comparison import Comparison
-from workbench.corpus import Corpus
+from workbench.corpus import Corpus, Run
 from workbench.redaction.redaction import Redaction
 from workbench.views import captions
 from workbench.views.advice import Advice, Row, RowsByRun
@@ -52,15 +52,15 @@ class RedactedCauses:
         self._pages, self._redaction, self._original_ids = pages, redaction, ids
         answers = {**pages.answers("once"), **pages.history.answers("once")}
         self.answers = {name: redaction.value(answer()) for name, answer in answers.items()}
-        runs = corpus.runs.set_index("run_id", drop=False)
+        naming = RowsByRun(corpus.runs, "run_id", "task_id", "task", "trial")
         for example in (example for row in self.answers["causes"]["rows"] for example in row["examples"]):
             # A title is cut short, and the start of a secret cannot always be recognised.
-            (example["title"],) = captions.titles_of(runs.loc[[example["run_id"]]])
+            example["title"] = captions.title_of(Run(**naming.of(example["run_id"])[0]))
         run_sets = pages.run_sets | pages.history.run_sets
         self.set_keys = list(map(redaction.text, run_sets))
         sets = [rows.assign(number=number) for number, rows in enumerate(run_sets.values())]
         members = pd.concat(sets) if sets else pd.DataFrame(columns=["run_id", "number", "step"])
-        self._members = RowsByRun(members, "causes", needs=("number", "step"))
+        self._members = RowsByRun(members, "number", "step")
 
     def cause(self, run_id: str) -> Row | None:
         return self._redaction.value(self._pages.cause(self._original_ids[run_id]))

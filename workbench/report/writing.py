@@ -13,6 +13,7 @@ import pandas as pd
 from workbench.arguments import BehaviorsLike, RulesLike, require_whole
 from workbench.comparison.sides import By
 from workbench.corpus import Corpus, require_corpus
+from workbench.corpus.gc_tuning import fewer_collections
 from workbench.corpus.summary import counted, listed
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.explanation import Explanation, attribution_of
@@ -57,6 +58,7 @@ class Report:
         return self._summary
 
 
+@fewer_collections()
 def write_report(
     corpus: Corpus,
     path: PathLike = "report.html",

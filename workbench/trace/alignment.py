@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from rapidfuzz.distance import Indel, Levenshtein
 
-from workbench.corpus import Corpus, Step, records_by_id, require_corpus, run_record
+from workbench.corpus import Corpus, Run, Step, records_by_id, require_corpus, run_record
 from workbench.corpus.gc_tuning import fewer_collections
 from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.tables import table_of
@@ -24,6 +24,7 @@ ALIGNMENT = pa.schema({"step_a": pa.int64(), "step_b": pa.int64(), "status": TEX
 # cut up by a banded alignment, whose cost follows the number of differences.
 _EXACT_PAIRS = 4_000_000
 _BAND = 64
+_TASKS_KEPT = 32
 # The arguments of these calls are prose, which two trials never word alike.
 _PROSE_KINDS = ("talk", "delegate", "finish")
 
@@ -105,16 +106,30 @@ def align(corpus: Corpus, run_a: str, run_b: str) -> pd.DataFrame:
     return as_frame(table_of(aligned(*(Outline(Trace(run)) for run in runs)), ALIGNMENT))
 
 
-def nearest_passing(corpus: Corpus, run_id: str) -> str | None:
-    """The other passing run of the same task that is most like this run, if there is one."""
-    run = run_record(require_corpus(corpus), run_id)
-    if run.task_id is None:
-        return None
-    runs = corpus.runs
-    passing = runs["run_id"][(runs["task_id"] == run.task_id) & runs["success"] & (runs["run_id"] != run_id)]
-    index = TrialIndex([Outline(Trace(other)) for other in records_by_id(corpus, passing.tolist())])
-    found = index.nearest(Outline(Trace(run)))
-    return found.run.run_id if found else None
+class PassingTrials:
+    """Finds, for a run of a corpus, the other runs of its task that passed."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._index_of = lru_cache(_TASKS_KEPT)(self._index)
+
+    def ids_for(self, run: Run) -> tuple[str, ...]:
+        return tuple(other for other in self._by_task.get(run.task_id, ()) if other != run.run_id)
+
+    def nearest(self, outline: Outline) -> Outline | None:
+        """The one that is most like this run."""
+        return self._index_of(self.ids_for(outline.run)).nearest(outline)
+
+    @cached_property
+    def _by_task(self) -> dict[str | None, list[str]]:
+        runs, by_task = self._corpus.runs, defaultdict(list)
+        passed = runs.loc[runs["success"].isin([True]), ["task_id", "run_id"]].dropna()
+        for task_id, run_id in zip(passed["task_id"].tolist(), passed["run_id"].tolist(), strict=True):
+            by_task[task_id].append(run_id)
+        return by_task
+
+    def _index(self, run_ids: tuple[str, ...]) -> "TrialIndex":
+        return TrialIndex([Outline(Trace(run)) for run in records_by_id(self._corpus, run_ids)])
 
 
 class TrialIndex:

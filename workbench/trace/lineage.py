@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from workbench.corpus import Run, Step
+from workbench.corpus import Step
 from workbench.trace.domains import Topic
 from workbench.trace.text import prose
 from workbench.trace.trace import Call, Trace, leaves
@@ -69,14 +69,14 @@ def links(trace: Trace) -> list[Link]:
     ]
 
 
-def chain(run: Run, step: int) -> list[Link]:
+def chain(trace: Trace, step: int) -> list[Link]:
     """Follow a step's values back, from symptom to cause.
 
     At each step the chain takes a value that came from nowhere if there is one, and else the one
     learned last. It ends at such a value, or at a step that took nothing from an earlier one.
     """
     by_step: dict[int, list[Link]] = {}
-    for link in links(Trace(run)):
+    for link in links(trace):
         # A number with no source was most likely worked out, which is no lead.
         if link.source is not None or link.sort != "number":
             by_step.setdefault(link.step, []).append(link)

@@ -1,13 +1,14 @@
 """What the diagnosis has to say, looked up one run at a time."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from workbench.corpus import Corpus
 from workbench.diagnosis.diagnosis import Diagnosis
-from workbench.errors import WorkbenchError
 
 Row = dict[str, Any]
 NOTABLE = 0.3
@@ -16,28 +17,27 @@ _COVERAGE = 0.8
 
 
 class RowsByRun:
-    """The rows of a frame as dicts, by run. Columns that the frame lacks get their defaults."""
+    """Some columns of a frame as a dict a row, by run."""
 
-    def __init__(self, frame: pd.DataFrame, name: str, *, needs: tuple[str, ...], **defaults: Any) -> None:
-        if not isinstance(frame, pd.DataFrame) or not {"run_id", *needs} <= set(frame.columns):
-            raise WorkbenchError(f"{name} must be a DataFrame with the columns run_id, {', '.join(needs)}.")
-        self._columns = {name: frame[name].array for name in (*needs, *defaults) if name in frame}
-        self._defaults = defaults
-        # Two arrays, where an array for each of 100,000 runs would take a second to make.
-        codes, run_ids = pd.factorize(frame["run_id"])
-        self._numbers = dict(zip(run_ids.tolist(), range(len(run_ids)), strict=True))
-        self._order = np.argsort(codes, kind="stable")
-        self._starts = np.searchsorted(codes[self._order], np.arange(len(run_ids) + 1))
+    def __init__(self, frame: pd.DataFrame, *columns: str) -> None:
+        self._run_ids, self._frame = frame["run_id"], frame[list(columns)]
 
     def of(self, run_id: str) -> list[Row]:
-        if (number := self._numbers.get(run_id)) is None:
+        rows, numbers, starts = self._index
+        if (number := numbers.get(run_id)) is None:
             return []
-        rows = self._order[self._starts[number] : self._starts[number + 1]]
-        values = zip(*(column.take(rows).tolist() for column in self._columns.values()), strict=True)
-        known = [
-            {k: v for k, v in zip(self._columns, row, strict=True) if not _is_missing(v)} for row in values
-        ]
-        return [dict.fromkeys(self._columns) | self._defaults | row for row in known]
+        return rows[starts[number] : starts[number + 1]].to_pylist()
+
+    @cached_property
+    def _index(self) -> tuple[pa.Table, dict[str, int], list[int]]:
+        """The rows with each run's together, since Arrow slices many times as fast as pandas takes."""
+        codes, run_ids = pd.factorize(self._run_ids)
+        rows = pa.table({name: pa.array(column) for name, column in self._frame.items()})
+        if (np.diff(codes) < 0).any():
+            rows = rows.take(order := np.argsort(codes, kind="stable"))
+            codes = codes[order]
+        starts = np.searchsorted(codes, np.arange(len(run_ids) + 1)).tolist()
+        return rows, dict(zip(run_ids.tolist(), range(len(run_ids)), strict=True)), starts
 
 
 class Advice:
@@ -48,9 +48,8 @@ class Advice:
         self._calibrated = localizer if localizer is not None and localizer.calibrated else None
         self.findings, self.suspects = diagnosis.findings, diagnosis.suspects
         shown = ("step", "check", "title", "message", "severity", "evidence", "quote", "uses_reference")
-        self._findings = RowsByRun(self.findings, "findings", needs=shown)
-        ranked = ("step", "rank", "reason", "score", "stands_out")
-        self._suspects = RowsByRun(self.suspects, "suspects", needs=ranked)
+        self._findings = RowsByRun(self.findings, *shown)
+        self._suspects = RowsByRun(self.suspects, "step", "rank", "reason", "score", "stands_out")
 
     def findings_of(self, run_id: str) -> list[Row]:
         """``Finding`` of widgets/types.js, the gravest of each step first."""
@@ -74,7 +73,7 @@ class Advice:
         if self._calibrated is None or not self._suspects.of(run_id):
             return None
         ranges = self._calibrated.predict_range(trials_of(self._corpus, run_id), coverage=_COVERAGE)
-        rows = RowsByRun(ranges, "ranges", needs=("first", "last")).of(run_id)
+        rows = RowsByRun(ranges, "first", "last").of(run_id)
         return {**rows[0], "coverage": _COVERAGE} if rows else None
 
 
@@ -83,7 +82,3 @@ def trials_of(corpus: Corpus, run_id: str) -> Corpus:
     alone = corpus.filter([run_id])
     task_id = alone.runs["task_id"].iloc[0]
     return alone if pd.isna(task_id) else corpus.filter(corpus.runs["task_id"] == task_id)
-
-
-def _is_missing(value: Any) -> bool:
-    return pd.api.types.is_scalar(value) and pd.isna(value)

@@ -35,9 +35,9 @@ class Block:
     name: str | None = None
 
     def beginning(self, length: int = SENT_AHEAD) -> dict[str, Any]:
-        shown = {"text": _without_terminal_codes(self.text[:length]), "whole": len(self.text) <= length}
+        shown = {"text": without_colours(self.text[:length]), "whole": len(self.text) <= length}
         if (gist := self.gist) != self.text:
-            shown["gist"] = _without_terminal_codes(gist[:SENT_AHEAD])
+            shown["gist"] = without_colours(gist[:SENT_AHEAD])
         return {"role": self.role, "style": self.style, "name": self.name, "size": self.size, **shown}
 
     @property
@@ -54,7 +54,7 @@ class Block:
             start = 0 if match.end() < _PART else max(0, match.start() - _PART // 10)
         end, length = min(start + _PART, len(self.text)), len(self.text)
         return {
-            "text": _without_terminal_codes(self.text[start:end]),
+            "text": without_colours(self.text[start:end]),
             "start": start,
             "previous": max(0, start - _PART) if start else None,
             "next": end if end < length else None,
@@ -90,7 +90,7 @@ def summary_of(signature: str, blocks: list[Block]) -> str:
     """A step in one line."""
     said = [block.gist[:_LONGEST_SUMMARY] for block in blocks if block.role != "result"]
     arguments = signature[1:-1].removesuffix("…").removesuffix(", ")
-    words = _without_terminal_codes(" ".join([arguments, *said])).split()
+    words = without_colours(" ".join([arguments, *said])).split()
     return " ".join(words)[:_LONGEST_SUMMARY]
 
 
@@ -158,7 +158,3 @@ def _indented(text: str) -> str:
         else:
             pieces.append(": " if token == ":" else token)
     return "".join(pieces)
-
-
-def _without_terminal_codes(text: str) -> str:
-    return without_colours(text)

@@ -63,8 +63,8 @@ class CausePages(Pages):
         self._graded = int(why.corpus.runs["success"].count())
         shown = ("source", "cause", "detail", "step", "evidence", "basis", "uses_reference")
         self._explained = why.runs[why.runs["basis"].notna()]
-        self._naming = RowsByRun(self._runs, "runs", needs=("task_id", "task", "trial", "group", "model"))
-        self._by_run = RowsByRun(self._explained, "causes", needs=shown)
+        self._naming = RowsByRun(self._runs, "task_id", "task", "trial", "group", "model")
+        self._by_run = RowsByRun(self._explained, *shown)
 
     def within(self, scope: frozenset[str] | None) -> "CausePages":
         """The same causes, counted among some runs. Sides are not compared: the scope may favour one."""

@@ -11,6 +11,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from workbench.corpus import Corpus
+from workbench.corpus.schema import LABELS
 from workbench.errors import WorkbenchError
 from workbench.labels import LabelStore, Taxonomy
 from workbench.labels.changes import require_run
@@ -30,8 +31,13 @@ _WATCH_EVERY_S = 1.0
 
 def labels_in_logs(corpus: Corpus, taxonomy: Taxonomy | None = None) -> Callable[[str], list[Row]]:
     """Looks up the labels that came with a run, as ``Label`` of widgets/types.js."""
-    rows = RowsByRun(corpus.labels, "labels", needs=_PLAIN, note="", annotator="unnamed", editable=False)
-    return lambda run_id: [_with_category_name(row, taxonomy) for row in rows.of(run_id)]
+    rows = RowsByRun(corpus.labels.reindex(columns=LABELS.names), *_PLAIN, "note", "annotator")
+
+    def shown(label: Row) -> Row:
+        label |= {"note": label["note"] or "", "annotator": label["annotator"] or "unnamed"}
+        return _with_category_name(label | {"editable": False}, taxonomy)
+
+    return lambda run_id: list(map(shown, rows.of(run_id)))
 
 
 class Labelling:

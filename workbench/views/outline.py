@@ -3,19 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-from workbench.corpus import Run, Step
+from workbench.corpus import Step
 from workbench.detectors.episodes import episodes_of
-from workbench.trace.effects import Action
 from workbench.trace.trace import Trace
 
 _FOLDS_FROM = 80
 """A run with fewer steps is read faster than unfolded."""
 
 
-def outline_of(run: Run, actions: Sequence[Action], findings: list[dict[str, Any]] | None) -> dict[str, Any]:
+def outline_of(trace: Trace, findings: list[dict[str, Any]] | None) -> dict[str, Any]:
     """``actors``, ``by_state``, ``episodes`` and ``outline`` of ``RunData`` in widgets/types.js."""
-    steps = run.steps
-    episodes = _episodes(run, findings) if len(steps) >= _FOLDS_FROM else []
+    steps = trace.steps
+    episodes = _episodes(trace, findings) if len(steps) >= _FOLDS_FROM else []
     requests = {each["first"] for each in episodes if each["kind"] == "request"}
     names = _actor_names(steps)
     actors = sorted(dict.fromkeys(names), key=lambda name: (name != "system", name != "user"))
@@ -29,7 +28,7 @@ def outline_of(run: Run, actions: Sequence[Action], findings: list[dict[str, Any
         "outline": {
             "kind": [step.kind for step in steps],
             "actor": [lanes[name] for name in names],
-            "parent": _parents_by_state(run, actions, requests) if by_state else [s.parent for s in steps],
+            "parent": _parents_by_state(trace, requests) if by_state else [s.parent for s in steps],
             "error": [step.has_failed for step in steps],
             "start": [None if s.started_at is None else round(s.started_at - began, 3) for s in steps],
             "duration": [step.duration_s for step in steps],
@@ -57,19 +56,19 @@ def _actor_names(steps: Sequence[Step]) -> list[str]:
     return [numbered.get((name, call), name) for name, call in zip(names, under, strict=True)]
 
 
-def _episodes(run: Run, findings: list[dict[str, Any]] | None) -> list[dict[str, Any]]:
+def _episodes(trace: Trace, findings: list[dict[str, Any]] | None) -> list[dict[str, Any]]:
     """A reader who is shown no findings gets the requests alone, with no word on how they went."""
-    found = episodes_of(Trace(run), [(each["step"], each["check"]) for each in findings or ()])
+    found = episodes_of(trace, [(each["step"], each["check"]) for each in findings or ()])
     if findings is None:
         found = [each._replace(resolved=None) for each in found if each.kind == "request"]
     return [each._asdict() | {"spent": each.spent._asdict()} for each in found] if len(found) > 1 else []
 
 
-def _parents_by_state(run: Run, actions: Sequence[Action], requests: set[int]) -> list[int | None]:
+def _parents_by_state(trace: Trace, requests: set[int]) -> list[int | None]:
     """Each change opens a node. The first step of a request stands for the state that it began in."""
     parents: list[int | None] = []
     state = None
-    for step, action in zip(run.steps, actions, strict=True):
+    for step, action in zip(trace.steps, trace.actions, strict=True):
         opens = state is None or step.step in requests or (action.changes_state and not step.is_error)
         parents.append(None if opens else state)
         if opens and step.kind != "system":

@@ -159,7 +159,14 @@ def without_kernel(summary: str) -> dict[str, str]:
     return {"text/plain": summary, "text/html": html}
 
 
-def as_json(answer: Any) -> Any:
+def json_text(answer: Any) -> str:
     """An answer as a browser can parse it: no NaN, and no half of a surrogate pair."""
-    text = json.dumps(answer, ensure_ascii=False).encode(errors="replace")
-    return json.loads(text, parse_constant=lambda _: None)
+    try:
+        text = json.dumps(answer, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    except ValueError:
+        return json_text(json.loads(json.dumps(answer), parse_constant=lambda _: None))
+    return text.encode(errors="replace").decode()
+
+
+def as_json(answer: Any) -> Any:
+    return json.loads(json_text(answer))

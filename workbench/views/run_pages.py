@@ -10,9 +10,7 @@ from typing import Any
 from workbench.corpus import Corpus, Run, read_image, run_record
 from workbench.errors import WorkbenchError
 from workbench.trace import lineage
-from workbench.trace.actions import classify
-from workbench.trace.alignment import Outline, aligned, nearest_passing
-from workbench.trace.effects import Action
+from workbench.trace.alignment import Outline, PassingTrials, aligned
 from workbench.trace.trace import Trace
 from workbench.views import captions
 from workbench.views.advice import Advice, Row
@@ -62,12 +60,13 @@ class RunPages(Pages):
         self._corpus = corpus
         self._advise = advise
         self._against, self._cause_of = against, cause_of
-        self._opened = lru_cache(maxsize=6)(self._open)
+        self._passing = PassingTrials(corpus)
+        self.trace_of = lru_cache(maxsize=6)(lambda run_id: Trace(run_record(corpus, run_id)))
 
     @request(recorded="per run")
     def run(self, run_id: str) -> Row:
         """``RunData`` of widgets/types.js."""
-        run, actions = self._opened(run_id)
+        run = (trace := self.trace_of(run_id)).run
         task, advice = run.task or "", self._advice_on(run)
         return {
             "run_id": run_id,
@@ -78,8 +77,9 @@ class RunPages(Pages):
             "facts": captions.facts_of(run),
             "cause": self._cause_of(run_id),
             "expected": _expected(run.reference or {}),
-            "has_passing_trial": self._advise is not None and self._has_counterpart(run),
-            **outline_of(run, actions, advice["findings"]),
+            "has_passing_trial": self._advise is not None
+            and bool(self._against or self._passing.ids_for(run)),
+            **outline_of(trace, advice["findings"]),
             **advice,
         }
 
@@ -87,7 +87,7 @@ class RunPages(Pages):
     def steps(self, run_id: str, start: int, count: int) -> list[Row]:
         """``StepData`` of widgets/types.js."""
         page = []
-        for step in self._opened(run_id)[0].steps[start : start + count]:
+        for step in self.trace_of(run_id).steps[start : start + count]:
             signature, blocks = blocks_of(step)
             page.append(
                 {
@@ -103,14 +103,14 @@ class RunPages(Pages):
     @request(recorded="per run")
     def chain(self, run_id: str) -> list[Row]:
         """``Link`` of widgets/types.js, from the top suspect back. It is slow, so it waits to be asked."""
-        run = self._opened(run_id)[0]
-        suspects = self._advice_on(run)["suspects"]
-        links = lineage.chain(run, suspects[0]["step"]) if suspects else []
+        trace = self.trace_of(run_id)
+        suspects = self._advice_on(trace.run)["suspects"]
+        links = lineage.chain(trace, suspects[0]["step"]) if suspects else []
         return [{"step": link.step, "source": link.source, "value": link.value} for link in links]
 
     @request()
     def block(self, run_id: str, step: int, index: int, start: int = 0, around: str | None = None) -> Row:
-        return blocks_of(self._opened(run_id)[0].steps[step])[1][index].part(start, around)
+        return blocks_of(self.trace_of(run_id).steps[step])[1][index].part(start, around)
 
     @request()
     def find(self, run_id: str, text: str) -> list[int]:
@@ -119,7 +119,7 @@ class RunPages(Pages):
     @request()
     def image(self, run_id: str, step: int, index: int) -> str:
         """A screenshot as a ``data:`` address."""
-        data = read_image(self._corpus, (self._opened(run_id)[0].steps[step].images or [])[index])
+        data = read_image(self._corpus, (self.trace_of(run_id).steps[step].images or [])[index])
         for subtype, signature in _IMAGE_TYPES.items():
             if signature.match(data):
                 return f"data:image/{subtype};base64,{base64.b64encode(data).decode()}"
@@ -127,21 +127,11 @@ class RunPages(Pages):
 
     @request()
     def alignment(self, run_id: str) -> Row:
-        other = self._against or nearest_passing(self._corpus, run_id)
+        own = Outline(self.trace_of(run_id))
+        other = Outline(self.trace_of(self._against)) if self._against else self._passing.nearest(own)
         if other is None:
             raise WorkbenchError("No other run of this task passed.")
-        rows = aligned(*(Outline(Trace(self._opened(each)[0])) for each in (run_id, other)))
-        return {"other": other, "pairs": [row._asdict() for row in rows]}
-
-    def _open(self, run_id: str) -> tuple[Run, list[Action]]:
-        run = run_record(self._corpus, run_id)
-        return run, classify(run)
-
-    def _has_counterpart(self, run: Run) -> bool:
-        if self._against or run.task_id is None:
-            return bool(self._against)
-        runs = self._corpus.runs
-        return int(runs["success"][runs["task_id"] == run.task_id].sum()) > bool(run.success)
+        return {"other": other.run.run_id, "pairs": [row._asdict() for row in aligned(own, other)]}
 
     def _advice_on(self, run: Run) -> Row:
         if self._advise is None:

@@ -43,7 +43,7 @@ class RunQueue(Pages):
         matches: pd.DataFrame | None = None,
     ) -> None:
         """``matches`` has ``run_id``, ``step`` and the ``quote`` to mark, the best of each run first."""
-        self._matches = None if matches is None else RowsByRun(matches, "matches", needs=("step", "quote"))
+        self._matches = None if matches is None else RowsByRun(matches, "step", "quote")
         self.run_ids = list(run_ids)
         self._positions = {run_id: position for position, run_id in enumerate(run_ids)}
         self._opening_steps = opening_steps or {}
@@ -87,21 +87,21 @@ class RunQueue(Pages):
 
     @request("runs")
     def rows(self, start: int, count: int) -> list[Row]:
+        runs, progress = records_by_id(self._corpus, self.run_ids[start : start + count]), self._progress()
+        return [self.row_of(run) | {"progress": progress.get(run.run_id)} for run in runs]
+
+    def row_of(self, run: Run) -> Row:
         """``RunRow`` of widgets/types.js."""
-        progress = self._progress()
-        return [
-            {
-                "run_id": run.run_id,
-                "title": captions.title_of(run),
-                "model": self._side_names.get(run.group or run.model or "", ""),
-                "verdict": captions.verdict_of(run),
-                "cells": self._cells(run),
-                "opens_at": self.opening_step(run.run_id),
-                "progress": progress.get(run.run_id),
-                **self._best_match(run),
-            }
-            for run in records_by_id(self._corpus, self.run_ids[start : start + count])
-        ]
+        return {
+            "run_id": run.run_id,
+            "title": captions.title_of(run),
+            "model": self._side_names.get(run.group or run.model or "", ""),
+            "verdict": captions.verdict_of(run),
+            "cells": self._cells(run),
+            "opens_at": self.opening_step(run.run_id),
+            "progress": None,
+            **self._best_match(run),
+        }
 
     def _best_match(self, run: Run) -> Row:
         if not (matches := self.matches(run.run_id)):

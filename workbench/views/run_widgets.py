@@ -8,7 +8,7 @@ import pandas as pd
 from workbench.corpus import Corpus, require_corpus, run_record
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.errors import WorkbenchError
-from workbench.trace.alignment import nearest_passing
+from workbench.trace.alignment import PassingTrials
 from workbench.views import captions
 from workbench.views.advice import Advice, trials_of
 from workbench.views.labelling import labels_in_logs
@@ -111,8 +111,7 @@ class SideBySide(_RunWidget):
     """
 
     def __init__(self, corpus: Corpus, run_id: str, other: str | None = None) -> None:
-        if other is not None:
-            run_record(require_corpus(corpus), other)
-        elif nearest_passing(corpus, run_id) is None:
+        run = run_record(require_corpus(corpus), run_id if other is None else other)
+        if other is None and not PassingTrials(corpus).ids_for(run):
             raise WorkbenchError(f"No other run of the task of {run_id} passed. Name a run to compare with.")
         super().__init__("compare", corpus, run_id, other)
