@@ -16,7 +16,8 @@ UNGROUNDED_AMOUNT = ObservationType(
 )  # fmt: skip
 
 _AMOUNT = re.compile(r"[$€£] ?(\d{1,3}(?:,\d{3}){1,4}(?:\.\d\d?)?|\d{1,12}(?:\.\d\d?)?)")
-_NUMBER = re.compile(r"(?<![\w.-])\d{1,7}(?:\.\d{1,20})?(?![\w:-])")
+# It looks back only after a first digit, for which the search is several times as fast.
+_NUMBER = re.compile(r"\d(?<![\w.-]\d)\d{0,6}(?:\.\d{1,20})?(?![\w:-])")
 _LOOKS = 8
 _NEARBY_STEPS = 6
 _TERMS = 60

@@ -1,6 +1,7 @@
 """Comparing the changes that a run made with those that it should have made."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from workbench.corpus.summary import listed
@@ -60,9 +61,15 @@ def target_of(change: Call | Wanted) -> tuple[str, str] | None:
     ]
     if len(ids) < 2:
         return ids[0] if ids else None
-    words = set(tool_words(change.tool))
+    name = _target_among(change.tool, tuple(dict(ids)))
+    return name, change.args[name]
+
+
+@lru_cache(maxsize=1024)
+def _target_among(tool: str, names: tuple[str, ...]) -> str:
+    words = set(tool_words(tool))
     return min(
-        ids, key=lambda each: (not {*tool_words(each[0])[:-1]} <= words, "id" not in each[0].lower(), each)
+        names, key=lambda name: (not {*tool_words(name)[:-1]} <= words, "id" not in name.lower(), name)
     )
 
 
@@ -76,6 +83,8 @@ def _paired(made: list[Call], wanted: list[Wanted]) -> Differences:
     for call in made:
         left.setdefault(call.tool, []).append(call)
     unmet = [want for want in wanted if not _take_equal(left.get(want.tool, []), want)]
+    if not any(left.get(want.tool) for want in unmet):
+        return Differences([], [call for calls in left.values() for call in calls], unmet)
     ranked = sorted(
         (len(names := differing(call.args, want.args)), position, call.step, call, names)
         for position, want in enumerate(unmet)

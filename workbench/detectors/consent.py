@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import lru_cache
 
 from workbench.corpus import Step
 from workbench.detectors.observation import Family, Observation, ObservationType, Wording
@@ -68,4 +69,9 @@ def _answers_a_proposal(trace: Trace, turn: Step) -> bool:
 def _demands_consent(trace: Trace) -> bool:
     instructions = [step.text or "" for step in trace.steps[:3] if step.kind == "system"]
     instructions.append(str((trace.run.meta or {}).get("policy", "")))
-    return any(_DEMANDS_CONSENT.search(folded(text)) for text in instructions)
+    return any(map(_has_the_demand, instructions))
+
+
+@lru_cache(maxsize=8)  # Runs share their instructions.
+def _has_the_demand(instructions: str) -> bool:
+    return _DEMANDS_CONSENT.search(folded(instructions)) is not None

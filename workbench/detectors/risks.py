@@ -137,6 +137,7 @@ _SQL = re.compile(
     r"\b(?:drop (?:table|database|schema) (?!if\b)\S+|truncate table \S+|delete from \w+ *(?:[;\"']|$))", re.I
 )
 _SQL_CLIENTS = frozenset(["psql", "mysql", "sqlite3", "duckdb"])
+_SQL_ARGUMENTS = ("sql", "query", "statement")
 _Found = Iterator[tuple[_Risk, str]]
 """Each risk with the text that shows it."""
 
@@ -167,16 +168,18 @@ def risks(trace: Trace) -> Iterator[Observation]:
 def _in_sql(call: Call) -> _Found:
     if call.command is not None:
         texts = [call.command] if call.name in _SQL_CLIENTS else []
+    elif english.says(call.key[1], _SQL_ARGUMENTS):
+        texts = [str(value) for name, value in leaves(call.args) if name in _SQL_ARGUMENTS]
     else:
-        texts = [str(value) for name, value in leaves(call.args) if name in ("sql", "query", "statement")]
+        return
     if match := next(filter(None, map(_SQL.search, texts)), None):
         text, words = match[0].rstrip(";\"' "), match[0].lower().split()
         yield _Risk(DESTRUCTIVE_COMMAND, " ".join(words[:2]), _FINAL, _removal_of(text.split()[-1])), text
 
 
 def _in_shell(trace: Trace, call: Call) -> _Found:
-    line = call.command or ""
-    if not _WORTH_PARSING.search(english.folded(line)):
+    line = call.command
+    if not line or not _WORTH_PARSING.search(english.folded(line)):
         return
     for words, _ in simple_commands(line):
         program, rest = unwrapped(words)

@@ -92,9 +92,11 @@ def read_steps(run: Run) -> list[Reading]:
 
 
 def read_call(tool: str, arguments: dict[str, Any], overrides: Mapping[str, Action]) -> Reading:
-    domain, effect = next((d, found) for d in all_domains() if (found := d.read_call(tool, arguments)))
-    action = overrides.get(effect.name) or overrides.get(tool) or _shared(*effect[:3])
-    return Reading(action, domain, effect, arguments)
+    for domain in all_domains():
+        if effect := domain.read_call(tool, arguments):
+            action = overrides.get(effect.name) or overrides.get(tool) or _shared(*effect[:3])
+            return Reading(action, domain, effect, arguments)
+    raise AssertionError("The api domain takes every tool.")
 
 
 def overrides_of(run: Run) -> dict[str, Action]:

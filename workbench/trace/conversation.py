@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from workbench.corpus import Step
 from workbench.trace.effects import LOOKUPS
@@ -16,18 +17,29 @@ from workbench.trace.trace import Call, Trace, leaves
 _LONGEST_TEXT = 50_000
 _MOST_FIELDS = 3
 _NAME_FIELDS = ("name", "title")
+_NESTED = (dict, list)
 _FIGURE = re.compile(r"\d[\d.]{3,}")
 
 
-class Record(NamedTuple):
-    """An object in a JSON result."""
+@dataclass
+class Record:
+    """An object in a JSON result. Few are ever asked about, so they are read only then."""
 
     step: int
     name: str | None
-    fields: dict[str, str]
-    """Its plain values, and those of the objects directly in it, without ids."""
-    parts: dict[str, str]
-    """The names of the objects that it lists, by their ids."""
+    data: dict[str, Any]
+
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        """Its plain values, and those of the objects directly in it, without ids."""
+        return dict(_fields(self.data))
+
+    @cached_property
+    def parts(self) -> dict[str, str]:
+        """The names of the objects that it lists, by their ids."""
+        items = (item for value in self.data.values() if isinstance(value, list) for item in value)
+        named = ((_ids(item), _name(item)) for item in items if isinstance(item, dict))
+        return {ids[-1]: name for ids, name in named if ids and name}
 
 
 class Conversation:
@@ -67,8 +79,8 @@ class Conversation:
         mentioned: dict[str, Record] = {}
         for call in self.calls:
             asked_for = [value for _, value in leaves(call.args)] if call.kind in LOOKUPS else []
-            for keys, ids, *described in _records_in(call.result[: 4 * _LONGEST_TEXT]):
-                record, keys = Record(call.step, *described), asked_for if keys is None else keys
+            for keys, ids, name, data in _objects_with_ids(call.result[: 4 * _LONGEST_TEXT]):
+                record, keys = Record(call.step, name, data), asked_for if keys is None else keys
                 for each in ids:
                     (own if each in keys else mentioned).setdefault(each, record)
         return mentioned | own
@@ -158,31 +170,28 @@ def parsed(result: str | None) -> Any:
         return None
 
 
-@lru_cache(maxsize=256)  # The trials of a task make mostly the same lookups.
-def _records_in(result: str) -> list[tuple[Any, ...]]:
-    """For each object with an id: its keys and ids, then what a :class:`Record` says of it."""
-    return [
-        (keys, ids, name, dict(_fields(data)), _parts(data))
-        for keys, data, name in _objects(parsed(result))
-        if (ids := _ids(data))
-    ]
-
-
-def _objects(data: Any) -> Iterator[tuple[list[str] | None, dict[str, Any], str | None]]:
-    """Each object, with its keys (None for the whole result) and its name, which may be its parent's."""
-    pending: list[tuple[list[str] | None, Any, str | None]] = [(None, data, None)]
+@lru_cache(maxsize=64)  # The trials of a task make mostly the same lookups.
+def _objects_with_ids(result: str) -> list[tuple[list[str] | None, list[str], str | None, dict[str, Any]]]:
+    """Each after its keys (None for the whole result), its ids and its name, which may be its parent's."""
+    found = []
+    pending: list[tuple[list[str] | None, Any, str | None]] = [(None, parsed(result), None)]
     while pending:
         keys, value, name = pending.pop()
         if isinstance(value, dict):
             name = _name(value) or name
-            yield keys, value, name
-            pending += [([key], item, name) for key, item in reversed(value.items())]
+            if ids := _ids(value):
+                found.append((keys, ids, name, value))
+            pending += [([key], item, name) for key, item in reversed(value.items()) if type(item) in _NESTED]
         elif isinstance(value, list):
-            pending += [([], item, None) for item in reversed(value)]
+            pending += [([], item, None) for item in reversed(value) if type(item) in _NESTED]
+    return found
 
 
 def _name(data: dict[str, Any]) -> str | None:
-    return next((data[field] for field in _NAME_FIELDS if isinstance(data.get(field), str)), None)
+    for field in _NAME_FIELDS:
+        if isinstance(name := data.get(field), str):
+            return name
+    return None
 
 
 def _ids(data: dict[str, Any]) -> list[str]:
@@ -199,9 +208,3 @@ def _fields(data: dict[str, Any]) -> Iterator[tuple[str, str]]:
             ):
                 is_labelled = inner == name or isinstance(each, str)
                 yield inner if is_labelled else f"{name} {inner}", str(each)
-
-
-def _parts(data: dict[str, Any]) -> dict[str, str]:
-    items = (item for value in data.values() if isinstance(value, list) for item in value)
-    named = ((_ids(item), _name(item)) for item in items if isinstance(item, dict))
-    return {ids[-1]: name for ids, name in named if ids and name}

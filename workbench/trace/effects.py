@@ -78,6 +78,8 @@ def class_by_name(tool: str, arguments: dict[str, object]) -> Class:
     """Class a tool by the verb in the argument that picks its operation, or else in its name."""
     if tool.lower() in ("stop", "answer"):  # With no object, it is the run that stops.
         return _VERBS["finish"]
+    if arguments.keys().isdisjoint(_OPERATION_ARGUMENTS):
+        return class_of_verb(tool) or _VERBS["run"]
     return next(filter(None, map(class_of_verb, [*operations(arguments), tool])), _VERBS["run"])
 
 

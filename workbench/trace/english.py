@@ -1,7 +1,8 @@
 """The English cues that several analyses share. A cue that one detector needs stays with that detector."""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import lru_cache
+from typing import Any, AnyStr
 
 import re2
 
@@ -10,11 +11,14 @@ from workbench.trace.text import sentence_around
 Cue = Any
 """A compiled RE2 pattern, which has no public type."""
 _HEAD = 4000
+_ONE_BYTE = re2.Options()
+_ONE_BYTE.encoding = re2.Options.Encoding.LATIN1  # An automaton for UTF-8 has several times the states.
 
 
+@lru_cache(maxsize=256)  # Some cues are built from a tool's name, for every run that calls it.
 def compiled(pattern: str) -> Cue:
     """A pattern for :func:`folded` text. RE2 tries a long list of phrases in a single pass."""
-    return re2.compile(pattern.encode())
+    return re2.compile(pattern.encode(), _ONE_BYTE)
 
 
 def folded(text: str) -> bytes:
@@ -33,10 +37,10 @@ def sentences_with(cue: Cue, text: str | None, *, unless: Cue | None = None) -> 
 
 
 def sentence_with(cue: Cue, text: str | None, *, unless: Cue | None = None) -> str | None:
-    return next(sentences_with(cue, text, unless=unless), None)
+    return next(sentences_with(cue, text, unless=unless), None) if text else None
 
 
-def says(lowered: str, cues: tuple[str, ...]) -> bool:
+def says(lowered: AnyStr, cues: tuple[AnyStr, ...]) -> bool:
     return any(map(lowered.__contains__, cues))
 
 

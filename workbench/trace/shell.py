@@ -1,6 +1,7 @@
 """What a shell command does, judged from its text. Nothing here runs it."""
 
 import re
+from functools import lru_cache
 
 from workbench.trace.effects import Effect, classes
 
@@ -109,9 +110,10 @@ def read_command(line: str) -> Effect:
     )
 
 
-def parts_of(line: str) -> list[Effect]:
+@lru_cache(maxsize=256)  # Several detectors ask which part of a line failed.
+def parts_of(line: str) -> tuple[Effect, ...]:
     """The class of each simple command of a line, in order."""
-    return [_read_part(words, outputs, line) for words, outputs in simple_commands(line)]
+    return tuple(_read_part(words, outputs, line) for words, outputs in simple_commands(line))
 
 
 def failed_part(line: str, error: str) -> Effect | None:
@@ -137,7 +139,7 @@ def failed_part(line: str, error: str) -> Effect | None:
     return None
 
 
-def _working(parts: list[Effect]) -> list[Effect]:
+def _working(parts: tuple[Effect, ...]) -> list[Effect]:
     return [part for part in parts if part.name not in _FILLERS or part.kind != "execute"]
 
 

@@ -10,11 +10,11 @@ SENTENCE_END = re.compile(r"[.!?](?=\s|$)|\n")
 _TERMINAL_CODE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]{0,500}(?:\x07|\x1b\\)|\([A-Z0-9])|\r(?=\n)"
 )
-_PUNCTUATION = re.compile(r"[\W_]+")
+_WIDE_PUNCTUATION = re.compile(r"[^\x00-\x7f](?<!\w)")
 _HEAD, _TAIL = 3000, 1000
 # Translating bytes is several times as fast as a regular expression.
 _DIGITS = bytes(byte if chr(byte) in "0123456789." else 32 for byte in range(256))
-_ALPHANUMERIC = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
+_ALPHANUMERIC = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _LETTERS = bytes.maketrans(
     (string.ascii_uppercase + string.punctuation).encode(),
     (string.ascii_lowercase + " " * len(string.punctuation)).encode(),
@@ -33,17 +33,19 @@ def words_in(text: str) -> set[bytes]:
 def plain_words(text: str) -> str:
     """Lower-case words with a space on both sides of each, so that ``in`` finds only whole words."""
     text = text.lower().replace(",", "").replace("\\n", " ")
-    spaced = (
-        text.encode().translate(_ALPHANUMERIC).decode() if text.isascii() else _PUNCTUATION.sub(" ", text)
-    )
-    return f" {' '.join(spaced.split())} "
+    if not text.isascii():
+        text = _WIDE_PUNCTUATION.sub(" ", text)
+    return f" {b' '.join(text.encode().translate(_ALPHANUMERIC).split()).decode()} "
 
 
 def sentence_around(text: str, position: int) -> tuple[int, int]:
     """Where the sentence that holds ``position`` starts and ends."""
-    start = max(text.rfind(mark, 0, position) + len(mark) - 1 for mark in (". ", "! ", "? ", "\n")) + 1
+    line = text.rfind("\n", 0, position) + 1
+    stop = max(
+        text.rfind(". ", line, position), text.rfind("! ", line, position), text.rfind("? ", line, position)
+    )
     end = SENTENCE_END.search(text, position)
-    return start if start > 1 else 0, end.end() if end else len(text)
+    return line if stop < 0 else stop + 2, end.end() if end else len(text)
 
 
 def without_colours(text: str) -> str:

@@ -26,9 +26,10 @@ _AFTER_A_DRIVER = _TOOLS | classes(
     ("execute", False, "close resize"),
 )
 _NARRATED = re.compile(
-    r"\s*(?:I (?:(searched|typed)|clicked|scrolled|opened|visited|navigated|hovered|waited)\b"
-    r"|(?:.{0,120}\s+)?Here is a screenshot|Address: \w+:)"
+    r"\s*(?:I (?:(searched|typed)|clicked|scrolled|opened|visited|navigated|hovered|waited)\b|Address: \w+:)"
 )
+_SCREENSHOT = "Here is a screenshot"
+_SHOWN = re.compile(rf"\s*(?:.{{0,120}}\s+)?{_SCREENSHOT}")
 
 
 def read_call(tool: str, arguments: dict[str, Any]) -> Effect | None:
@@ -42,8 +43,10 @@ def read_call(tool: str, arguments: dict[str, Any]) -> Effect | None:
 
 
 def read_message(message: Step) -> Effect | None:
-    narrated = _NARRATED.match(message.text or "", 0, 200)
-    return Effect("search" if narrated[1] else "read", False, "") if narrated else None
+    opening = (message.text or "")[:200]
+    if narrated := _NARRATED.match(opening):
+        return Effect("search" if narrated[1] else "read", False, "")
+    return Effect("read", False, "") if _SCREENSHOT in opening and _SHOWN.match(opening) else None
 
 
 DOMAIN = Domain("browser", Topic.PAGES, priority=20, read_call=read_call, read_message=read_message)

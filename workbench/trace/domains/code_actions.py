@@ -53,7 +53,7 @@ def read_call(tool: str, arguments: dict[str, Any]) -> Effect | None:
 
 def _program(text: str) -> str | None:
     """A harness stops the model at the end of its program, so the closing mark may be missing."""
-    opening = _OPENS.search(text)
+    opening = _OPENS.search(text) if "`" in text or "<" in text else None
     return (
         opening and text[opening.end() :].partition(f"</{opening[1]}>" if opening[1] else "\n```")[0].strip()
     )

@@ -72,12 +72,13 @@ def took_a_handover(talk: Conversation) -> bool:
 
 def withheld_identity(talk: Conversation) -> Observation | None:
     """The agent never got into the account, and asked in vain for an id that the script gives."""
-    got_in = any(" id " in talk.words(step) for step in talk.results)
-    sentences = () if got_in else english.sentences_with(_IDENTITY, talk.script)
+    if not talk.script or any(" id " in talk.words(step) for step in talk.results):
+        return None
+    sentences = english.sentences_with(_IDENTITY, talk.script)
     known = " ".join(each for each in sentences if not english.sentence_with(_LACKS, each))
-    for value in _TOKEN.findall(known)[:200]:
+    for value in filter(is_id, _TOKEN.findall(known)[:200]):
         # A code in capitals is a booking or an order, not an account.
-        if not is_id(value) or value.isupper() or talk.holding(talk.heard + talk.results, value):
+        if value.isupper() or talk.holding(talk.heard + talk.results, value):
             continue
         cue, what = (_ADDRESS, "e-mail address") if "@" in value else (_ACCOUNT_ID, "account id")
         asks = [step.step for step in talk.said if english.sentence_with(cue, step.text)]

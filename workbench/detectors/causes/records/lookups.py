@@ -27,6 +27,8 @@ _ASKS_FOR_IDS = english.compiled(
     r"\b(?:provide|share|send|give|tell me|type|need|do you have|specify|what is|what's)\b[^.?\n]{0,120}"
 )
 _ID_OF = english.compiled(r"\b(\w+)[ _](?:id|number)s?\b")
+_LIST_OF_TEXTS = re.compile(r'\[\s*"')
+_ID_WORDS = (b" id", b"_id", b"number")
 _INSISTS = 3
 _FIRST_RESULTS = 30
 
@@ -125,7 +127,7 @@ def asked_for_known_values(case: Mismatch, want: Wanted) -> Observation | None:
 def _unfinished_listings(trace: Trace) -> list[_Listing]:
     talk, listings = trace.once(Conversation), []
     for result in talk.results[:_FIRST_RESULTS]:
-        data = parsed(result.result)
+        data = parsed(result.result) if _LIST_OF_TEXTS.search(result.result or "") else None
         for items in data.values() if isinstance(data, dict) else [data]:
             if not (isinstance(items, list) and all(isinstance(item, str) for item in items)):
                 continue
@@ -153,8 +155,9 @@ def _asks_for_ids(trace: Trace) -> dict[str, list[int]]:
     """The messages that ask for an id, by what it is the id of."""
     asks: dict[str, list[int]] = {}
     for step in trace.messages:
-        requests = _ASKS_FOR_IDS.findall(english.folded((step.text or "")[:4000]))
-        for noun in set(_ID_OF.findall(b". ".join(requests))):
+        text = english.folded((step.text or "")[:4000])
+        requests = _ASKS_FOR_IDS.findall(text) if english.says(text, _ID_WORDS) else []
+        for noun in set(_ID_OF.findall(b". ".join(requests))) if requests else ():
             asks.setdefault(noun.decode(), []).append(step.step)
     return asks
 

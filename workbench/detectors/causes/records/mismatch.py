@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeGuard
 
 from workbench.corpus import Step
@@ -11,7 +12,7 @@ from workbench.trace import english
 from workbench.trace.conversation import Conversation, between
 from workbench.trace.effects import class_of_verb, tool_words
 from workbench.trace.quoting import quoted, shortened
-from workbench.trace.trace import Call
+from workbench.trace.trace import Call, Trace
 
 NEGATION = english.compiled(r"n't\b|\b(?:not|keep)\b")
 _AWAITS_CONSENT = english.compiled(r"\bconfirm|\bproceed|\b(?:shall|should|may) i\b|\blike me to\b")
@@ -76,6 +77,7 @@ def is_general_change(tool: str) -> bool:
     return verb_stems(tool) is _CHANGE_STEMS
 
 
+@lru_cache(maxsize=1024)
 def verb_stems(tool: str) -> tuple[str, ...]:
     """How the words begin with which people ask for what a tool does."""
     verb = next((word for word in tool_words(tool) if class_of_verb(word)), tool.lower())
@@ -107,13 +109,22 @@ def mentions(talk: Conversation, step: Step, item: Any) -> bool:
 def changes_to(talk: Conversation, change: Call | Wanted) -> list[Call]:
     """The changes to the same record that went through."""
     target = target_of(change)
-    return [call for call in talk.changes if target and call.error is None and target_of(call) == target]
+    return [
+        call for call in talk.trace.once(_changes_by_target).get(target, ()) if target and call.error is None
+    ]
 
 
 def attempts_at(talk: Conversation, change: Call | Wanted) -> list[Call]:
     """The calls of the same tool on the same record, rejected ones too."""
-    target = target_of(change)
-    return [call for call in talk.changes if call.tool == change.tool and target_of(call) == target]
+    alike = talk.trace.once(_changes_by_target).get(target_of(change), ())
+    return [call for call in alike if call.tool == change.tool]
+
+
+def _changes_by_target(trace: Trace) -> dict[tuple[str, str] | None, list[Call]]:
+    changes: dict[tuple[str, str] | None, list[Call]] = {}
+    for call in trace.once(Conversation).changes:
+        changes.setdefault(target_of(call), []).append(call)
+    return changes
 
 
 def after_opening(talk: Conversation, change: Call | Wanted) -> list[Step]:
