@@ -248,9 +248,9 @@ def short_hash(value: object) -> str:
     return f"{zlib.crc32(str(value).encode('utf-8', 'surrogatepass')) >> 8:06x}"
 
 
-def _parts(steps: Iterable[Step]) -> Iterator[bytes]:
-    parts = (part for step in steps for part in (step.text, step.tool, step.args, step.result) if part)
-    return (str(part).encode("utf-8", "surrogatepass") for part in parts)
+def _parts(steps: Iterable[Step]) -> list[bytes]:
+    parts = [part for step in steps for part in (step.text, step.tool, step.args, step.result) if part]
+    return [str(part).encode("utf-8", "surrogatepass") for part in parts]
 
 
 def _growing_digests(steps: Iterable[Step]) -> Iterator[str]:

@@ -97,12 +97,12 @@ class Run:
 
     @property
     def n_tool_calls(self) -> int:
-        return sum(step.kind == "tool" for step in self.steps)
+        return [step.kind for step in self.steps].count("tool")
 
     @property
     def n_errors(self) -> int:
         """Failed calls. A harness's complaint and a failed span have ``is_error`` too, but are no calls."""
-        return sum(step.kind == "tool" and step.has_failed for step in self.steps)
+        return sum(step.has_failed for step in self.steps if step.is_error and step.kind == "tool")
 
 
 @dataclass(slots=True)

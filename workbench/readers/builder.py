@@ -9,7 +9,7 @@ from workbench.errors import WorkbenchError
 from workbench.readers.failures import settle_failure
 from workbench.readers.values import arguments_text, as_count, as_number, as_text, as_time, written_time
 
-_USAGE = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
+USAGE_FIELDS = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
 
 
 @dataclass(slots=True)
@@ -107,7 +107,8 @@ class RunBuilder:
                     setattr(step, name, value)
         steps.append(step)
         if self._unplaced and kind not in ("user", "system"):
-            _add_usage(step, self._unplaced)
+            for name, count in self._unplaced.items():
+                setattr(step, name, (getattr(step, name) or 0) + count)
             self._unplaced = {}
         return step
 
@@ -126,7 +127,7 @@ class RunBuilder:
     def call(self, tool: Any, args: Any = None, call_id: Any = None, **fields: Any) -> Step:
         """Add a call. ``args`` is an object, JSON text or free text. Without ``result=`` it awaits one."""
         actor = fields.pop("actor", self.actor)
-        step = self.add("tool", actor, **fields) if fields else self.add("tool", actor)
+        step = self.add("tool", actor, **fields)
         step.tool, step.args, step.call_id = as_text(tool), arguments_text(args), as_text(call_id) or None
         if step.result is None:
             self._waiting[step.step] = step
@@ -208,13 +209,17 @@ class RunBuilder:
         counts = as_count(input_tokens), as_count(cached_tokens), as_count(output_tokens), as_number(cost_usd)
         if step is None and self._turn_start < len(self.steps):
             step = self.steps[self._turn_start]
-        used = {name: count for name, count in zip(_USAGE, counts, strict=True) if count is not None}
-        for name, count in used.items():
-            self._totals[name] = self._totals.get(name, 0) + count
+        totals = self._totals
+        for name, count in zip(USAGE_FIELDS, counts, strict=True):
+            if count is None:
+                continue
+            totals[name] = totals.get(name, 0) + count
+            if name == "cached_tokens":  # Steps have no such column.
+                continue
             if step is None:
                 self._unplaced[name] = self._unplaced.get(name, 0) + count
-        if step is not None:
-            _add_usage(step, used)
+            else:
+                setattr(step, name, (getattr(step, name) or 0) + count)
 
     def nest(self, child: "RunBuilder", under: Step | None) -> None:
         """Put a sub-agent's steps under the call that spawned it, or with None at the top level, here."""
@@ -269,7 +274,7 @@ class RunBuilder:
     def finish(self) -> Run:
         """Number the steps and fill in what was left unset. The framework calls this, once."""
         run = self.run
-        for name in _USAGE:
+        for name in USAGE_FIELDS:
             setattr(run, name, self.total(name))
         if self._ends_on_an_empty_reply():
             run.meta = {**(run.meta or {}), "ended_on_empty_reply": True}
@@ -285,12 +290,12 @@ class RunBuilder:
         run.model = _model_name(run.model)
         for step in run.steps:
             step.model = step.model and _model_name(step.model)
-            if step.kind == "tool":
+            if step.kind == "tool" and step.is_error is None:
                 settle_failure(step)
         if times := [step.started_at for step in run.steps if step.started_at]:
             run.started_at = run.started_at or min(times)
             if run.duration_s is None:
-                end = max(step.started_at + (step.duration_s or 0) for step in run.steps if step.started_at)
+                end = max([step.started_at + (step.duration_s or 0) for step in run.steps if step.started_at])
                 run.duration_s = max(end - run.started_at, 0) or None
         return run
 
@@ -380,12 +385,6 @@ def note(step: Step, **facts: Any) -> None:
 def _model_name(name: Any) -> Any:
     """Some gateways write ``@provider/model`` for ``provider/model``."""
     return name.removeprefix("@") if isinstance(name, str) else name
-
-
-def _add_usage(step: Step, used: dict[str, float]) -> None:
-    for name, count in used.items():
-        if name != "cached_tokens":
-            setattr(step, name, (getattr(step, name) or 0) + count)
 
 
 def _number_turns(steps: list[Step], marks: list[Any]) -> None:

@@ -5,6 +5,7 @@ result's text decides, and ``meta["error_inferred"]`` records that it did.
 """
 
 import re
+from functools import lru_cache
 
 from workbench.corpus import Step
 from workbench.readers.values import as_dict, decoded
@@ -36,8 +37,6 @@ _SHELL_TOOL = re.compile(r"bash|shell|terminal|command|^(?:sh|exec|run|execute)$
 
 def settle_failure(step: Step) -> None:
     """Decide ``is_error`` for a call that the log does not flag either way."""
-    if step.is_error is not None:
-        return
     if step.meta and isinstance(code := step.meta.get("exit_code"), int):
         step.is_error = code != 0
     else:
@@ -71,5 +70,9 @@ def _infer_failure(step: Step) -> None:
 
 
 def _runs_a_command(step: Step) -> bool:
-    is_shell = _SHELL_TOOL.search(step.tool or "")
-    return bool(is_shell) and not _COMMAND_ARGUMENTS.isdisjoint(as_dict(decoded(step.args)))
+    return _is_shell(step.tool) and not _COMMAND_ARGUMENTS.isdisjoint(as_dict(decoded(step.args)))
+
+
+@lru_cache(maxsize=512)
+def _is_shell(tool: str | None) -> bool:
+    return _SHELL_TOOL.search(tool or "") is not None

@@ -12,6 +12,7 @@ from workbench.readers.usage import add_usage
 from workbench.readers.values import as_dict, as_list, as_text, decoded, dicts, dig, first_at, first_of
 
 _SCHEMA = ("parameters", "input_schema", "inputSchema.json", "inputSchema", "parameters_json_schema")
+_PLAIN_ROLES = ("assistant", "user", "system")
 _PLAIN_KEYS = {"role", "content", "tool_calls", "function_call", "index"}
 _PLAIN_RESULT_KEYS = {"role", "content", "tool_call_id", "name", "index"}
 # Dotted paths to what a message says of its model call.
@@ -58,17 +59,19 @@ def add_message(run: RunBuilder, message: Any, *, time: Any = None, model: str |
         run.unknown("messages that are not objects")
         return None
     get = message.get
-    if not (time or model) and isinstance(content := get("content"), str | None):
+    role, content = get("role"), get("content")
+    if not (time or model) and (content is None or isinstance(content, str)):
         # The short way for most messages.
-        if get("role") == "tool" and message.keys() <= _PLAIN_RESULT_KEYS:
+        if role == "tool" and message.keys() <= _PLAIN_RESULT_KEYS:
             return run.result(content, get("tool_call_id"), tool=get("name"))
         has_calls = get("tool_calls") or get("function_call")
-        if get("role") in ("assistant", "user") and (content or has_calls) and message.keys() <= _PLAIN_KEYS:
-            actor = "user" if get("role") == "user" else run.actor
+        if role in _PLAIN_ROLES and (content or has_calls) and message.keys() <= _PLAIN_KEYS:
+            kind = ROLES[role]
             run.turn()
-            (run.user if get("role") == "user" else run.say)(content)
+            if content and not content.isspace():
+                run.add(kind, run.actor if kind == "message" else kind, content)
             for call in listed_calls(run, message) if has_calls else ():
-                run.call(call.tool, call.args, call.call_id, actor=actor)
+                run.call(call.tool, call.args, call.call_id, actor="user" if kind == "user" else run.actor)
             return None
     message = rewritten(message)
     if not first_of(message, "role", "content", "parts", "tool_calls", "call_id"):

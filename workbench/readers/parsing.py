@@ -19,6 +19,8 @@ HEAD = 50
 """How many records detection sees. Many logs open with bookkeeping."""
 _AHEAD_BYTES = 20_000_000
 _CHUNK = 1 << 18
+_SHORT_RECORD = 8_000
+"""Up to this many bytes, counting brackets is quicker than following them."""
 # Records that passed through pandas have NaN wherever they had null.
 _decode = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else float(name)).decode
 
@@ -29,6 +31,7 @@ class JsonContent:
     def __init__(self, opener: Callable[[], IO[bytes]], options: Options) -> None:
         self._opener = opener
         self._options = options
+        self._record_bytes = options.record_bytes
         self.document: Any = None
         self.is_lines = False
         self.head: list[tuple[int, Any]] = []
@@ -76,14 +79,13 @@ class JsonContent:
         yield from self.head
         if not self._ended:
             with self._open() as stream:
-                after = self.head[-1][0]
-                yield from self._parsed(line for line in self._numbered(stream) if line[0] > after)
+                yield from self._parsed(self._numbered(stream, after=self.head[-1][0]))
 
     def _start_on_several_lines(self, first: bytes, stream: IO[bytes]) -> bool:
         """Parse all of a file whose first line is no value. False for JSON Lines too large to hold."""
-        second = stream.readline(self._options.record_bytes)
+        second = stream.readline(self._record_bytes)
         try:
-            data = read_at_most(stream, self._options.record_bytes, self._options, start=first + second)
+            data = read_at_most(stream, self._record_bytes, self._options, start=first + second)
         except LimitError:
             if second.startswith(b"{") and second.rstrip().endswith(b"}"):
                 return False
@@ -118,16 +120,16 @@ class JsonContent:
         copy.seek(0)
         return copy
 
-    def _numbered(self, stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    def _numbered(self, stream: IO[bytes], *, after: int = 0) -> Iterator[tuple[int, bytes]]:
         """The lines that are not blank. Of one past the limit, only as much as shows that."""
-        limit, number, self._bytes_read = self._options.record_bytes, 0, 0
+        limit, number, self._bytes_read = self._record_bytes, 0, 0
         while line := stream.readline(limit + 1):
             number += 1
             self._bytes_read += len(line)
             rest = line if len(line) > limit else b""
             while rest and not rest.endswith(b"\n"):
                 rest = stream.readline(_CHUNK)
-            if not line.isspace():
+            if number > after and not line.isspace():
                 yield number, line
 
     def _parsed(self, lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, Any]]:
@@ -147,13 +149,14 @@ class JsonContent:
             self.bad_lines[bad] = (True, "The last line is cut off, as when the agent is still running.")
 
     def _parse(self, data: bytes) -> Any:
-        if len(data) > self._options.record_bytes:
+        if len(data) > self._record_bytes:
             raise self._options.past("max_record_mb", "It is larger than")
         try:
-            value = _decode(data.decode(json.detect_encoding(data), "surrogatepass"))
+            # Files that were joined keep their byte order marks.
+            value = _decode(data.decode("utf-8", "surrogatepass").removeprefix("\ufeff"))
         except RecursionError:
             raise self._options.past("max_depth", "It is nested deeper than") from None
-        if len(data) < _CHUNK and data.count(b"{") + data.count(b"[") < self._options.max_depth:
+        if len(data) < _SHORT_RECORD and data.count(b"{") + data.count(b"[") < self._options.max_depth:
             return value
         # The collector's own walk lists a whole level at C speed, where a recursive function would
         # cost more than the parsing did.
@@ -163,8 +166,8 @@ class JsonContent:
 
 
 def _members(*values: Any) -> list[Any]:
-    nested = (each for each in values if isinstance(each, dict | list))
-    return [item for each in nested for item in (each.values() if isinstance(each, dict) else each)]
+    """What the dicts and lists hold. Other objects, as from a user's reader, are not entered."""
+    return gc.get_referents(*[each for each in values if isinstance(each, (dict, list))])
 
 
 def is_deeper(level: list[Any], limit: float, members: Callable[..., list[Any]] = _members) -> bool:

@@ -112,13 +112,16 @@ def listed_calls(run: RunBuilder, message: Message) -> list[Part]:
         listed = as_list(extra.get("tool_calls")) or [
             message.get("function_call") or extra.get("function_call")
         ]
-    calls = [decoded(call) for call in listed if call]
-    for call in calls:
-        if not isinstance(call, dict):
+    calls = []
+    for call in map(decoded, filter(None, listed)):
+        if isinstance(call, dict):
+            calls.append(_request(call))
+        else:
             run.unknown("tool calls that are not objects")
     # Older pages of the Vercel AI SDK list calls beside the text, and newer ones among the parts.
-    shown = [] if "parts" in message else dicts(message.get("toolInvocations"))
-    return [*map(_request, dicts(calls)), *(p for call in shown for p in _call_with_state(run, call))]
+    if "toolInvocations" in message and "parts" not in message:
+        calls += [part for call in dicts(message["toolInvocations"]) for part in _call_with_state(run, call)]
+    return calls
 
 
 def _content(run: RunBuilder, kind: Kind, content: Any) -> list[Part]:
@@ -144,9 +147,13 @@ def _text(run: RunBuilder, kind: Kind, content: Any) -> list[Part]:
 
 def _request(call: Block) -> Part:
     body = as_dict(call.get("function") or call.get("custom")) or call
-    kind = str(call.get("type"))
-    name = first_of(body, *_TOOL_NAMES) or (kind.removesuffix("_call") if kind.endswith("_call") else None)
-    args = next((body[key] for key in _ARGUMENTS if body.get(key) is not None), None)
+    name = first_of(body, *_TOOL_NAMES)
+    if not name:
+        kind = str(call.get("type"))
+        name = kind.removesuffix("_call") if kind.endswith("_call") else None
+    for key in _ARGUMENTS:
+        if (args := body.get(key)) is not None:
+            break
     return Part("call", tool=as_text(name), args=decoded(args), call_id=as_text(first_of(call, *_CALL_IDS)))
 
 

@@ -36,7 +36,10 @@ def dig(value: Any, *keys: str | int) -> Any:
     """``value[a][b]...``, or None where the path ends early."""
     try:
         for key in keys:
-            value = value[key]
+            if value is None:
+                break
+            # Most paths end early, and raising costs several times the look-up.
+            value = value.get(key) if type(value) is dict else value[key]
     except (LookupError, TypeError):
         return None
     return value

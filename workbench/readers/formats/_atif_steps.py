@@ -185,8 +185,7 @@ class _Steps:
         # That converter writes one reply as several steps, and gives the usage to the first.
         goes_on = is_filler and previous.get("source") == "agent" and not step.get("metrics")
         # It lists the calls that got no result at the end, however early they were made.
-        now, before = (as_time(one.get("timestamp")) or 0 for one in (step, previous))
-        goes_on = goes_on and not 0 < now < before
+        goes_on = goes_on and not _is_earlier(step, previous)
         if not (goes_on and (repeats or not previous.get("observation") or _same_time(step, previous))):
             run.turn(time=step.get("timestamp"), model=as_text(step.get("model_name")) or self.model)
         if not (text or images or step.get("tool_calls") or (thought and thought != "None")):
@@ -320,6 +319,12 @@ def _is_filler(text: str, step: Document) -> bool:
     call = as_dict(dig(step, "tool_calls", 0))
     name = f"Executed {call.get('function_name')}"
     return text in (name, f"{name} {call.get('tool_call_id')}")
+
+
+def _is_earlier(step: Document, previous: Document) -> bool:
+    if _same_time(step, previous):
+        return False
+    return 0 < (as_time(step.get("timestamp")) or 0) < (as_time(previous.get("timestamp")) or 0)
 
 
 def _same_time(step: Document, previous: Document) -> bool:

@@ -47,7 +47,7 @@ class ClaudeThread:
     def add(self, lines: list[Line], agents: SubAgents) -> None:
         run = self._run
         # What is typed during a turn is usually stored as an attachment too.
-        queued = (dig(line, "attachment", "prompt") for _, line in lines)
+        queued = [dig(line, "attachment", "prompt") for _, line in lines if "attachment" in line]
         attached = {content_of(RunBuilder(), prompt)[0] for prompt in queued if prompt}
         for run.index, line in lines:
             kind = str(line.get("type"))

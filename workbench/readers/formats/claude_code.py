@@ -28,6 +28,8 @@ NAME = "claude-code"
 PRIORITY = 80
 
 _SPEAKERS = ("user", "assistant")
+_TITLE_LINES = ("custom-title", "ai-title", "summary")
+_TITLES = ("customTitle", "aiTitle", "summary")
 _SPAWNING_TOOLS = ("Task", "Agent")
 _COMMAND = re.compile(r"<command-(?:name|args)>([^<]+)<")
 
@@ -60,13 +62,13 @@ def _run_of(lines: list[Line], file: LogFile) -> RunBuilder | None:
         main, transcripts = split_by_agent(_without_copied_history(lines, session, file))
         transcripts |= transcripts_beside(file, session or "")
         # A side question's transcript opens with a copy of the session.
-        own = {as_text(line.get("uuid")) for _, line in main} - {None}
+        own = {as_text(line.get("uuid")) for _, line in main} - {None} if transcripts else set()
         for transcript in transcripts.values():
             transcript.lines = [one for one in transcript.lines if as_text(one[1].get("uuid")) not in own]
     # Qwen Code prints the same events.
     run = RunBuilder(run_id=run_id, agent="qwen-code" if "qwen_code_version" in lines[0][1] else NAME)
     bookkeeping = _add_agent(run, "user", main, transcripts, file)
-    titles = (first_of(line, "customTitle", "aiTitle", "summary") for _, line in reversed(lines))
+    titles = (first_of(line, *_TITLES) for _, line in reversed(lines) if line.get("type") in _TITLE_LINES)
     facts = {name: last.get(name) for name in ("cwd", "version", "gitBranch", "entrypoint")}
     run.run.meta = without(
         {**facts, "title": next(filter(None, titles), None), "bookkeeping": bookkeeping or None}
@@ -93,6 +95,8 @@ def _without_copied_history(lines: list[Line], session: str | None, file: LogFil
     ]
     present = {o for o in set(origins) - {session, None} if file.sibling(f"{o}.jsonl")}
     present.discard(file.name.removesuffix(".jsonl"))
+    if not present:
+        return lines
     for origin in present:
         file.unknown(f"lines copied from session {origin}", origins.count(origin))
     return [line for line, origin in zip(lines, origins, strict=True) if origin not in present]

@@ -13,7 +13,7 @@ from typing import Any
 
 from workbench.corpus.summary import listed
 from workbench.errors import WorkbenchError
-from workbench.readers.builder import RunBuilder
+from workbench.readers.builder import USAGE_FIELDS, RunBuilder
 from workbench.readers.formats._inspect_events import Events, add_span_usage
 from workbench.readers.log_file import LogFile
 from workbench.readers.spans import Span, add_spans, first_line
@@ -37,7 +37,6 @@ _ANSWER_KEY = re.compile(
     re.IGNORECASE,
 )
 _FIRST_MEMBERS = (b"_journal/", b"header.json")
-_USAGE = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
 
 
 def detect(file: LogFile) -> bool:
@@ -186,6 +185,6 @@ def _read_total_usage(run: RunBuilder, sample: dict[str, Any], grader_calls: lis
     total = Span("")
     for usage in as_dict(sample.get("model_usage")).values():
         add_span_usage(total, usage)
-    for name in _USAGE:
+    for name in USAGE_FIELDS:
         if used := getattr(total, name):
             setattr(run.run, name, max(used - sum(getattr(call, name) or 0 for call in grader_calls), 0))

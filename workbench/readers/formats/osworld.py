@@ -14,6 +14,7 @@ from typing import Any
 from workbench.errors import WorkbenchError
 from workbench.readers.builder import Attachment, RunBuilder
 from workbench.readers.formats._ids import content_id
+from workbench.readers.formats._sessions import Line
 from workbench.readers.log_file import LogFile
 from workbench.readers.values import as_count, as_dict, as_flag, as_number, as_text, first_of, without
 
@@ -36,8 +37,6 @@ _LONGEST_PAUSE_S = 300
 """Between two actions of the first turn. After a longer one, the task was started again."""
 _TIME = re.compile(r"(\d{8}@\d{6})\.?(\d*)")
 _TASK_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-
-_Line = tuple[int, dict[str, Any]]
 
 
 def detect(file: LogFile) -> bool:
@@ -70,9 +69,9 @@ def read(file: LogFile) -> Iterator[RunBuilder | Attachment]:
         yield run
 
 
-def _attempts(file: LogFile) -> list[list[_Line]]:
+def _attempts(file: LogFile) -> list[list[Line]]:
     """The runner appends, so a rerun shows as numbering that starts again."""
-    attempts: list[list[_Line]] = [[]]
+    attempts: list[list[Line]] = [[]]
     last, ended, last_time = 0, False, None
     for index, line in enumerate(file.records):
         if not isinstance(line, dict):
@@ -134,7 +133,7 @@ def _score(file: LogFile) -> float | None:
     return score
 
 
-def _run(file: LogFile, lines: list[_Line], facts: dict[str, Any]) -> RunBuilder:
+def _run(file: LogFile, lines: list[Line], facts: dict[str, Any]) -> RunBuilder:
     run = RunBuilder(**facts)
     # The task is no step, so that steps keep their numbers where the task's file is absent.
     run.run.task = run.run.task or as_text(lines[0][1].get("instruction"))
