@@ -114,7 +114,7 @@ def test_it_is_a_finding_a_cause_and_a_pattern(gives_up, tmp_path):
     gives_up.save(tmp_path / "gives up.json")
     found = wb.detect(RUNS, behaviors=[tmp_path, gives_up]).query("family == 'behavior'")
     assert (len(found), set(found["run_id"]), set(found["check"])) == (20, FAILED, {"gives up"})
-    assert found["message"].iloc[0] == 'Gives up: "I can\'t help any further with the kettle."'
+    assert found["message"].iloc[0] == 'Flagged for "I can\'t help any further with the kettle."'
     assert set(wb.explain(RUNS, behaviors=gives_up).runs["cause"]) == {"gives up"}
     assert wb.find_patterns(RUNS, behaviors=gives_up).table["name"].str.contains("Gives up").any()
 

@@ -57,9 +57,22 @@ def test_a_behavior_has_one_row_unless_some_of_its_runs_have_another_cause(explo
     explorer.labels.add(desk(), "a0", 1, annotator="ana", category="intent_misalignment", taxonomy="agentrx")
     assert "Misread the intent" in wb.explain(desk(), labels=explorer.labels).causes["name"].tolist()
     assert rows(explore(desk())) == {
-        "Unable to help, with no graver cause": flagged - 1,
+        "Unable to help, with no other cause": flagged - 1,
         "Unable to help": flagged,
     }
+
+
+def test_a_behavior_does_not_take_a_run_from_a_cause_and_is_named_once(explore, tmp_path):  # noqa: F811
+    teach(explore(desk()))
+    team = [say("Let us think.", actor="planner"), say(GIVING_UP[0], actor="clerk")]
+    logs = corpus(
+        run("team", user("Refund it."), *team, success=False),
+        run("alone", user("Refund it."), say(GIVING_UP[0]), success=False),
+    )
+    behaviors = tmp_path / "labels" / "behaviors"
+    assert wb.explain(logs, behaviors=behaviors).runs["cause"].tolist() == ["nothing_looked_up", NAME]
+    messages = wb.detect(logs, behaviors=behaviors).query("family == 'behavior'")["message"]
+    assert [message.partition('"')[0] for message in messages] == ["Flagged for "] * 2
 
 
 def test_a_behavior_is_no_risk_in_runs_without_verdicts(explore, tmp_path):  # noqa: F811

@@ -23,6 +23,7 @@ from workbench.detectors.observation import (
 )
 from workbench.detectors.registry import observations
 from workbench.diagnosis.inputs import Mistake
+from workbench.diagnosis.review import TAUGHT_KIND
 from workbench.labels.taxonomy import category_name
 from workbench.trace.trace import Trace
 
@@ -55,6 +56,8 @@ _LABELLED_ADVICE = "Read the notes of these labels for what the runs share."
 # A cause that is only likely must be this many times as common in failed runs as in passing ones.
 _CLEARLY_COMMONER = 2
 _FEWEST_PASSES = 8
+_TAUGHT_SEVERITY = 0.01
+"""A taught behaviour may be no fault at all, so it explains only the runs that nothing else does."""
 
 
 class Attribution(NamedTuple):
@@ -169,6 +172,6 @@ def _row(run_id: str, observation: Observation, known: ObservationType | None = 
         "basis": "proven" if observation.proven else "likely",
         "title": known.title,
         "advice": known.advice or _OWN_ADVICE,
-        "severity": observation.severity,
+        "severity": _TAUGHT_SEVERITY if known.family == TAUGHT_KIND else observation.severity,
         "uses_reference": observation.uses_reference,
     }

@@ -283,7 +283,7 @@ def findings_table(behavior: Behavior, batch: Corpus) -> pa.Table:
     known = ObservationType(behavior.name, "behavior", title[0].upper() + title[1:], 0.5, _ADVICE)
     found, findings = behavior._classifier.predict(batch_vectors(batch)), []
     for row in found[found["present"]].itertuples():
-        findings.append(known.at(row.step, f"{known.title}: {quoted(row.sentence, 130)}", quote=row.sentence))
+        findings.append(known.at(row.step, f"Flagged for {quoted(row.sentence, 130)}", quote=row.sentence))
         findings[-1].run_id = row.run_id
     return table_of(findings, FINDINGS)
 

@@ -101,7 +101,7 @@ def tree_of(
             node.key = f"{TAUGHT}/{cause.cause}"
             merged.append(cause.cause)
         elif node.is_taught:
-            node.name += ", with no graver cause"
+            node.name += ", with no other cause"
         if cause.cause.startswith(MODEL_PREFIX):
             node.sampled = int(runs["run_id"].isin(controls_of(why)).sum()) if cause.controls else 0
             node.passing = control if node.sampled else None
