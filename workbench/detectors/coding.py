@@ -7,7 +7,7 @@ from workbench.detectors.edits import reverts
 from workbench.detectors.observation import Family, Observation, ObservationType, Wording
 from workbench.detectors.registry import detector
 from workbench.trace.domains import Topic
-from workbench.trace.shell import NO_COMMAND, is_test_file, starts_test_runner
+from workbench.trace.shell import IDLE, is_test_file, starts_test_runner
 from workbench.trace.trace import Call, Trace, leaves
 
 UNTESTED_EDIT = ObservationType(
@@ -67,7 +67,7 @@ def untested_edits(trace: Trace) -> Iterator[Observation]:
     """Source edited with nothing run afterwards."""
     last: tuple[Call, str] | None = None
     for call in trace.calls:
-        if call.kind in ("test", "execute") and call.name != NO_COMMAND:
+        if call.kind in ("test", "execute") and call.name not in IDLE:
             last = None
         elif call.kind == "edit" and call.error is None and call.name not in _TIDYING:
             path = next(

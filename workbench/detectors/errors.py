@@ -9,7 +9,7 @@ from workbench.detectors.registry import detector
 from workbench.trace.domains import Topic
 from workbench.trace.effects import LOOKUPS
 from workbench.trace.quoting import normalised, quoted, shortened
-from workbench.trace.shell import NO_COMMAND, failed_part, parts_of
+from workbench.trace.shell import IDLE, NO_COMMAND, failed_part, parts_of
 from workbench.trace.trace import Call, Trace, error_line
 
 TOOL_ERROR = ObservationType(
@@ -78,7 +78,7 @@ _CAUSES = [
         (TIMEOUT, r"timed out|timeout(?:error|expired)|\btimeout\b(?![=:'-])|deadline exceeded"),
         (
             SERVICE_ERROR,
-            r"service unavailable|internal server error|bad gateway|overloaded|temporarily unavailable"
+            r"service ?unavailable|internal ?server ?error|bad gateway|overloaded|temporarily unavailable"
             r"|connection ?(?:refused|reset|error|aborted)|network is unreachable|could not resolve"
             r"|name resolution|(?:error|http|status)\W+50[0234]\b|(?:malformed|invalid) response",
         ),
@@ -166,7 +166,7 @@ def empty_results(trace: Trace) -> Iterator[Observation]:
 
 @detector(EMPTY_COMMAND, topic=Topic.CODE)
 def empty_commands(trace: Trace) -> Iterator[Observation]:
-    """A shell command that does nothing."""
+    """A shell command that does nothing. Sending a terminal no keys, to wait for output, is not one."""
     if steps := [call.step for call in trace.calls if call.name == NO_COMMAND]:
         again = f", here and {counted(len(steps) - 1, 'more time')}" if steps[1:] else ""
         message = f"The shell was given a command that does nothing{again}."
@@ -198,7 +198,7 @@ class Standing:
         if call.error is not None:
             if call.name not in _TIDYING:
                 self.groups.setdefault(self.goal(call), []).append(call)
-        elif self.groups and call.name != NO_COMMAND:
+        elif self.groups and call.name not in IDLE:
             also = ["execute", "read"] if call.runner else []
             parts = parts_of(call.command or "")
             also += [part.kind for part in parts if part.kind in ("edit", "test")]

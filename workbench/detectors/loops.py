@@ -10,7 +10,7 @@ from workbench.detectors.errors import culprit
 from workbench.detectors.observation import Family, Observation, ObservationType, Tag, Wording
 from workbench.detectors.registry import detector
 from workbench.trace.quoting import normalised
-from workbench.trace.shell import NO_COMMAND
+from workbench.trace.shell import NO_COMMAND, WAIT
 from workbench.trace.trace import Call, Trace
 
 RETRY_LOOP = ObservationType(
@@ -44,7 +44,7 @@ def loops(trace: Trace) -> Iterator[Observation]:
     stretches: dict[tuple[str | None, int, int | None], list[Call]] = {}
     work = 0
     for call in trace.calls:
-        if call.name != "sleep":
+        if call.name not in ("sleep", WAIT):
             # Notes are looked at apart, and are in a row only with no work between them.
             is_note = call.kind == "talk"
             work += not is_note

@@ -7,7 +7,7 @@ from workbench.detectors.observation import Family, Observation, ObservationType
 from workbench.detectors.registry import detector
 from workbench.trace.domains import Topic
 from workbench.trace.lineage import first_mentions, links
-from workbench.trace.shell import NO_COMMAND
+from workbench.trace.shell import IDLE
 from workbench.trace.trace import Call, Trace
 
 DUPLICATE_CALL = ObservationType(
@@ -45,7 +45,7 @@ def duplicates(trace: Trace) -> Iterator[Observation]:
         elif (
             call.kind in ("read", "search", "execute")
             and call.actor != "user"
-            and call.name not in ("sleep", NO_COMMAND)
+            and call.name not in ("sleep", *IDLE)
         ):
             same = current.get((call.actor, call.exchange, call.key))
             if same and same[0].result == call.result and call.recorded:

@@ -6,6 +6,9 @@ from functools import lru_cache
 from workbench.trace.effects import Effect, classes
 
 NO_COMMAND = "empty command"
+WAIT = "wait for output"
+IDLE = (NO_COMMAND, WAIT)
+"""The names of calls that run nothing."""
 
 
 def _names(words: str) -> frozenset[str]:

@@ -149,9 +149,12 @@ def test_a_failed_model_span_is_a_stop_and_a_programs_own_error_is_not():
         ([], "nothing logged", "The log holds no step of the agent's."),
         ([*(rejection() for _ in range(5)), sh("ls")], "replies rejected for their format",
          "The harness rejected 5 of 6 replies for their format."),
-        ([say("Hmm", output_tokens=9000)], "very long replies", "It had 1 turn, one of 9,000 output tokens."),
+        ([say("Hmm", output_tokens=9000)], "very long replies",
+         "The longest reply, of 1, had 9,000 output tokens."),
         ([sh("make", duration_s=500)], "one slow call", "The call in step 1 took 500 s."),
-        (work(2), "still working", "It had 2 turns."),
+        (work(2), "still working", "The agent was still working, after 2 turns."),
+        ([call("bash_command", {"keystrokes": "", "duration": 60}) for _ in range(5)], "waiting for commands",
+         "The agent waited for output 5 times, for 300 s in all."),
     ],
 )  # fmt: skip
 def test_what_the_time_went_on(steps, detail, sentence):

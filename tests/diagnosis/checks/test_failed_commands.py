@@ -83,3 +83,13 @@ def test_a_call_with_no_result_is_not_taken_to_have_gone_through():
 )
 def test_only_a_skip_of_what_was_there_weakens_tests(command, weakens):
     assert ("tests_weakened" in found(sh("cat tests/test_a.py"), sh(command))) == weakens
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"keystrokes": "", "duration": 30}, {"keystrokes": "\n"}, {"command": "", "is_input": "true"}],
+)
+def test_waiting_for_a_terminals_output_is_no_fault(arguments):
+    waits = [call("bash", arguments, "Training") for _ in range(4)]
+    assert found(sh("python train.py"), *waits, say("It has finished.")) == {}
+    assert "empty_command" in found(sh("python train.py"), sh(""), say("It has finished."))

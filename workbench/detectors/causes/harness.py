@@ -19,8 +19,8 @@ from workbench.detectors.errors import (
 )
 from workbench.detectors.observation import Family, Observation, ObservationType
 from workbench.detectors.registry import detector
-from workbench.readers.values import as_flag
 from workbench.trace.domains import Topic
+from workbench.trace.domains.terminal import is_typed
 from workbench.trace.quoting import normalised, quoted, shortened
 from workbench.trace.shell import starts_test_runner
 from workbench.trace.trace import Call, Trace
@@ -164,9 +164,8 @@ def _garbled_calls(trace: Trace) -> list[tuple[Call, _Damage]]:
     found, is_running = [], False
     for call in trace.calls:
         step = trace.steps[call.step]
-        # Keys typed into a program that is running may be anything, or nothing to wait for it.
-        is_typed = is_running or "keystrokes" in call.args or as_flag(call.args.get("is_input"))
-        if not is_typed and (damage := max(_damage(call, step), key=lambda each: each.is_sure, default=None)):
+        is_keys = is_running or is_typed(call.args)
+        if not is_keys and (damage := max(_damage(call, step), key=lambda each: each.is_sure, default=None)):
             found.append((call, damage))
         is_running = (step.meta or {}).get("exit_code") == -1
     # A separator that is given on purpose is the same each time.

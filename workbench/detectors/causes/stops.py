@@ -11,13 +11,15 @@ from workbench.detectors.causes.harness import REPLIES_REJECTED, many_rejected_r
 from workbench.detectors.ending import rejected_replies
 from workbench.detectors.observation import NO_STEP, Family, Observation, ObservationType
 from workbench.detectors.registry import detector
+from workbench.readers.values import as_number
 from workbench.trace.domains import Topic
 from workbench.trace.quoting import normalised, quoted
+from workbench.trace.shell import WAIT
 from workbench.trace.trace import Call, Trace
 
 OUT_OF_TIME = ObservationType(
     "out_of_time", Family.EXHAUSTION, "Time ran out", 0.9,
-    "Cut what the time went on, or scale the limit to the model's speed. "
+    "Raise the time limit, or shorten what took the time: slow commands, long replies or rejected ones. "
     "Have the agent save a first result early.",
     kind="cause", source="harness",
 )  # fmt: skip
@@ -196,10 +198,15 @@ def _time_spent(trace: Trace) -> tuple[str, str]:
     turns = len({step.turn for step in trace.steps if step.kind in _AGENTS_STEPS})
     longest = max(step.output_tokens or 0 for step in trace.steps)
     if longest >= _LONG_REPLY and turns <= _FEW_TURNS:
-        return "very long replies", f"It had {counted(turns, 'turn')}, one of {longest:,} output tokens."
+        return "very long replies", f"The longest reply, of {turns}, had {longest:,} output tokens."
     waited, slowest = max(
         ((trace.steps[call.step].duration_s or 0, call.step) for call in trace.calls), default=(0, 0)
     )
-    if waited >= (trace.run.duration_s or math.inf) / 3:
+    much = (trace.run.duration_s or math.inf) / 3
+    if waited >= much:
         return "one slow call", f"The call in step {slowest} took {waited:,.0f} s."
-    return "still working", f"It had {counted(turns, 'turn')}."
+    waits = [as_number(call.args.get("duration")) or 0 for call in trace.calls if call.name == WAIT]
+    if sum(waits) >= much:
+        times = counted(len(waits), "time")
+        return "waiting for commands", f"The agent waited for output {times}, for {sum(waits):,.0f} s in all."
+    return "still working", f"The agent was still working, after {counted(turns, 'turn')}."

@@ -3,9 +3,10 @@
 from functools import lru_cache
 from typing import Any
 
+from workbench.readers.values import as_flag
 from workbench.trace.domains import Domain, Topic
 from workbench.trace.effects import Effect, class_of_verb, tool_words
-from workbench.trace.shell import read_command
+from workbench.trace.shell import WAIT, read_command
 
 _SHELL_WORDS = frozenset(
     ["bash", "shell", "sh", "zsh", "terminal", "cmd", "command", "commands", "exec", "execute", "run",
@@ -18,7 +19,16 @@ def read_call(tool: str, arguments: dict[str, Any]) -> Effect | None:
     if tool_words(tool)[-1:] == ("stdin",):  # Types into, or only polls, a program that is running.
         return Effect("execute", False, tool)
     line = command_line(tool, arguments)
-    return None if line is None else read_command(line)
+    if line is None:
+        return None
+    if is_typed(arguments) and not line.strip():
+        return Effect("execute", False, WAIT, command=line)
+    return read_command(line)
+
+
+def is_typed(arguments: dict[str, Any]) -> bool:
+    """Keys sent to a terminal may be anything, or nothing in order to wait for its output."""
+    return "keystrokes" in arguments or bool(as_flag(arguments.get("is_input")))
 
 
 def command_line(tool: str, arguments: dict[str, Any]) -> str | None:
