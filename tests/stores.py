@@ -23,6 +23,9 @@ def assert_same(one, other):
 def assert_same_diagnosis(one, other):
     for analysis in (wb.detect, wb.localize, wb.triage):
         pd.testing.assert_frame_equal(analysis(one), analysis(other), obj=analysis.__name__)
+    found, expected = wb.explain(one), wb.explain(other)
+    for table in ("runs", "table", "warnings", "notes"):
+        pd.testing.assert_frame_equal(getattr(found, table), getattr(expected, table), obj=table)
     found, expected = wb.find_patterns(one), wb.find_patterns(other)
     for table in ("table", "members", "matches"):
         pd.testing.assert_frame_equal(getattr(found, table), getattr(expected, table), obj=table)

@@ -1,5 +1,7 @@
 """What is worked out once: remembered by a corpus, and kept with a store."""
 
+from functools import partial
+
 import pandas as pd
 import pytest
 
@@ -58,6 +60,20 @@ def test_only_the_tasks_that_changed_are_checked_again(tmp_path, checked):
     assert sorted(checked) == sorted(same_task.runs["run_id"])
     assert 1 < len(checked) < 10
     assert_same_diagnosis(wb.load(store), wb.load(logs))
+
+
+def test_search_and_a_taught_behaviour_cover_the_runs_that_a_store_has_gained(tmp_path):
+    logs, store = sample_logs(tmp_path / "logs", 2, runs=24), tmp_path / "store"
+    early = wb.ingest(logs / "00.jsonl", store, diagnose=False)
+    near = wb.search(early, "refund", top=20)
+    taught = wb.Behavior("refunds", "refund").fit(early, near.assign(present=near.index < 10))
+    before = wb.detect(early, behaviors=taught).query("family == 'behavior'")
+    grown, loaded = wb.ingest(logs, store, diagnose=False), wb.load(logs)
+    for ask in (partial(wb.search, query="refund", top=None), taught.predict, taught.rate):
+        pd.testing.assert_frame_equal(ask(grown), ask(loaded))
+    after = wb.detect(grown, behaviors=taught)
+    pd.testing.assert_frame_equal(after, wb.detect(loaded, behaviors=taught))
+    assert set(before["run_id"]) < set(after.query("family == 'behavior'")["run_id"])
 
 
 def test_new_code_or_a_damaged_file_means_checking_again(store, few, checked, monkeypatch):

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -13,18 +12,18 @@ from numpy.typing import NDArray
 
 from workbench.arguments import require_whole
 from workbench.corpus import selection, summary
-from workbench.corpus.schema import LABELS, PROBLEMS, RUNS, STEPS, Label, Problem, Run, as_frame
+from workbench.corpus.schema import LABELS, PROBLEMS, RUNS, Label, Problem, Run, as_frame
 from workbench.corpus.step_source import MemorySteps, StepSource
 from workbench.corpus.store.folder import Place
 from workbench.corpus.store.manifest import Manifest
 from workbench.corpus.store.opening import StoredSteps, read_store
 from workbench.corpus.store.saving import save
 from workbench.corpus.tables import records_of, row_ranges, runs_table, steps_table, table_of
+from workbench.corpus.text_search import hits_of, matching_steps
 from workbench.errors import WorkbenchError
 from workbench.intervals import task_codes
 
 BATCH_STEPS = 50_000
-_SEARCH_THREADS = 8
 T = TypeVar("T")
 ImageLoader = Callable[[str], bytes]
 """Gives the bytes behind an entry of ``steps.images``, or raises WorkbenchError."""
@@ -150,7 +149,7 @@ class Corpus:
         --------
         >>> corpus.search("permission denied")
         """
-        return searched(self, text, STEPS.names, regex=regex, case=case)
+        return as_frame(matching_steps(self.runs, self._step_source, text, regex=regex, case=case))
 
     def with_columns(self, frame: pd.DataFrame) -> "Corpus":
         """Add run columns of your own, to filter, colour and compare by.
@@ -290,20 +289,9 @@ def steps_table_of(batch: Corpus) -> pa.Table:
     return batch._read_steps()
 
 
-def searched(
-    corpus: Corpus, text: str, columns: list[str], *, regex: bool = False, case: bool = False
-) -> pd.DataFrame:
-    """Some columns of the steps that ``corpus.search`` finds. Arrow works without the GIL."""
-
-    def search(rows: NDArray[np.intp]) -> pa.Table:
-        steps = corpus._step_source.read(run_ids[rows].tolist(), needed)
-        return selection.matching_steps(steps, text, regex=regex, case=case).select(columns)
-
-    run_ids = corpus._index().to_numpy()
-    needed = pa.schema(field for field in STEPS if field.name in (*columns, *selection.SEARCHED))
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _SEARCH_THREADS)) as threads:
-        found = list(threads.map(search, batch_rows(corpus.runs)))
-    return as_frame(pa.concat_tables([STEPS.empty_table().select(columns), *found]))
+def steps_containing(corpus: Corpus, text: str) -> pd.DataFrame:
+    """``run_id``, ``step`` and ``kind`` of the steps that ``corpus.search`` finds."""
+    return as_frame(hits_of(corpus.runs, corpus._step_source, text))
 
 
 def run_record(corpus: Corpus, run_id: str) -> Run:

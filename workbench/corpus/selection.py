@@ -1,14 +1,11 @@
-"""Choosing runs and steps, and matching a user's columns to runs."""
+"""Choosing runs, and matching a user's columns to runs."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
 from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from workbench.arguments import did_you_mean
@@ -16,7 +13,6 @@ from workbench.corpus.schema import COUNTS, RUNS, TEXT
 from workbench.corpus.tables import typed
 from workbench.errors import WorkbenchError
 
-SEARCHED = ("text", "tool", "args", "result")
 _BAD_QUERY = (SyntaxError, TokenError, NameError, TypeError, ValueError, LookupError, AttributeError)
 
 
@@ -49,18 +45,6 @@ def unknown_runs(missing: Sequence[object], known: Sequence[str]) -> WorkbenchEr
     others = f" (nor {len(missing) - 1} more of the ids given)" if len(missing) > 1 else ""
     remedy = did_you_mean(missing[0], known[:5000]) or "The ids are in corpus.runs['run_id']."
     return WorkbenchError(f"There is no run {missing[0]!r} in this corpus{others}. {remedy}")
-
-
-def matching_steps(steps: pa.Table, text: str, *, regex: bool, case: bool) -> pa.Table:
-    """The steps that contain ``text``. Arrow's RE2 cannot be made to hang by a pattern."""
-    if not isinstance(text, str):
-        raise WorkbenchError(f"Cannot search for {text!r:.60}. Give text, in quotes.")
-    match = pc.match_substring_regex if regex else pc.match_substring
-    try:
-        hits = [match(steps[column], text, ignore_case=not case) for column in SEARCHED]
-    except pa.ArrowInvalid as error:
-        raise WorkbenchError(f"Cannot search for {text!r}. {error}") from error
-    return steps.filter(reduce(pc.or_kleene, hits))
 
 
 def with_columns(runs: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:

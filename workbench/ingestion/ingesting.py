@@ -23,6 +23,7 @@ from workbench.corpus.store.manifest import Manifest, writing
 from workbench.corpus.store.opening import StoredSteps
 from workbench.corpus.store.parts import RowLocation, taken
 from workbench.corpus.store.saving import publish
+from workbench.corpus.store.search_index import write_search_index
 from workbench.corpus.summary import counted, listed
 from workbench.corpus.tables import table_of
 from workbench.corpus.workers import Workers
@@ -129,6 +130,7 @@ def ingest(
             update.read(outcomes, prune=prune)
             manifest = update.finish(logs, name, verdicts)
             del update
+            write_search_index(place, manifest)
         corpus = open_store(place, manifest)
         if diagnose:
             Diagnosis(corpus, rules=rules, use_reference=use_reference).fill_store(pool)

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from workbench.corpus import Corpus
-from workbench.corpus.corpus import searched
+from workbench.corpus.corpus import steps_containing
 from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
 
@@ -71,7 +71,7 @@ def containing(corpus: Corpus, text: str) -> pd.DataFrame:
 
     Many runs share a system prompt, so those count only where nothing else matches, and not if all do.
     """
-    runs, steps = corpus.runs, searched(corpus, text, ["run_id", "step", "kind"])
+    runs, steps = corpus.runs, steps_containing(corpus, text)
     named = [runs["run_id"][runs[n].str.contains(text, case=False, regex=False, na=False)] for n in _NAMES]
     is_system, steps = steps.pop("kind").isin(["system"]), steps.assign(quote=text)
     found = pd.concat([steps[~is_system], pd.concat(named).to_frame()], ignore_index=True)

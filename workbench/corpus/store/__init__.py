@@ -15,5 +15,6 @@ together, so a query that may run at such a time should read the files that the 
 - ``ingest/``: what each log file gave and depended on, with its full path, and the steps of runs left out
   as copies.
 - ``results/``: kept results, filed by task under a checksum of its runs and steps. Their layout may change.
+- ``search/``: in a large store, the text of each part once more, to be searched. It can be deleted.
 - ``pending/``: files that are not yet part of the store.
 """

@@ -18,7 +18,7 @@ FORMAT = "workbench-store"
 VERSION = 1
 SCHEMAS = {"runs": RUNS, "labels": LABELS, "problems": PROBLEMS}
 TABLES = (*SCHEMAS, "index", "image_index")
-FOLDERS = (*TABLES, "steps", "images", "results", PENDING, "ingest")
+FOLDERS = (*TABLES, "steps", "images", "results", "search", PENDING, "ingest")
 """In the order in which they are tidied. What is left in ``ingest`` shows that this was cut short."""
 OWN_FILE = re.compile(r"[0-9a-f]{32}(\.\w+)*")
 """Only files named like this are ever deleted, so a user's own files in a store are safe."""
@@ -97,18 +97,23 @@ def commit(place: Place, before: Manifest, after: Manifest, keep: Collection[str
         if (name := pending_name(path)) in waiting:
             place.move(f"{PENDING}/{name}", path)
     place.write(MANIFEST, after.as_bytes())
-    sweep(place, {*files, *keep})
+    _sweep(place, {*files, *map(search_path, after.steps), *keep})
 
 
-def sweep(place: Place, keep: Collection[str], folders: Collection[str] = FOLDERS) -> None:
-    """Delete the store's own files in these folders, except those to keep."""
-    for folder in folders:
+def _sweep(place: Place, keep: Collection[str]) -> None:
+    """Delete the store's own files, except those to keep."""
+    for folder in FOLDERS:
         for name in place.names(folder):
             if OWN_FILE.fullmatch(name) and f"{folder}/{name}" not in keep:
                 place.remove(f"{folder}/{name}")
     if place.is_local:
         with suppress(OSError):
             Path(place.full(PENDING)).rmdir()
+
+
+def search_path(part: str) -> str:
+    """A part's file in the search index. The name holds the version of its layout."""
+    return f"search/{part.removesuffix('.parquet')}.v1.arrow"
 
 
 def pending_name(path: str) -> str:

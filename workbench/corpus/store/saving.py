@@ -11,6 +11,7 @@ from workbench.corpus.schema import PROBLEMS, TEXT, Problem
 from workbench.corpus.store.folder import PENDING, Place, new_name
 from workbench.corpus.store.manifest import SCHEMAS, Manifest, commit, pending_name, writing
 from workbench.corpus.store.parts import INDEX, PartWriter, RowLocation
+from workbench.corpus.store.search_index import write_search_index
 from workbench.corpus.tables import table_of
 from workbench.errors import WorkbenchError
 from workbench.files import PathLike
@@ -47,7 +48,9 @@ def save(
         tables["index"] = table_of(
             [locations[run_id] for run_id in frames["runs"]["run_id"].tolist()], INDEX.remove(0)
         )
-        publish(place, before, Manifest(name, new_name(), writer.parts), tables, pictures)
+        after = Manifest(name, new_name(), writer.parts)
+        publish(place, before, after, tables, pictures)
+        write_search_index(place, after)
 
 
 def publish(
