@@ -80,6 +80,9 @@ def test_plain_reruns_of_unlucky_tasks_seldom_look_like_a_fix(trials, spread):
 def test_a_cause_that_cannot_be_seen_is_not_passed_off_as_gone(kept):
     with pytest.raises(wb.WorkbenchError, match="same rules"):
         kept.check(job("c" * 10).corpus)
+    renamed = wb.explain(job("c" * 10).corpus, rules=[RULES[0] | {"name": "retain"}])
+    with pytest.raises(wb.WorkbenchError, match="same rules"):
+        kept.check(renamed)
     with pytest.raises(wb.WorkbenchError, match="None of these tasks"):
         kept.check(job(" " * 10 + "pp"))
     with pytest.raises(wb.WorkbenchError, match="Did you mean 'rule:keep'"):
@@ -94,6 +97,22 @@ def test_it_comes_back_whole_and_overwrites_nothing(kept, tmp_path, name):
     with pytest.raises(wb.WorkbenchError, match="overwrite=True"):
         wb.RegressionSet.from_cause(job("cp"), "rule:keep").save(path)
     assert len(wb.RegressionSet.load(path)) == 10
+
+
+def test_a_redacted_set_holds_no_value_and_still_finds_its_cause(tmp_path):
+    def refused(client):
+        steps = [user("File it."), *(call(f"notify_{client}", {"n": 1}) for _ in range(6))]
+        return wb.explain(corpus(run("0", *steps, task_id="ticket", success=False, stop_reason="stuck")))
+
+    why = refused("Larkspur")
+    cause, detail = why.runs.loc[0, ["cause", "detail"]]
+    assert "Larkspur" in detail
+    mask = wb.Redactor("Larkspur|Foxglove")
+    wb.RegressionSet.from_cause(why, cause, detail=detail, mask=mask).save(path := tmp_path / "set.yaml")
+    assert "Larkspur" not in path.read_text(encoding="utf-8")
+    assert wb.RegressionSet.load(path).check(refused("Foxglove")).tasks["status"].tolist() == ["remains"]
+    with pytest.raises(wb.WorkbenchError, match="The id 'ticket' holds a value to redact"):
+        wb.RegressionSet.from_cause(why, cause, mask=wb.Redactor("tick"))
 
 
 def test_the_file_of_version_1_opens():

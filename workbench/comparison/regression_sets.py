@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from workbench.diagnosis.explanation import Explanation, behaviors_of
 from workbench.documents import document_bytes, fields_of, read_document
 from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.files import PathLike, local_path, read_whole, write_whole
+from workbench.redaction.redactor import Redactor, redaction_for
 
 _COUNTS = ["runs", "failed", "with_cause"]
 _TASKS = pa.schema({"task_id": TEXT} | dict.fromkeys(_COUNTS, pa.int64()))
@@ -35,12 +36,14 @@ _STATUS = pa.schema(
 _NEEDS = {
     "answer_key": "the answer key. Give runs that have it, with use_reference=True",
     "rules": "a policy rule. Give wb.explain(later, rules=...) with the same rules",
-    "behaviors": "a taught behaviour. Give wb.explain(later, behaviors=...)",
+    "behaviors": "a taught behaviour. Give wb.explain(later, behaviors=...) with the same behaviour",
     "labels": "labels. Give wb.explain(later, labels=...)",
     "model": "a model. Give judge.explain(later)",
 }
 # Of the tasks outside the set. Each one that is missing hides a place where the cause might have appeared.
 _WHOLE_JOB = 0.95
+_REDACTED = "[redacted]"
+"""In a detail, it stands for any text."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +72,12 @@ class RegressionSet:
 
     @classmethod
     def from_cause(
-        cls, why: Explanation | Corpus, cause: str, *, detail: str | None = None
+        cls,
+        why: Explanation | Corpus,
+        cause: str,
+        *,
+        detail: str | None = None,
+        mask: bool | Redactor = False,
     ) -> "RegressionSet":
         """The tasks of the runs that failed by a cause.
 
@@ -81,6 +89,9 @@ class RegressionSet:
             An id from ``why.table["cause"]``.
         detail : str, optional
             One of its details, to leave out the others.
+        mask : bool or Redactor
+            Redact the name and the detail, which may quote a log. Ids cannot be redacted, since later runs
+            are found by them, so an id that holds such a value is an error.
 
         Returns
         -------
@@ -94,9 +105,17 @@ class RegressionSet:
             raise WorkbenchError(f"No run failed by a known cause {cause!r}. {remedy}")
         if _failed_by(why, cause, detail).empty:
             raise WorkbenchError(f"{cause} has no detail {detail!r}. They are in why.table['detail'].")
+        redaction = redaction_for(mask, why.corpus)
+        detail = detail and redaction.blanked(detail, _REDACTED)
         if (kept := regression_set_of(why, cause, detail, why.corpus.runs)) is None:
             raise WorkbenchError("These runs have no task_id, so their tasks cannot be found in later runs.")
-        return kept
+        ids = [cause, *kept.tasks["task_id"], *kept._others]
+        if exposed := [each for each in ids if redaction.occurrences(each)]:
+            raise WorkbenchError(
+                f"The id {exposed[0]!r} holds a value to redact, and later runs are matched by it. "
+                "Change such ids in the logs, or allow the value with wb.Redactor(keep=...)."
+            )
+        return replace(kept, name=redaction.blanked(kept.name, _REDACTED))
 
     @classmethod
     def load(cls, path: PathLike) -> "RegressionSet":
@@ -171,7 +190,7 @@ class RegressionSet:
             raise WorkbenchError(
                 f"None of these tasks has a graded run among the later ones: {listed(self.tasks['task_id'])}."
             )
-        if lacking := [need for need in self._needs if need not in _at_hand(why)]:
+        if lacking := [need for need in self._needs if need not in _at_hand(why, self.cause)]:
             raise WorkbenchError(
                 f"The cause would only seem to be gone: it was found by {_NEEDS[lacking[0]]}."
             )
@@ -249,7 +268,10 @@ def _explained(runs: Explanation | Corpus) -> Explanation:
 
 def _failed_by(why: Explanation, cause: str, detail: str | None) -> pd.DataFrame:
     own = why.runs[why.runs["cause"] == cause]
-    return own if detail is None else own[own["detail"].isin([detail])]
+    if detail is None:
+        return own
+    wanted = re.compile(".+".join(map(re.escape, str(detail).split(_REDACTED))), re.DOTALL)
+    return own[own["detail"].isin(list(filter(wanted.fullmatch, own["detail"].dropna().unique())))]
 
 
 def _per_task(runs: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
@@ -270,14 +292,14 @@ def _needed_for(why: Explanation, own: pd.DataFrame) -> list[str]:
     return [need for need, applies in shares.items() if applies.mean() >= 0.5]
 
 
-def _at_hand(why: Explanation) -> set[str]:
+def _at_hand(why: Explanation, cause: str) -> set[str]:
     if why.runs.empty:  # Nothing failed, so no cause was missed.
         return set(_NEEDS)
     diagnosis, bases = why._diagnosis, set(why.runs["basis"].dropna())
     has = {
         "answer_key": diagnosis.use_reference and why.corpus.runs["reference"].notna().any(),
-        "rules": diagnosis.rules is not None,
-        "behaviors": diagnosis.behaviors,
+        "rules": any(f"rule:{rule.name}" == cause for rule in diagnosis.rules or ()),
+        "behaviors": any(each.name == cause for each in diagnosis.behaviors),
         "labels": "labelled" in bases,
         "model": "model" in bases,
     }

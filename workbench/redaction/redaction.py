@@ -123,6 +123,10 @@ class Redaction:
                 self._recent[key] = redacted
         return redacted
 
+    def blanked(self, text: str, mark: str) -> str:
+        """The text with one mark for every value. A placeholder's number holds only within one corpus."""
+        return splice(text, ((found, mark) for found in self._find(text)))
+
     def record(self, record: dict[str, Any]) -> dict[str, Any]:
         """A JSON object, redacted. A password is known by its key, which no single string of it shows."""
         if not self.is_on:
