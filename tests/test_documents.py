@@ -1,13 +1,39 @@
+from pathlib import Path
+
 import pytest
 
+import workbench as wb
+from workbench.comparison.gate.settings import read_settings
 from workbench.documents import NewerVersionError, parse_yaml, refuse_newer
 from workbench.errors import WorkbenchError
 from workbench.files import drafting
+from workbench.llm.cause_list import read_causes
 
 
 def test_values_stay_as_typed_and_keep_their_lines():
     assert parse_yaml("a: &x {b: no}\nc:\n  <<: *x\n  d: [1.10]", "f")[0]["c"] == {"b": "no", "d": ["1.10"]}
     assert parse_yaml("a: 1\nc:\n  - x\n  - y", "f")[1]["c", 1] == 4
+
+
+def test_a_null_that_a_script_wrote_is_no_value(tmp_path):
+    (path := tmp_path / "causes.yaml").write_text("- {name: 'null', id: null, lesson: ~, runs: [null]}")
+    assert read_causes(path) == [("null", "null", "agent", "", "", ["null"])]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("# To do\n", "is empty"), ("```yaml\nname: desk\n```\n", "Markdown code block")]
+)
+def test_a_typed_file_is_refused_by_its_cause(tmp_path, text, cause):
+    (path := tmp_path / "desk.yaml").write_text(text)
+    with pytest.raises(WorkbenchError, match=cause):
+        wb.load_taxonomy(path)
+
+
+def test_a_name_that_starts_with_a_tilde_is_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("~$rules.yaml").write_text("rules: [{name: keep, when: {tool: shred}, never: true}]")
+    Path("gate.yaml").write_text("rules: ~$rules.yaml")
+    assert len(wb.Rules("~$rules.yaml")) == len(read_settings(Path("gate.yaml")).rules) == 1
 
 
 @pytest.mark.parametrize(

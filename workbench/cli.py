@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import workbench as wb
+from workbench.files import expanded
 from workbench.views import lab as jupyter
 
 app = typer.Typer(
@@ -308,7 +309,7 @@ def _located(logs: str) -> str:
 
     if "://" in logs or is_dataset(logs):
         return logs
-    path = Path(logs).expanduser().absolute()
+    path = expanded(logs).absolute()
     if not path.exists() and not any(char in logs for char in "*?["):
         raise wb.WorkbenchError(f"There is no file or folder {logs}. Check the path.")
     return str(path)

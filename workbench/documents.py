@@ -24,6 +24,7 @@ _YAML_ADVICE = (
     "Use plain spaces, not tabs or no-break ones, and put 'single quotes' round a value that has : # * [ { "
     "or \\ in it."
 )
+_FENCE_ADVICE = "Remove the ``` lines of a Markdown code block, and quote a value that starts with a `."
 
 
 class NewerVersionError(WorkbenchError):
@@ -40,11 +41,11 @@ def refuse_newer(source: object, version: object, supported: int = VERSION) -> N
         )
 
 
-def read_document(path: Path) -> Any:
-    """The content of a YAML or JSON file, with numbers as text."""
+def read_document(path: Path, *, null_is_empty: bool = True) -> Any:
+    """The content of a YAML or JSON file, with numbers as text. A script writes no value as ``key: null``."""
     if path.suffix.lower() == ".json":
         return read_json(path, parse_int=str, parse_float=str)
-    return parse_yaml(read_whole(path, most_mb=64), path)[0]
+    return parse_yaml(read_whole(path, most_mb=64), path, null_is_empty=null_is_empty)[0]
 
 
 def read_json(path: Path, **decoding: Any) -> Any:
@@ -56,7 +57,9 @@ def read_json(path: Path, **decoding: Any) -> Any:
         raise WorkbenchError(f"{path} is not JSON ({error}). Was it cut off, or edited by hand?") from error
 
 
-def parse_yaml(content: bytes | str, source: object) -> tuple[Any, dict[KeyPath, int]]:
+def parse_yaml(
+    content: bytes | str, source: object, *, null_is_empty: bool = False
+) -> tuple[Any, dict[KeyPath, int]]:
     """YAML as plain data, and the line of each value. ``no``, ``1.10`` and ``007`` stay as typed."""
     lines: dict[KeyPath, int] = {}
     most_values = max(_MAX_VALUES, len(content))
@@ -85,7 +88,8 @@ def parse_yaml(content: bytes | str, source: object) -> tuple[Any, dict[KeyPath,
             if key.value in own:
                 raise error_at(source, line, f"{key.value} is given twice. Is a - missing before a new item?")
             lines[*path, key.value] = line
-            own[key.value] = plain(value, (*path, key.value))
+            is_empty = null_is_empty and value.value in ("null", "~") and not value.style
+            own[key.value] = "" if is_empty else plain(value, (*path, key.value))
         return own.pop("<<") | own if isinstance(own.get("<<"), dict) else own
 
     root = _root_node(content, source)
@@ -100,7 +104,8 @@ def error_at(source: object, line: int | None, cause: str) -> WorkbenchError:
 def fields_of(content: Any, known: Collection[str], source: object) -> dict[str, Any]:
     """The entries of a mapping that have a value, after checking its version and its keys."""
     if not isinstance(content, dict):
-        raise WorkbenchError(f"{source} must be a mapping with the keys {', '.join(known)}.")
+        fault = "is empty. It must be" if content in (None, "") else "must be"
+        raise WorkbenchError(f"{source} {fault} a mapping with the keys {', '.join(known)}.")
     fields = {str(key).strip().lower(): value for key, value in content.items() if value not in (None, "")}
     refuse_newer(source, version := str(fields.pop("version", VERSION)))
     if version.removesuffix(".0") != str(VERSION):
@@ -133,7 +138,8 @@ def _root_node(content: bytes | str, source: object) -> yaml.Node | None:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         begun = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        cause = f"this is not valid YAML ({error.problem}{begun}). {_YAML_ADVICE}"
+        advice = _FENCE_ADVICE if "'`'" in str(error.problem) else _YAML_ADVICE
+        cause = f"this is not valid YAML ({error.problem}{begun}). {advice}"
         raise error_at(source, mark.line + 1 if mark else None, cause) from None
     except (yaml.YAMLError, ValueError):
         raise WorkbenchError(f"{source} is not plain UTF-8 text. Save it as UTF-8.") from None

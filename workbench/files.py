@@ -17,7 +17,12 @@ def local_path(path: object) -> Path:
     """A path that a user gave, made absolute. An address such as s3://… would become a folder named s3:."""
     if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "://" in os.fspath(path):
         raise WorkbenchError(f"Expected a path on this machine, not {path!r:.60}.")
-    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 - pathlib's raises for ~$book.csv.
+    return expanded(path).absolute()
+
+
+def expanded(path: PathLike) -> Path:
+    """With the home folder in place of ``~``."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib's raises for ~$book.csv.
 
 
 def read_whole(path: Path, *, most_mb: int = 1000) -> bytes:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 import platformdirs
 
 from workbench.errors import WorkbenchError
+from workbench.files import expanded
 
 HOST = "https://raw.githubusercontent.com"
 
@@ -47,7 +48,7 @@ class PublicCorpus:
         root = (
             os.environ.get("WORKBENCH_DATA") or platformdirs.user_cache_path("trajectory-workbench") / "data"
         )
-        return Path(root).expanduser() / self.name
+        return expanded(root) / self.name
 
     @property
     def on_disk(self) -> bool:

@@ -73,7 +73,8 @@ def write_patterns(path: Path, definitions: Sequence[Definition], earlier: Earli
 
 
 def read_patterns(path: Path) -> tuple[list[Definition], EarlierRuns | None]:
-    fields = fields_of(read_document(path), ["patterns", "found_in"], path)
+    # A condition's detail may be the word null.
+    fields = fields_of(read_document(path, null_is_empty=False), ["patterns", "found_in"], path)
     entries = fields.get("patterns")
     if not isinstance(entries, list):
         raise WorkbenchError(f"{path} has no list of patterns. Write one with Patterns.save().")

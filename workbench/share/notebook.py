@@ -17,7 +17,7 @@ from workbench.corpus.store.folder import Place
 from workbench.corpus.store.manifest import read_manifest
 from workbench.corpus.tables import to_json
 from workbench.errors import WorkbenchError
-from workbench.files import read_whole
+from workbench.files import expanded, read_whole
 from workbench.readers.log_file import MISSHAPEN
 from workbench.redaction.redaction import Redaction
 from workbench.share.environment import providers_of
@@ -102,7 +102,7 @@ class SharedNotebook:
         loads = self._loads_of(logs)
         if logs:
             self._require_same_runs(loads, logs)
-        sources = [Path(logs).expanduser().resolve()] if logs else self._paths_in(loads[0].values)
+        sources = [expanded(logs).resolve()] if logs else self._paths_in(loads[0].values)
         known = {**dict.fromkeys(sources[: len(sources) == 1], STORE), **copies}
         changes: dict[Piece, str] = dict.fromkeys(loads, f'{self._code.loader()}("{STORE}")')
         absent = []
@@ -187,7 +187,7 @@ class SharedNotebook:
 
     def _require_same_runs(self, loads: list[Load], logs: str) -> None:
         # A store that was saved from the notebook has its options worked in.
-        is_store = "://" not in logs and Path(logs).is_dir() and read_manifest(Place.of(logs)) is not None
+        is_store = "://" not in logs and expanded(logs).is_dir() and read_manifest(Place.of(logs)) is not None
         for load in loads:
             if not load.is_plain and (not is_store or self._names(load, logs)):
                 remedy = "Leave out --logs, to share just what it loads." if load.values else _SAVE_FIRST
@@ -196,7 +196,7 @@ class SharedNotebook:
                 )
 
     def _names(self, load: Load, logs: str) -> bool:
-        return load.source == logs or self._paths_in(load.source) == [Path(logs).expanduser().resolve()]
+        return load.source == logs or self._paths_in(load.source) == [expanded(logs).resolve()]
 
     def _named_paths(self, loads: list[Load]) -> Iterator[tuple[Piece, str, Path]]:
         """The strings outside ``loads`` that are paths. A bare word may be a column, and is left alone."""
@@ -219,7 +219,7 @@ class SharedNotebook:
     def _locate(self, text: str) -> Path | None:
         """Where a path in the notebook leads, since its kernel starts in its folder."""
         try:
-            return (self.folder / Path(text).expanduser()).resolve() if text.strip() else None
+            return (self.folder / expanded(text)).resolve() if text.strip() else None
         except (OSError, ValueError, RuntimeError):
             return None
 

@@ -79,7 +79,6 @@ def annotator_names(names: object) -> tuple[str, ...]:
 
 def read_plan(path: Path) -> Plan:
     fields = fields_of(read_document(path), (*SETTINGS, "taxonomy", "runs"), path)
-    fields = {key: value for key, value in fields.items() if value not in ("null", "~")}
     taxonomy = _taxonomy(fields.pop("taxonomy", "agentrx"), path)
     try:
         for key, value in fields.items():

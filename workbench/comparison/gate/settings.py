@@ -12,6 +12,7 @@ from workbench.detectors.observation import TYPES
 from workbench.diagnosis import inputs
 from workbench.documents import fields_of, read_document
 from workbench.errors import WorkbenchError
+from workbench.files import expanded
 from workbench.patterns.storage import read_patterns
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def read_settings(path: Path) -> Settings:
     fields = fields_of(read_document(path), _KEYS, path)
 
     def beside(name: str) -> Path:
-        return path.parent / Path(name).expanduser()
+        return path.parent / expanded(name)
 
     def paths(key: str) -> list[Path]:
         return [beside(name) for name in _names(fields, key, path)]

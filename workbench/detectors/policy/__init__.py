@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -19,7 +18,7 @@ from workbench.detectors.policy.checking import violations
 from workbench.detectors.policy.model import Rule, selectors, version_of
 from workbench.detectors.policy.reading import SIZE_LIMIT, rules_from_yaml, validated
 from workbench.errors import WorkbenchError, WorkbenchWarning
-from workbench.files import local_path, write_whole
+from workbench.files import expanded, local_path, write_whole
 from workbench.trace.trace import Trace
 
 
@@ -152,7 +151,7 @@ def _gathered(source: Any) -> list[Any]:
 
 def _from_file(name: str | os.PathLike[str]) -> tuple[Rule, ...]:
     shipped = {path.stem: path for path in (DATASETS / "rules").glob("*.yaml")}
-    path = Path(name).expanduser()
+    path = expanded(name)
     if str(name) in shipped and not path.is_file():
         path = shipped[str(name)]
     try:
