@@ -1,6 +1,8 @@
 """A caller's frames mean the same to every function and view."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -81,3 +83,28 @@ def test_every_type_has_advice_and_is_named_only_where_it_is_declared():
         for path in sources
         for found in re.findall(f'"({names})"', path.read_text("utf-8"))
     ] == []
+
+
+def test_the_usual_search_for_patterns_is_made_once_and_no_edit_of_its_frames_lasts(few, monkeypatch):
+    first = wb.find_patterns(few)
+    names = first.table["name"].tolist()
+    first.table["name"] = "edited"
+    monkeypatch.setattr("workbench.patterns.search.discover", lambda *_, **__: [])
+    assert wb.find_patterns(few).table["name"].tolist() == names != []
+    assert not len(wb.find_patterns(few, seed=1))
+
+
+def test_patterns_are_searched_again_once_the_runs_are_edited_in_place(few):
+    edited = few.filter(few.runs["run_id"])
+    assert len(wb.find_patterns(edited).members)
+    edited.runs["success"] = True
+    assert wb.find_patterns(edited).members.empty
+
+
+def test_explaining_every_failure_imports_no_part_of_scipy_even_with_patterns_at_hand():
+    code = (
+        "import sys, workbench as wb; wb.Patterns, wb.find_patterns; "
+        "sample = wb.datasets.load('sample'); wb.explain(sample.filter(sample.runs['run_id'][:40])); "
+        "print(sorted({'scipy.sparse', 'scipy.special', 'sklearn'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -66,14 +66,14 @@ def run_analyses(
 ) -> list[pa.Table]:
     """The table of each analysis, in the order of the runs. Those still to do share one pass.
 
-    ``meanwhile`` will be wanted soon, so it joins that pass if there is one.
+    ``meanwhile`` will be wanted soon, so it joins that pass if another would parse the runs again.
     """
     if any(each not in memos_of(corpus) for each in wanted):
         with fewer_collections():
             walk = _Pass(corpus)
             walk.take_up(wanted)
             if walk.is_needed:
-                walk.take_up(meanwhile)
+                walk.take_up(() if _keeps_batches(corpus) else meanwhile)
                 walk.run(workers or Workers())
     return [memos_of(corpus)[each].table for each in wanted]
 
@@ -219,8 +219,7 @@ def _compute(batch: Corpus, lacking: Sequence[Analysis]) -> list[pa.Table]:
 def _batch(corpus: Corpus, rows: Rows, given: Iterable[Analysis]) -> Corpus:
     if len(rows) == len(corpus) and len(batch_rows(corpus.runs)) < 2:
         return corpus
-    source = step_source_of(corpus)
-    is_small = isinstance(source, MemorySteps) and derived(corpus, "bytes", source.size) <= _KEPT_BYTES
+    is_small = _keeps_batches(corpus)
     batches: dict[int, Corpus] = derived(corpus, "batches", dict) if is_small else {}
     if (first := int(rows[0])) not in batches:
         if not is_small:
@@ -230,6 +229,11 @@ def _batch(corpus: Corpus, rows: Rows, given: Iterable[Analysis]) -> Corpus:
         if each not in memos_of(batches[first]):
             memos_of(batches[first])[each] = _known(batches[first], memos_of(corpus)[each].of(rows))
     return batches[first]
+
+
+def _keeps_batches(corpus: Corpus) -> bool:
+    source = step_source_of(corpus)
+    return isinstance(source, MemorySteps) and derived(corpus, "bytes", source.size) <= _KEPT_BYTES
 
 
 def _known(corpus: Corpus, table: pa.Table) -> _Known:

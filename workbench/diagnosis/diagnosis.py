@@ -32,7 +32,8 @@ if TYPE_CHECKING:
     from workbench.detectors.policy import Rules
     from workbench.diagnosis.localizing import Localizer
     from workbench.meaning.behavior import Behavior
-    from workbench.patterns.patterns import Patterns
+    from workbench.patterns.embedders import Embedder
+    from workbench.patterns.patterns import Patterns, PatternsLike
 
 PerRun = Callable[[list[Observed]], pa.Table]
 """Makes rows with a ``run_id`` from a batch of runs, which holds every trial of its tasks."""
@@ -110,28 +111,47 @@ class Diagnosis:
     @cached_property
     def possible_causes(self) -> pd.DataFrame:
         """All that could explain each run, from which an ``Explanation`` chooses."""
+        if self._given_findings is None:
+            # The runs that stay unexplained are described by their patterns.
+            has_failures = self.corpus.runs["success"].isin([False]).any()
+            soon = [self._analysis("suspects", shipped_suspects), _CLUES] if has_failures else []
+            run_analyses(self.corpus, self._analysis("causes", self._find_causes), meanwhile=soon)
         return as_frame(self.per_run("causes", self._find_causes))
 
-    def patterns(self, *, labels: "LabelSource | None" = None, **options: Any) -> "Patterns":
+    def patterns(
+        self,
+        *,
+        labels: "LabelSource | None" = None,
+        known: "PatternsLike | None" = None,
+        granularity: float = 1.0,
+        embedder: "str | Embedder" = "tfidf",
+        seed: int = 0,
+    ) -> "Patterns":
         """Patterns, with the other options of :func:`workbench.find_patterns`."""
-        from workbench.patterns.search import Material, never_keep, search  # SciPy is slow to import.
+        from workbench.patterns.search import Material, never_keep, search  # Slow to import.
 
         critical = {} if labels is None else inputs.critical_steps(self.corpus, labels)
-        is_shipped = self._given_suspects is None and self.localizer is None
-        if is_shipped and self._given_findings is None:
-            run_analyses(self.corpus, self._analysis("suspects", shipped_suspects), meanwhile=[_CLUES])
-        material = Material(
-            self.corpus,
-            self.findings,
-            self.suspects,
-            critical,
-            clues=self._clues,
-            keep=self._kept if is_shipped and not critical else never_keep,
-            use_reference=self.use_reference,
-            has_rules=self.rules is not None,
-            find_in=partial(_patterns_of, self._arguments),
-        )
-        return search(material, **options)
+        is_shipped = all(own is None for own in (self._given_findings, self._given_suspects, self.localizer))
+        is_repeatable = is_shipped and not critical and known is None and embedder == "tfidf"
+        # The corpus remembers only its last search, since each holds an index of every run.
+        last: dict[Hashable, Patterns] = derived(self.corpus, "patterns", dict) if is_repeatable else {}
+        if (key := (self._sources, repr(granularity), repr(seed))) not in last:
+            last.clear()
+            if is_shipped:
+                run_analyses(self.corpus, self._analysis("suspects", shipped_suspects), meanwhile=[_CLUES])
+            material = Material(
+                self.corpus,
+                self.findings,
+                self.suspects,
+                critical,
+                clues=self._clues,
+                keep=self._kept if is_shipped and not critical else never_keep,
+                use_reference=self.use_reference,
+                has_rules=self.rules is not None,
+                find_in=partial(_patterns_of, self._arguments),
+            )
+            last[key] = search(material, known=known, granularity=granularity, embedder=embedder, seed=seed)
+        return copy(last[key])
 
     def with_behaviors(self, behaviors: "list[Behavior]") -> "Diagnosis":
         """The same with these behaviours in place of its own. Their findings join any that were given."""

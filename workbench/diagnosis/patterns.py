@@ -1,4 +1,4 @@
-"""``find_patterns``. It is apart from the other public functions because SciPy is slow to import."""
+"""``find_patterns``. It is apart from the other public functions, which need not import the search."""
 
 import os
 

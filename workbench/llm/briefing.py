@@ -66,7 +66,7 @@ def _patch(trace: Trace, clean: Clean) -> str:
 
 
 def _grading(trace: Trace, clean: Clean) -> str:
-    parts = trace.once(criteria)
+    parts = criteria(trace)
     if not parts:
         return str(grader_of(trace).get("output") or "")
     counts = Counter((part.role, part.kind, part.passed) for part in parts)

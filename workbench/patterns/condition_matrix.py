@@ -5,8 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse
 
 from workbench.detectors.errors import EMPTY_RESULT, TOOL_ERROR
 from workbench.detectors.observation import Family, ObservationType, Tag
@@ -156,7 +156,9 @@ class ConditionMatrix:
         self.weight: Numbers = weight[kept]
         self._steps: dict[int, NDArray[np.int64]] = {}
 
-    def _usual_forms(self, conditions: list[Condition], closeness: sparse.csr_array, share: Numbers) -> Mask:
+    def _usual_forms(
+        self, conditions: list[Condition], closeness: "scipy.sparse.csr_array", share: Numbers
+    ) -> Mask:
         """A form is a clue only where passing runs call the same tools without it.
 
         Any other only says again which tool was called.
@@ -183,7 +185,7 @@ class ConditionMatrix:
             self._steps[column] = self.index.match([(self.conditions[column],)])[1]
         return self._steps[column]
 
-    def row_of(self, seen: Mapping[Clue, tuple[float, int]], focus: Focus) -> sparse.csr_array:
+    def row_of(self, seen: Mapping[Clue, tuple[float, int]], focus: Focus) -> "scipy.sparse.csr_array":
         """A row like those of ``closeness``, for a run's clues under some other focus."""
         met: dict[Condition, float] = {}
         for clue, (close, _) in seen.items():
@@ -193,7 +195,7 @@ class ConditionMatrix:
             focus.elsewhere * (c._replace(absent=False) not in met) if c.absent else met.get(c, 0)
             for c in self.conditions
         ]
-        return sparse.csr_array(np.array([row], dtype=np.float32))
+        return scipy.sparse.csr_array(np.array([row], dtype=np.float32))
 
 
 def _conditions(index: ClueIndex, failures: Mask) -> dict[Condition, list[int]]:
@@ -211,7 +213,7 @@ def _conditions(index: ClueIndex, failures: Mask) -> dict[Condition, list[int]]:
 
 def _closeness(
     index: ClueIndex, meeting: Mapping[Condition, list[int]], among: Mask | None = None
-) -> sparse.csc_array:
+) -> "scipy.sparse.csc_array":
     """A column for each condition, filled in for the runs ``among``. Nothing is sorted, for speed."""
     rows, values = [np.empty(0, np.int32)], [np.empty(0, np.float32)]
     for condition, numbers in meeting.items():
@@ -224,7 +226,7 @@ def _closeness(
         rows.append(runs[wanted])
         values.append(close[wanted])
     starts = np.cumsum(list(map(len, rows)), dtype=np.int32)
-    return sparse.csc_array(
+    return scipy.sparse.csc_array(
         (np.concatenate(values), np.concatenate(rows), starts), (len(index.run_ids), len(meeting))
     )
 

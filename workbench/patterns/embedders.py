@@ -5,8 +5,8 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from workbench.errors import WorkbenchError, import_extra
 from workbench.patterns.projection import Vectors
@@ -37,7 +37,7 @@ def embedded(embedder: Embedder, texts: Sequence[str], *, like: Vectors | None =
     answer: Any = embedder(texts)
     remedy = "It must return one row of finite numbers for each text, of the same length in every call."
     try:
-        vectors = np.asarray(answer.toarray() if sparse.issparse(answer) else answer, dtype=np.float32)
+        vectors = np.asarray(answer.toarray() if scipy.sparse.issparse(answer) else answer, dtype=np.float32)
     except (TypeError, ValueError) as error:
         raise WorkbenchError(f"The embedder returned {answer!r:.60}. {remedy}") from error
     width = (vectors if like is None else like).shape[-1:]

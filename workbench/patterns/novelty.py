@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from workbench.patterns.clues import OPEN_ENDED
 from workbench.patterns.index import ClueIndex
@@ -64,7 +64,7 @@ def _is_new(rule: Rule, index: ClueIndex, earlier: ClueIndex | EarlierRuns) -> b
     # Trials of one task are one piece of evidence.
     tasks = len(np.unique(index.tasks[held]))
     # The chance that so many of all the matches would fall in the later runs, if the rate were the same.
-    chance = special.betainc(tasks, before * tasks / held.sum() + 1, len(held) / (len(held) + runs))
+    chance = scipy.special.betainc(tasks, before * tasks / held.sum() + 1, len(held) / (len(held) + runs))
     return bool(chance < _LEVEL)
 
 

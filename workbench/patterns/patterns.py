@@ -258,6 +258,13 @@ class Patterns:
             pa.table({"run_id": self._matching.run_ids(rows), "x": x, "y": y, "pattern": pattern})
         )
 
+    def __copy__(self) -> "Patterns":
+        """With frames of its own, which a caller may edit."""
+        other = object.__new__(Patterns)
+        for name, value in vars(self).items():
+            setattr(other, name, value.copy() if isinstance(value, pd.DataFrame) else value)
+        return other
+
     def __len__(self) -> int:
         return len(self._definitions)
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from workbench.patterns.candidates import Sample
@@ -44,13 +45,9 @@ def proposed_rules(sample: Sample, vectors: Vectors, *, seed: int) -> list[int]:
 
 def _clusters(vectors: Vectors, seed: int) -> NDArray[np.float32]:
     """Which runs are under each node of a Ward tree: a row per node, a column per run."""
-    # Slow to import, and not needed to open patterns that were kept with a store.
-    from scipy.cluster.hierarchy import ward
-    from scipy.spatial.distance import pdist
-
     leaves, leaf_of = distinct_rows(vectors)
     if len(leaves) > _LEAVES:
-        from sklearn.cluster import MiniBatchKMeans  # Slower still: a small corpus is diagnosed sooner.
+        from sklearn.cluster import MiniBatchKMeans  # Slow to import, and a small corpus does without it.
 
         means = MiniBatchKMeans(_LEAVES // 2, n_init=1, init="random", max_iter=5, random_state=seed).fit(
             vectors
@@ -59,6 +56,7 @@ def _clusters(vectors: Vectors, seed: int) -> NDArray[np.float32]:
     nodes = np.zeros((2 * len(leaves) - 1, len(vectors)), dtype=np.float32)
     nodes[leaf_of, np.arange(len(vectors))] = 1
     if len(leaves) > 1:
-        for node, (left, right) in enumerate(ward(pdist(leaves))[:, :2].astype(int), start=len(leaves)):
+        tree = scipy.cluster.hierarchy.ward(scipy.spatial.distance.pdist(leaves))
+        for node, (left, right) in enumerate(tree[:, :2].astype(int), start=len(leaves)):
             nodes[node] = nodes[left] + nodes[right]
     return nodes[nodes.sum(axis=1) >= max(2, len(vectors) / 200)]

@@ -69,10 +69,10 @@ class Material(NamedTuple):
 def search(
     material: Material,
     *,
-    known: Patterns | str | os.PathLike[str] | None = None,
-    granularity: float = 1.0,
-    embedder: str | Embedder = "tfidf",
-    seed: int = 0,
+    known: Patterns | str | os.PathLike[str] | None,
+    granularity: float,
+    embedder: str | Embedder,
+    seed: int,
 ) -> Patterns:
     if not isinstance(granularity, Real) or not 0.1 <= granularity <= 10:
         raise WorkbenchError(

@@ -1,8 +1,8 @@
 """A failure signature as a vector: what went wrong in a run, weighted by how near the focus it did."""
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from workbench.detectors.observation import NO_STEP
 from workbench.patterns.clues import OPEN_ENDED
@@ -26,21 +26,21 @@ class Signatures:
         rarity = 1 + np.log((1 + len(matrix.failures)) / (1 + (failures > 0).sum(axis=0)))
         # The mechanism outweighs the tool, and the tool the argument or error text.
         depth = np.array([0.6 ** (c.depth - (c.kind in OPEN_ENDED)) for c in matrix.conditions])
-        self._weights = sparse.diags_array(matrix.weight * depth * np.sqrt(rarity))
+        self._weights = scipy.sparse.diags_array(matrix.weight * depth * np.sqrt(rarity))
         whole = self._whole(failures)
         self._axes = np.linalg.eigh(whole.T @ whole)[1][:, ::-1][:, :_DIMENSIONS]
 
     def of_runs(self, rows: ArrayLike) -> Vectors:
         return self.of(self.matrix.closeness[rows])
 
-    def of(self, closeness: sparse.csr_array) -> Vectors:
+    def of(self, closeness: "scipy.sparse.csr_array") -> Vectors:
         parts = [np.zeros((0, self._axes.shape[1]))]
         parts += [
             self._whole(closeness[at : at + 5000]) @ self._axes for at in range(0, closeness.shape[0], 5000)
         ]
         return unit_rows(np.concatenate(parts))
 
-    def shared(self, closeness: sparse.csr_array, row: int) -> tuple[int, str | None]:
+    def shared(self, closeness: "scipy.sparse.csr_array", row: int) -> tuple[int, str | None]:
         """The weightiest condition that a signature shares with a run: its step there, and its name."""
         both = (closeness.multiply(self.matrix.closeness[[row]]) @ self._weights).toarray()[0]
         if not both.any():
@@ -48,7 +48,7 @@ class Signatures:
         rule, index = (self.matrix.conditions[both.argmax()],), self.matrix.index
         return int(index.match([rule])[1][row]), name_of(rule, index.checks)
 
-    def _whole(self, closeness: sparse.csr_array) -> Vectors:
+    def _whole(self, closeness: "scipy.sparse.csr_array") -> Vectors:
         weighted = (closeness @ self._weights).toarray()
         if self._embedder is None or not weighted.size:
             return unit_rows(weighted)

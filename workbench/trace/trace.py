@@ -81,19 +81,14 @@ class Trace:
         self._results: dict[object, Any] = {}
 
     def once(self, compute: Callable[["Trace"], T]) -> T:
-        """``compute(self)``, worked out the first time only."""
+        """``compute(self)``, worked out the first time only. It must not read the grader's output."""
         if compute not in self._results:
             self._results[compute] = compute(self)
         return self._results[compute]
 
     def ungraded(self) -> "Trace":
-        """The same run without the grader's output. It shares the parsed steps, and nothing worked out."""
-        if "grader" not in (reference := self.run.reference or {}):
-            return self
-        other = copy(self)
-        other.run = replace(self.run, reference={k: v for k, v in reference.items() if k != "grader"})
-        other._results = {}
-        return other
+        """The same run without the grader's output. It shares the calls, and the results of ``once``."""
+        return self._ungraded if "grader" in (self.run.reference or {}) else self
 
     @cached_property
     def actions(self) -> list[Action]:
@@ -167,6 +162,13 @@ class Trace:
     @cached_property
     def _read(self) -> list[Reading]:
         return read_steps(self.run)
+
+    @cached_property
+    def _ungraded(self) -> "Trace":
+        other, reference = copy(self), self.run.reference or {}
+        other.run = replace(self.run, reference={k: v for k, v in reference.items() if k != "grader"})
+        other.call_at = self.call_at
+        return other
 
     def _spoken(self, kind: str) -> list[Step]:
         return [

@@ -101,7 +101,7 @@ def failed_graders(trace: Trace) -> Iterator[Observation]:
     if said_empty or grader.get("status") in ("empty_patch", "no_generation"):
         if trace.calls and trace.once(submitted_patch) is None and not trace.once(forced_stop):
             yield empty_patch(trace)
-    elif any(each.kind == "test" for each in trace.once(criteria)):
+    elif any(each.kind == "test" for each in criteria(trace)):
         return
     elif _GRADER_TROUBLE.search(reason):
         yield GRADER_FAILED.at(
@@ -120,7 +120,7 @@ def failed_graders(trace: Trace) -> Iterator[Observation]:
           OUTPUT_MISSING, PARTIAL_FIX, OWN_CHECK_TOO_NARROW)  # fmt: skip
 def failed_tests(trace: Trace) -> Iterator[Observation]:
     """Which target and regression tests fail, whether the agent saw that, and whether it is at fault."""
-    graded = [each for each in trace.once(criteria) if each.kind == "test"]
+    graded = [each for each in criteria(trace) if each.kind == "test"]
     tests = _Tests(*(
         [each for each in graded if (each.role, each.passed) == (role, passed)]
         for role in ("target", "regression") for passed in (True, False)

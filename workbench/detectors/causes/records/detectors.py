@@ -61,10 +61,9 @@ def against_the_key(trials: list[Trace]) -> Iterator[tuple[Trace, Observation]]:
         # A difference that another trial passed with is none: a key may list a call that is always rejected.
         telling = [each for each in own if passes[each.difference] <= bool(trace.run.success)]
         if found := _first(telling):
-            first[trace] = found
-            found[1].proven = (
-                len(telling) == 1 and found[1].type in _PLAIN_TO_SEE and not _key_was_rejected(trace)
-            )
+            difference, cause = found
+            proven = len(telling) == 1 and cause.type in _PLAIN_TO_SEE and not _key_was_rejected(trace)
+            first[trace] = difference, replace(cause, proven=proven)
     task = TaskOutcomes(
         trials=len(trials),
         served=len(faults),
@@ -107,15 +106,22 @@ def from_the_log_alone(trace: Trace) -> Iterator[Observation]:
 
 
 def _faults_by_key(trace: Trace) -> list[_RecordFault]:
-    wanted = trace.once(expected_changes)
-    if wanted is None:
+    if trace.once(expected_changes) is None:
         return []
     found = trace.once(key_differences)
-    for state in (each for each in trace.once(criteria) if each.kind == "state"):
+    for state in (each for each in criteria(trace) if each.kind == "state"):
         if state.role != "target":  # Only what is achieved counts, and a needless change costs nothing.
             found = found._replace(extra=[] if found.missing else found.extra)
         elif state.passed:
             found = Differences([], [], [])
+    # The grader seldom changes them, and then the localizer, which may not read it, needs the same faults.
+    return (
+        trace.once(_faults_behind) if found == trace.once(key_differences) else _faults_behind(trace, found)
+    )
+
+
+def _faults_behind(trace: Trace, found: Differences | None = None) -> list[_RecordFault]:
+    wanted, found = trace.once(expected_changes) or [], found or trace.once(key_differences)
     case = Mismatch(trace.once(Conversation), wanted, found, "the key")
     faults = list(_faults(case))
     # A figure is often wrong only because a change was.
