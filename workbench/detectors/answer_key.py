@@ -92,7 +92,8 @@ def expected_actions(trace: Trace) -> Iterator[Observation]:
     for call, want, names in found.wrong:
         yield wrong_call(WRONG_ARGUMENTS, call, want, names, "the answer key")
     expected_tools = {want.tool for want in changes or ()}
-    for call in found.extra:
+    # What a user tries on their own device matters only where it can undo an expected change.
+    for call in (each for each in found.extra if each.actor != "user" or each.tool in expected_tools):
         which = "no further" if call.tool in expected_tools else "no"
         message = f"{outcome_of(call)}, but the answer key has {which} {call.tool}."
         yield EXTRA_ACTION.at(

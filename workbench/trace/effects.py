@@ -59,6 +59,10 @@ _VERBS = classes(
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HANDS_OVER = re.compile(r"^(?:(?:transfer|hand off|hand over|route) to\b|(?:task|agent)$|call \w+ agent$)")
+# A speed test or a blood test is no test of code.
+_TEST_OF_CODE = re.compile(
+    r"\b(?:run|exec\w*|unit|integration|regression|smoke|e e|single|one|code|py\w*|npm|go|cargo) test$"
+)
 _OPERATION_ARGUMENTS = ("command", "action", "operation", "method")
 
 
@@ -90,6 +94,8 @@ def class_of_verb(name: str) -> Class | None:
         return _VERBS["delegate"]
     if words == ("add",):
         return _VERBS["calculate"]
+    if len(words) > 1 and words[-1] == "test" and not _TEST_OF_CODE.search(" ".join(words)):
+        words = words[:-1]
     found = [_VERBS[word] for word in words if word in _VERBS]
     # The object can say more than the verb: run_tests, update_plan, mark_task_complete.
     if len(found) > 1 and words[-1] in ("tests", "test", "plan", "todos", "complete"):

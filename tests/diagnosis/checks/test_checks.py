@@ -433,6 +433,13 @@ CASES = [
     ),
     case("extra_action", 0, [call("cancel")], [call("get_order")], **key()),
     case(
+        "extra_action",
+        1,
+        [call("toggle_wifi", actor="user"), call("toggle_wifi", actor="user")],
+        [call("toggle_wifi", actor="user"), call("reboot_phone", actor="user")],
+        **key(("toggle_wifi", {})),
+    ),
+    case(
         "missing_action",
         0,
         [say("I can't."), user("Thanks anyway."), say("Bye.")],
