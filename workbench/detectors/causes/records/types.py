@@ -64,9 +64,9 @@ CHANGED_TWICE = _cause(
     "Have the agent confirm the final details before the call: a correction does not undo the first one.",
 )  # fmt: skip
 SHOULD_HAVE_DECLINED = _cause(
-    "should_have_declined", "Went ahead with a change that the policy or the request ruled out",
-    "Have the tool enforce the policy's conditions, or make the agent check these and the user's own before "
-    "it offers the change. Written as rules, the conditions show which one is broken.",
+    "should_have_declined", "Made a change that the task does not call for",
+    "Where the policy forbids these changes, have the tool enforce its conditions; written as rules, they "
+    "show which one is broken. Where it allows them and the user agreed, correct the script or the key.",
 )  # fmt: skip
 REFUSED_ALLOWED_CHANGE = _cause(
     "refused_allowed_change", "Refused a change that it was meant to make",
