@@ -29,6 +29,14 @@ def test_indenting_json_keeps_numbers_as_written_and_shows_letters():
     )
 
 
+def test_a_reply_in_json_shows_its_sentences_as_prose_and_loses_nothing():
+    reply = {"message": 'I found it.\nShall I cancel "H-1" now?', "id": "H-1", "nights": [1, 2]}
+    prose, whole = blocks_of(Step(kind="message", text=json.dumps(reply)))[1]
+    assert (prose.name, prose.style, prose.text) == ("message", "prose", reply["message"])
+    assert json.loads(whole.text) == reply
+    assert [block.name for block in blocks_of(Step(kind="message", text='{"id": "H-1"}'))[1]] == [None]
+
+
 def test_an_edit_reads_as_a_diff():
     signature, blocks = blocks_of(call("Edit", {"path": "a.py", "old_string": "x\ny", "new_string": "x\nz"}))
     assert signature == '(path="a.py", …)'

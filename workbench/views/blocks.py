@@ -4,7 +4,7 @@ import difflib
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -17,6 +17,7 @@ _PART = 40_000
 _LARGEST_REFORMATTED = 500_000
 _LONGEST_INLINE_ARGUMENT = 90
 _LONGEST_SUMMARY = 140
+_FEWEST_SPACES, _MOST_FIELDS = 5, 6
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|\{\s*\}|\[\s*\]|[{}\[\],:]|[^\s"{}\[\],:]+')
 _DIFF = re.compile(r"\s*(?:diff --git |--- \S.*\n\+\+\+ |\*\*\* Begin Patch)")
@@ -74,7 +75,8 @@ def blocks_of(step: Step) -> tuple[str, list[Block]]:
     """The call's short arguments as a signature, and the step's other text as blocks."""
     signature, blocks = _arguments(step.args) if step.args else ("()" if step.tool else "", [])
     if step.text:
-        blocks.insert(0, block_of("text", step.text, plain="prose"))
+        said = block_of("text", step.text, plain="prose")
+        blocks[:0] = _with_its_prose(said) if step.kind == "message" and said.style == "json" else [said]
     missing = (step.meta or {}).get("missing_image")
     if step.result and step.result.strip():
         blocks.append(block_of("result", step.result))
@@ -92,6 +94,17 @@ def summary_of(signature: str, blocks: list[Block]) -> str:
     arguments = signature[1:-1].removesuffix("…").removesuffix(", ")
     words = without_colours(" ".join([arguments, *said])).split()
     return " ".join(words)[:_LONGEST_SUMMARY]
+
+
+def _with_its_prose(reply: Block) -> list[Block]:
+    """A reply written as a JSON object: first the fields that hold sentences, and then all of it."""
+    fields = _parsed(reply.text)
+    prose = [
+        block_of("text", value, name=name[:_LONGEST_INLINE_ARGUMENT], plain="prose")
+        for name, value in (fields.items() if isinstance(fields, dict) else ())
+        if isinstance(value, str) and value.count(" ") >= _FEWEST_SPACES
+    ]
+    return [*prose[:_MOST_FIELDS], replace(reply, name="whole reply")] if prose else [reply]
 
 
 def _arguments(args: str) -> tuple[str, list[Block]]:
