@@ -81,14 +81,18 @@ def test_changed_tasks_are_all_listed_and_told_apart_from_luck():
     assert tasks.loc["t0", "p_value"] == pytest.approx(stats.fisher_exact([[6, 0], [0, 6]]).pvalue)
     assert tasks.loc["t2", ["baseline_run_id", "run_id"]].tolist() == ["old{}/2/0", "new{}/2/1"]
     assert [line.strip() for line in repr(result).splitlines()[1:6]] == [
-        "11 tasks went down and 8 up.",
+        "8 tasks did better and 11 worse.",
         "1 task clearly broken: t0",
-        "9 tasks broken, perhaps by chance: t1, t3, t5, t7, t9, t11, t13, t15, t17",
-        "1 task worse, perhaps by chance: t2",
-        "8 tasks fixed, perhaps by chance: t4, t6, t8, t10, t12, t14, t16, t18",
+        "9 tasks broken, perhaps by luck: t1, t3, t5, t7, t9, t11, t13, t15, t17",
+        "1 task worse, perhaps by luck: t2",
+        "8 tasks fixed, perhaps by luck: t4, t6, t8, t10, t12, t14, t16, t18",
     ]
     assert "one version is run twice" in repr(compared(side("old", "+ - " * 9), side("new", "- + " * 9)))
-    assert "more one-sided than chance" in repr(compared(side("old", "+ " * 9), side("new", "- " * 9)))
+    assert repr(compared(side("old", "+ " * 9), side("new", "- " * 9))).splitlines()[1:3] == [
+        "  No task did better and 9 worse, which chance alone would seldom give. "
+        "With this few trials, any one task's change may be luck.",
+        "    9 tasks broken: t0, t1, t2, t3, t4, t5, t6, t7, t8",
+    ]
 
 
 def test_a_pattern_counts_in_every_run_that_matches(tmp_path):

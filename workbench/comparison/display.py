@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from workbench.comparison.comparing import Comparison
 
 _ROWS = 6
+_LONGEST_INLINE_ID = 30
+AMONG_MANY = "may be chance among so many measures"
+"""Why a change whose own interval leaves out zero is still not clear."""
 USAGE = {
     "n_steps": ("Steps", "{:,.1f}"),
     "n_errors": ("Tool errors", "{:,.2f}"),
@@ -110,7 +113,14 @@ def tasks_of(result: "Comparison", side: str) -> tuple[str, list[TaskGroup]]:
 
 def _task_lines(result: "Comparison", side: str) -> list[str]:
     remark, groups = tasks_of(result, side)
-    return [remark] * bool(remark) + [f"  {group.title}: {_named(group)}" for group in groups]
+    lines = [remark] * bool(remark)
+    for group in groups:
+        ids = [task["task_id"] for task in group.tasks]
+        if max(map(len, ids)) <= _LONGEST_INLINE_ID:
+            lines.append(f"  {group.title}: {_named(group)}")
+        else:
+            lines += [f"  {group.title}:", *(f"    {each}" for each in [*ids, group.rest] if each)]
+    return lines
 
 
 def _named(group: TaskGroup) -> str:
@@ -151,7 +161,7 @@ def _sections(result: "Comparison", side: str) -> Iterator[tuple[str, list[_Chan
 
 def _share_line(row: Any) -> _ChangeLine:
     change = f"{points(row.difference)} points ({points(row.low)} to {points(row.high)})"
-    change += ", may be chance" * (row.change == "unclear")
+    change += f", {AMONG_MANY}" * (row.change == "unclear")
     return _ChangeLine(row.name, f"{row.baseline_value:.0%} → {row.value:.0%}", change, row.change)
 
 

@@ -72,23 +72,27 @@ def noise_remark(tasks: pd.DataFrame) -> str:
     down, up = (int((tasks["difference"] * sign > 0).sum()) for sign in (-1, 1))
     if not down + up:
         return "No task changed." * bool(len(tasks))
-    counts = f"{counted(down, 'task')} went down and {up:,} up"
+    counts = (
+        f"{counted(up, 'task') if up else 'No task'} did better and {f'{down:,}' if down else 'none'} worse"
+    )
     if 2 * special.bdtr(min(down, up), down + up, 0.5) < LEVEL:
-        remark = f"{counts}, which is more one-sided than chance would be."
+        remark = f"{counts}, which chance alone would seldom give."
     elif tasks["clear"].any():
         remark = f"{counts}."
     else:
         remark = f"{counts}, as may happen when one version is run twice."
-    return remark + " No single task's change is clear from its trials." * (not tasks["clear"].any())
+    return remark + " With this few trials, any one task's change may be luck." * (not tasks["clear"].any())
 
 
 def task_groups(tasks: pd.DataFrame) -> Iterator[TaskGroup]:
     """One side's changed tasks, the bad news and the largest changes first."""
+    # Where no change is clear, the remark says so once for all.
+    doubt = ", perhaps by luck" if tasks["clear"].any() else ""
     for change in ("broken", "worse", "fixed", "better"):
         for is_clear in (True, False):
             own = tasks[(tasks["change"] == change) & (tasks["clear"] == is_clear)]
             own = own.sort_values("difference", key=abs, ascending=False, kind="stable")
-            words = f"clearly {change}" if is_clear else f"{change}, perhaps by chance"
+            words = f"clearly {change}" if is_clear else change + doubt
             rest = f"and {len(own) - _MOST_LISTED:,} more" * (len(own) > _MOST_LISTED)
             if len(own):
                 rows = own.head(_MOST_LISTED).to_dict("records")

@@ -44,11 +44,12 @@ def _search(corpus: Corpus, phrase: str) -> pd.DataFrame:
     both = pd.concat([exact.assign(rank=0), near], ignore_index=True).drop_duplicates(["run_id", "step"])
     both = both.head(len(exact) + NEAREST - steps)
     if added := len(both) - len(exact):
-        these = f"the {counted(added, 'step')} nearest in meaning, which may not all fit"
+        some = "step" if added == 1 else counted(added, "step")
+        these = f"the {some} nearest in meaning, which may not {'all ' * (added > 1)}fit"
         note = (
             f"“{phrase}” is in {counted(steps, 'step')}, listed before {these}."
             if steps
-            else f"No step has “{phrase}” word for word. These are {these}."
+            else f"No step has “{phrase}” word for word. The list has {these}."
         )
         both.attrs["note"] = f"{note} Put it in quotes for exact text only."
         return both

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from xml.etree import ElementTree
 
-from workbench.comparison.display import USAGE, points
+from workbench.comparison.display import AMONG_MANY, USAGE, points
 from workbench.comparison.gate.decision import LIMIT
 from workbench.comparison.gate.faults import COMPLETENESS
 from workbench.comparison.gate.record import Record
@@ -20,7 +20,7 @@ Quote = Callable[[str], str]
 _MOST_DETAILED, _MOST_ROWS, _LONGEST_QUOTE = 6, 15, 320
 _UNFOLDED = 2
 _REASONS = {
-    "clear": "beyond chance",
+    "clear": "more than chance explains",
     "never": "must never happen",
     "lost": "too many to judge the rest",
     "limit": "over the limit",
@@ -112,8 +112,13 @@ def _scope(record: Record, quote: Quote) -> str:
 
 
 def _line(result: Record, quote: Quote) -> str:
-    reason = f", {_REASONS[result['reason']]}" if result["reason"] else ""
+    reason = f", {_why(result)}" if result["reason"] else ""
     return f"{_title(result, quote)}{_name(result, quote)}: {_values(result)}, {_change(result)}{reason}"
+
+
+def _why(result: Record) -> str:
+    is_corrected = result["reason"] == "chance" and (result["low"] or 0) * (result["high"] or 0) > 0
+    return AMONG_MANY if is_corrected else _REASONS[result["reason"]]
 
 
 def _table(results: list[Record]) -> list[str]:
@@ -121,7 +126,7 @@ def _table(results: list[Record]) -> list[str]:
     for each in results[:_MOST_ROWS]:
         name = _title(each, _code) + _name(each, _code)
         # Even in code, a bar would end the cell.
-        rows.append([name.replace("|", "¦"), _values(each), _change(each), _REASONS[each["reason"]]])
+        rows.append([name.replace("|", "¦"), _values(each), _change(each), _why(each)])
     rest = [f"{len(results) - _MOST_ROWS:,} more are in the JSON."] * (len(results) > _MOST_ROWS)
     return ["\n".join(f"| {' | '.join(row)} |" for row in rows), *rest] if results else []
 
@@ -142,7 +147,7 @@ def _details(result: Record, record: Record, quote: Quote) -> Iterator[str]:
     causes = [each["cause"] for each in result["examples"] if "cause" in each]
     if advice := (causes[0] if causes else result)["advice"]:
         is_ours = result["kind"] == COMPLETENESS or advice in {each.advice for each in TYPES.values()}
-        yield f"Try{', for the first' * (len(causes) > 1)}: {advice if is_ours else quote(advice)}"
+        yield f"Try{', for the top cause' * (len(causes) > 1)}: {advice if is_ours else quote(advice)}"
 
 
 def _closing(record: Record, quote: Quote) -> Iterator[str]:
@@ -150,13 +155,12 @@ def _closing(record: Record, quote: Quote) -> Iterator[str]:
     is_graded = any(each["kind"] == PASS_RATE for each in record["results"])
     shown = [f"a drop of {drop * 100:.0f} points in the pass rate"] if drop else []
     shown += [f"a new fault in {rise:.0%} of runs"] if rise else []
-    sentences = [f"Four times in five, these runs would show {', or '.join(shown)}."] if shown else []
-    sentences += ["They are too few to show a drop in the pass rate."] * bool(
-        shown and is_graded and not drop
-    )
+    sentences = [f"This many runs catch {' or '.join(shown)} four times in five."] if shown else []
+    if shown and is_graded and not drop:
+        sentences.append("They are too few to catch a drop in the pass rate.")
     if more:
         change = f"a drop of {asked * 100:g} points" if is_graded else f"one in {asked * 100:g}% of runs"
-        sentences.append(f"To show {change} would take about {counted(more, 'more run')} on each side.")
+        sentences.append(f"To catch {change}, add about {counted(more, 'run')} to each side.")
     yield " ".join(sentences)
     for note in record["notes"]:
         yield f"Note: {note['message']}" + (f" {quote(note['detail'])}" if note["detail"] else "")
@@ -174,7 +178,8 @@ def _name(result: Record, quote: Quote) -> str:
         return ""
     if result["name"].startswith("pattern-"):
         return " (pattern)"
-    return f" ({result['kind']} {quote(result['name'])})".replace(f"({COMPLETENESS} ", "(", 1)
+    kind = "" if result["kind"] in (COMPLETENESS, "finding") else f"{result['kind']} "
+    return f" ({kind}{quote(result['name'])})"
 
 
 def _values(result: Record) -> str:
