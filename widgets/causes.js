@@ -150,7 +150,6 @@ export async function causes(root, source) {
 
   function drawTree() {
     const { failed, sides, rows, note } = data;
-    const pair = sides.join(" → ");
     const titles = h(
       "tr",
       {},
@@ -166,7 +165,12 @@ export async function causes(root, source) {
       hasControl() &&
         h("th", { class: "twb-number", title: "The share of passing runs that show the same" }, "Passing"),
       sides.length === 2 &&
-        h("th", { class: "twb-change", title: `${pair}, as a share of runs. ▲ and ▼ mark clear changes.` }, pair),
+        h(
+          "th",
+          { class: "twb-change", title: `${sides.join(" → ")}, as a share of runs. ▲ and ▼ mark clear changes.` },
+          h("div", {}, sides[0]),
+          h("div", {}, `→ ${sides[1]}`),
+        ),
     );
     const body = h("tbody", {}, ...visibleRows().map(line));
     const table =
