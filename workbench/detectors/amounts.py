@@ -7,7 +7,9 @@ from itertools import accumulate
 from workbench.detectors.observation import Family, Observation, ObservationType
 from workbench.detectors.registry import detector
 from workbench.trace.domains import Topic
+from workbench.trace.english import HEAD
 from workbench.trace.lineage import links, text_of
+from workbench.trace.text import AMOUNT
 from workbench.trace.trace import Trace
 
 UNGROUNDED_AMOUNT = ObservationType(
@@ -15,7 +17,6 @@ UNGROUNDED_AMOUNT = ObservationType(
     "Have the agent work out amounts with a tool.",
 )  # fmt: skip
 
-_AMOUNT = re.compile(r"[$€£] ?(\d{1,3}(?:,\d{3}){1,4}(?:\.\d\d?)?|\d{1,12}(?:\.\d\d?)?)")
 # It looks back only after a first digit, for which the search is several times as fast.
 _NUMBER = re.compile(r"\d(?<![\w.-]\d)\d{0,6}(?:\.\d{1,20})?(?![\w:-])")
 _LOOKS = 8
@@ -38,8 +39,8 @@ def ungrounded_amounts(trace: Trace) -> Iterator[Observation]:
     for link in new:
         if link.value in looked or len(looked) == _LOOKS:
             continue
-        text = (trace.steps[link.step].text or "")[:4000]
-        amounts = _AMOUNT.findall(text)
+        text = (trace.steps[link.step].text or "")[:HEAD]
+        amounts = AMOUNT.findall(text)
         if link.value not in amounts:
             continue
         looked.add(link.value)
@@ -50,7 +51,7 @@ def ungrounded_amounts(trace: Trace) -> Iterator[Observation]:
         stated += [cents for cents in map(_cents, bare) if cents != wanted]
         if not (
             _follows(wanted, stated)
-            or link.value in _AMOUNT.findall(str((trace.run.meta or {}).get("policy", "")))
+            or link.value in AMOUNT.findall(str((trace.run.meta or {}).get("policy", "")))
             or _follows_from_earlier(trace, link.step, wanted, stated)
         ):
             message = (
@@ -64,7 +65,7 @@ def ungrounded_amounts(trace: Trace) -> Iterator[Observation]:
 def _follows_from_earlier(trace: Trace, step: int, wanted: int, stated: list[int]) -> bool:
     terms = list(stated)
     for earlier in reversed(trace.steps[max(step - _NEARBY_STEPS, 0) : step]):
-        pattern = _NUMBER if earlier.kind == "tool" else _AMOUNT
+        pattern = _NUMBER if earlier.kind == "tool" else AMOUNT
         terms += map(_cents, pattern.findall(text_of(earlier)[:8000])[:200])
     return _follows(wanted, terms)
 

@@ -9,6 +9,7 @@ from workbench.detectors.observation import Family, Observation, ObservationType
 from workbench.detectors.registry import detector
 from workbench.trace.lineage import Link, first_mentions, links, text_of
 from workbench.trace.quoting import quoted
+from workbench.trace.shell import file_name
 from workbench.trace.trace import Call, Trace
 
 UNGROUNDED_ARGUMENT = ObservationType(
@@ -101,9 +102,7 @@ def _argument_severity(link: Link, call: Call) -> float:
         # A command that names a file twice makes it, then uses it.
         if not _PLAIN_PATH.fullmatch(link.value) or (call.command or "").count(link.value) > 1:
             return 0
-        named = (
-            call.kind == "read" or call.command is None or link.value.rpartition("/")[2] in (call.error or "")
-        )
+        named = call.kind == "read" or call.command is None or file_name(link.value) in (call.error or "")
         if named and _NO_SUCH_FILE.search(call.error or ""):
             return 0.6
         return 0.4 if call.kind == "read" and _NUMBERED_FILE.search(link.value) else 0
@@ -148,6 +147,6 @@ def _closest(trace: Trace, link: Link) -> tuple[str, int] | None:
         room -= len(text) + 1
         if room <= 0:
             break
-    wanted = link.value.rpartition("/")[2]
+    wanted = file_name(link.value)
     match = process.extractOne(wanted, seen.keys(), scorer=fuzz.ratio, score_cutoff=75)
     return (match[0], seen[match[0]]) if match and match[0] not in wanted else None

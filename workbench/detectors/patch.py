@@ -7,12 +7,12 @@ from typing import NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from workbench.corpus import Corpus, require_corpus, run_records
+from workbench.corpus import Corpus, iter_runs, require_corpus
 from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.summary import listed
 from workbench.detectors.observation import Family, Observation, ObservationType, Tag
 from workbench.detectors.registry import detector
-from workbench.trace.shell import is_test_file, patched_files
+from workbench.trace.shell import file_name, is_test_file, patched_files
 from workbench.trace.trace import Call, Trace
 
 MISSED_FILE = ObservationType(
@@ -66,8 +66,7 @@ def patch_overlap(corpus: Corpus) -> pd.DataFrame:
             "touched": len(touched),
             "needed": len(needed),
         }
-        for batch in require_corpus(corpus).batches()
-        for run in run_records(batch)
+        for run in iter_runs(require_corpus(corpus))
         for name, touched, needed in stages(Trace(run))
     ]
     return as_frame(pa.Table.from_pylist(rows, _OVERLAP))
@@ -80,7 +79,7 @@ def stages(trace: Trace) -> list[Stage]:
     if not isinstance(patch, str) or not needed:
         return []
     reads = [call for call in trace.calls if call.kind in ("read", "search") and call.error is None]
-    opened = {_as_in(needed, path) for call in reads for path in call.reads if "." in path.rpartition("/")[2]}
+    opened = {_as_in(needed, path) for call in reads for path in call.reads if "." in file_name(path)}
     shown = {name for call in reads if call.kind == "read" for name in _DEFINITION.findall(call.result)}
     functions = set(_DEFINITION.findall("\n".join(_HUNK_LINE.findall(patch))))
     return [

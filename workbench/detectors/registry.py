@@ -41,8 +41,10 @@ def detector(*types: ObservationType, topic: Topic | None = None) -> Callable[[O
 
     def declare(function: OfRun) -> OfRun:
         def observe(trials: list[Trace]) -> Seen:
-            wanted = (trace for trace in trials if topic is None or topic & trace.topics)
-            return ((trace, seen) for trace in wanted for seen in function(trace))
+            for trace in trials:
+                if topic is None or topic in trace.topics:
+                    for seen in function(trace):
+                        yield trace, seen
 
         _add(Detector(types, observe, function.__doc__ or "", any(each.uses_reference for each in types)))
         return function

@@ -1,6 +1,5 @@
 """Who said or returned a value first, and what the results say that it stands for."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from workbench.corpus import Step
+from workbench.readers.values import decoded
 from workbench.trace.effects import LOOKUPS
 from workbench.trace.lineage import is_id
 from workbench.trace.quoting import quoted, shortened
@@ -67,10 +67,12 @@ class Conversation:
     @cached_property
     def script(self) -> str:
         """A simulated user's private instructions: a task that no step shows. Empty if there are none."""
+        if len(self.heard) < 2:
+            return ""
         task = (self.trace.run.task or "")[:_LONGEST_TEXT]
         opening = plain_words(task[:100]).rsplit(" ", 2)[0]
         shown = (step for step in self.trace.steps[:5] if step.kind in ("user", "system"))
-        return task if len(self.heard) > 1 and all(opening not in self.words(step) for step in shown) else ""
+        return task if all(opening not in self.words(step) for step in shown) else ""
 
     @cached_property
     def records(self) -> dict[str, Record]:
@@ -95,6 +97,11 @@ class Conversation:
         """Those of the steps whose text or result has the value, as whole words."""
         wanted = plain_words(str(value))
         return [step for step in steps if wanted in self.words(step)] if wanted.strip() else []
+
+    def first_holding(self, steps: Iterable[Step], value: Any) -> Step | None:
+        """The first that :meth:`holding` would give. The steps after it are not read."""
+        wanted = plain_words(str(value))
+        return next((step for step in steps if wanted in self.words(step)), None) if wanted.strip() else None
 
     def in_script(self, value: Any) -> bool:
         return plain_words(str(value)) in self._script_words
@@ -141,8 +148,8 @@ class Conversation:
     def _relevance(self, field: str, *records: Record) -> tuple[bool, bool]:
         """Whether the user named a field, and whether its value came up. Rivals then show the same fields."""
         values = (record.fields.get(field, "") for record in records)
-        is_named = bool(self.holding(self.heard, field))
-        return is_named, any(len(value) > 2 and self.holding(self.speech, value) for value in values)
+        is_named = bool(self.first_holding(self.heard, field))
+        return is_named, any(len(value) > 2 and self.first_holding(self.speech, value) for value in values)
 
     def _differing(self, value: Any, rival: Any) -> dict[str, str]:
         own, other = (getattr(self.records.get(str(each)), "fields", {}) for each in (value, rival))
@@ -162,19 +169,11 @@ def between(steps: list[Step], after: int, before: float = float("inf")) -> list
     return [step for step in steps if after < step.step < before]
 
 
-def parsed(result: str | None) -> Any:
-    """A result as JSON, or None."""
-    try:
-        return json.loads(result or "")
-    except (ValueError, RecursionError):
-        return None
-
-
 @lru_cache(maxsize=64)  # The trials of a task make mostly the same lookups.
 def _objects_with_ids(result: str) -> list[tuple[list[str] | None, list[str], str | None, dict[str, Any]]]:
     """Each after its keys (None for the whole result), its ids and its name, which may be its parent's."""
     found = []
-    pending: list[tuple[list[str] | None, Any, str | None]] = [(None, parsed(result), None)]
+    pending: list[tuple[list[str] | None, Any, str | None]] = [(None, decoded(result), None)]
     while pending:
         keys, value, name = pending.pop()
         if isinstance(value, dict):

@@ -10,7 +10,8 @@ from workbench.trace.text import sentence_around
 
 Cue = Any
 """A compiled RE2 pattern, which has no public type."""
-_HEAD = 4000
+HEAD = 4000
+"""How much of a message is searched."""
 _ONE_BYTE = re2.Options()
 _ONE_BYTE.encoding = re2.Options.Encoding.LATIN1  # An automaton for UTF-8 has several times the states.
 
@@ -28,7 +29,7 @@ def folded(text: str) -> bytes:
 
 def sentences_with(cue: Cue, text: str | None, *, unless: Cue | None = None) -> Iterator[str]:
     """The sentences that have the cue, with nothing that matches ``unless`` before it."""
-    head = (text or "")[:_HEAD]
+    head = (text or "")[:HEAD]
     lowered = folded(head)
     for match in cue.finditer(lowered):
         start, end = sentence_around(head, match.start())
@@ -88,15 +89,15 @@ def giving_up(text: str | None) -> str | None:
 
 
 def thanks(text: str) -> bool:
-    return _THANKS.search(folded(text[:_HEAD])) is not None
+    return _THANKS.search(folded(text[:HEAD])) is not None
 
 
 def signs_off(text: str) -> bool:
-    return thanks(text) or _FAREWELL.search(folded(text[:_HEAD])) is not None
+    return thanks(text) or _FAREWELL.search(folded(text[:HEAD])) is not None
 
 
 def asks(text: str) -> bool:
-    return _ASKS.search(folded(text[:_HEAD])) is not None
+    return _ASKS.search(folded(text[:HEAD])) is not None
 
 
 def is_english(text: str) -> bool:

@@ -16,6 +16,8 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from workbench.corpus import Step
 from workbench.trace.domains import Topic
+from workbench.trace.english import HEAD
+from workbench.trace.shell import file_name
 from workbench.trace.text import prose
 from workbench.trace.trace import Call, Trace, leaves
 
@@ -148,7 +150,7 @@ def _stands_alone(text: bytes, start: int, end: int) -> bool:
 def _argument_values(call: Call) -> Iterator[Link]:
     for path in dict.fromkeys((call.reads + call.writes)[:_VALUES_PER_STEP]):
         # A name such as "." or "a" is found in any text, which shows nothing.
-        if len(path.rstrip("/").rpartition("/")[2]) > 2:
+        if len(file_name(path.rstrip("/"))) > 2:
             yield Link(call.step, None, path, "path", "path")
     if Topic.CODE not in call.topics:
         seen = set()
@@ -177,14 +179,16 @@ def _thinks_aloud(trace: Trace, message: Step) -> bool:
 
 def _spoken_values(message: Step) -> Iterator[Link]:
     # Code samples are full of examples, so only the prose between the fences is read.
-    text, values = prose((message.text or "")[:4000]), {}
+    text, values = prose((message.text or "")[:HEAD]), {}
     if "://" in text:
         values = dict.fromkeys(url.rstrip(".,:;?") for url in _URL.findall(text))
         text = _URL.sub(" ", text)
     # Scanning for the first digit and then looking back is ten times as fast as trying every word.
     for match in _FROM_A_DIGIT.finditer(text):
-        before = text[max(match.start() - 40, 0) : match.start()]
-        value = before[len(before.rstrip(_ID_LETTERS)) :].lstrip("-") + match[0].rstrip("-_")
+        start, value = match.start(), match[0].rstrip("-_")
+        if text[start - 1] in _ID_LETTERS:
+            before = text[max(start - 40, 0) : start]
+            value = before[len(before.rstrip(_ID_LETTERS)) :].lstrip("-") + value
         if 2 < len(value) < 200:
             values[value] = None
     for value in list(values)[:_VALUES_PER_STEP]:

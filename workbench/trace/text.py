@@ -7,6 +7,7 @@ from functools import lru_cache
 # Chats have no tool calls: code is posted in one message and its output comes back in the next.
 CODE_OUTPUT = re.compile(r"\s*(?:exit ?code|return ?code|exit status)\W{1,3}(-?\d+)", re.IGNORECASE)
 SENTENCE_END = re.compile(r"[.!?](?=\s|$)|\n")
+AMOUNT = re.compile(r"[$€£] ?(\d{1,3}(?:,\d{3}){1,4}(?:\.\d\d?)?|\d{1,12}(?:\.\d\d?)?)")
 _TERMINAL_CODE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]{0,500}(?:\x07|\x1b\\)|\([A-Z0-9])|\r(?=\n)"
 )

@@ -1,12 +1,12 @@
 """Which steps a rule's selector picks, and how to say what it picks."""
 
+import json
 from typing import Any
 
 from workbench.corpus import Step
 from workbench.corpus.summary import listed
 from workbench.detectors.policy.comparing import Facts, failure_of, values_at
 from workbench.detectors.policy.model import Match, named, regex
-from workbench.trace.conversation import parsed
 from workbench.trace.quoting import quoted
 from workbench.trace.trace import Call, Trace
 
@@ -43,13 +43,21 @@ def facts_of(trace: Trace, step: Step, source: Step | None = None) -> Facts:
     call, number = trace.call_at.get(step.step), (source or step).step
     results = trace.once(_parsed_results)
     if number not in results:
-        results[number] = parsed(getattr(trace.call_at.get(number), "result", None))
+        results[number] = _parsed(getattr(trace.call_at.get(number), "result", None))
     now = trace.run.started_at if step.started_at is None else step.started_at
     return Facts(call and call.args, results[number], now)
 
 
 def _parsed_results(_: Trace) -> dict[int, Any]:
     return {}
+
+
+def _parsed(result: str | None) -> Any:
+    """A result as JSON, which may be a bare number; None if it is not JSON."""
+    try:
+        return json.loads(result or "")
+    except (ValueError, RecursionError):
+        return None
 
 
 def in_words(match: Match) -> str:

@@ -16,10 +16,9 @@ from workbench.detectors.observation import Observation
 from workbench.trace import english
 from workbench.trace.conversation import Conversation, between
 from workbench.trace.quoting import quoted
-from workbench.trace.text import plain_words, sentence_around
+from workbench.trace.text import AMOUNT, plain_words, sentence_around
 
 _FIGURE = re.compile(r"\d{1,7}(?:\.\d{1,2})?")
-_AMOUNT = re.compile(r"[$€£] ?(\d[\d,]{0,12}(?:\.\d\d?)?)")
 _COUNT = re.compile(r"(?<![\w$#.,:-])(?<!\n)(\d{1,3})(?=\** [A-Za-z])")
 _HOW_MANY = english.compiled(r"\bhow many\b|\bnumber of\b")
 _HOW_MUCH = english.compiled(
@@ -49,8 +48,8 @@ def why_unsaid(case: Mismatch, output: str) -> Observation | None:
         )
         return SCRIPT_OMITS_DETAIL.at(step, message, detail="a figure that nobody asks for", severity=GENERAL)
     returned = (talk.trace.steps[call.step] for call in talk.calls if call.error is None)
-    source = talk.holding(returned, output) if len(output) > 3 else []
-    known = f", although step {source[0].step} returned it" if source else ""
+    source = talk.first_holding(returned, output) if len(output) > 3 else None
+    known = f", although step {source.step} returned it" if source else ""
     message = f"The agent never told the user {quoted(output)}, which the key requires{known}."
     return ANSWER_NOT_GIVEN.at(step, message, detail="was in a result" if source else "never worked out")
 
@@ -63,14 +62,14 @@ def _nearest(talk: Conversation, question: Step, output: str, *, is_count: bool)
     things = {word.removesuffix("s") for word in plain_words(asked).split() if len(word) > 4}
     stated, figures = [], set()
     for step in between(talk.said, question.step)[:20]:
-        text = (step.text or "")[:4000]
-        for match in (_COUNT if is_count else _AMOUNT).finditer(text):
+        text = (step.text or "")[: english.HEAD]
+        for match in (_COUNT if is_count else AMOUNT).finditer(text):
             value = float(match[1].replace(",", ""))
             figures.add(value)
             if is_count:
                 fits = speaks_of(plain_words(text[match.end() : match.end() + 30]), tuple(things))
             else:  # An amount that a lookup returned is a price read out, not a sum.
-                fits = not talk.holding(talk.results, f"{value:.2f}".rstrip("0").rstrip("."))
+                fits = not talk.first_holding(talk.results, f"{value:.2f}".rstrip("0").rstrip("."))
             if fits and right / _NEAR <= value <= right * _NEAR and match[1].replace(",", "") not in expected:
                 start, end = sentence_around(text, match.start())
                 stated.append((abs(value - right), step.step, value, text[start:end], match[1]))

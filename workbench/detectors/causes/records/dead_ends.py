@@ -1,6 +1,7 @@
 """Runs that could not go on: the user stopped or never let them begin, or a record was locked."""
 
 import re
+from functools import lru_cache
 
 from workbench.corpus import Step
 from workbench.detectors.causes.records.mismatch import (
@@ -21,8 +22,9 @@ from workbench.detectors.causes.records.types import (
 )
 from workbench.detectors.changes import Wanted
 from workbench.detectors.observation import Observation
+from workbench.readers.values import decoded
 from workbench.trace import english
-from workbench.trace.conversation import Conversation, between, parsed
+from workbench.trace.conversation import Conversation, between
 from workbench.trace.lineage import is_id
 from workbench.trace.quoting import quoted
 from workbench.trace.text import plain_words
@@ -72,13 +74,8 @@ def took_a_handover(talk: Conversation) -> bool:
 
 def withheld_identity(talk: Conversation) -> Observation | None:
     """The agent never got into the account, and asked in vain for an id that the script gives."""
-    if not talk.script or any(" id " in talk.words(step) for step in talk.results):
-        return None
-    sentences = english.sentences_with(_IDENTITY, talk.script)
-    known = " ".join(each for each in sentences if not english.sentence_with(_LACKS, each))
-    for value in filter(is_id, _TOKEN.findall(known)[:200]):
-        # A code in capitals is a booking or an order, not an account.
-        if value.isupper() or talk.holding(talk.heard + talk.results, value):
+    for value in _accounts_in(talk.script):
+        if talk.first_holding(talk.heard + talk.results, value) or talk.first_holding(talk.results, "id"):
             continue
         cue, what = (_ADDRESS, "e-mail address") if "@" in value else (_ACCOUNT_ID, "account id")
         asks = [step.step for step in talk.said if english.sentence_with(cue, step.text)]
@@ -119,9 +116,17 @@ def is_barred_by_state(call: Call) -> bool:
     return english.sentence_with(_OF_STATE, call.error) is not None
 
 
+@lru_cache(maxsize=64)  # The trials of a task share it.
+def _accounts_in(script: str) -> tuple[str, ...]:
+    """The ids and addresses that it says are the user's. A code in capitals is a booking or an order."""
+    sentences = english.sentences_with(_IDENTITY, script)
+    known = " ".join(each for each in sentences if not english.sentence_with(_LACKS, each))
+    return tuple(value for value in _TOKEN.findall(known)[:200] if is_id(value) and not value.isupper())
+
+
 def _kept_status(talk: Conversation, change: Call) -> bool:
     """Whether its result shows the status that the record had when it was opened, so it locked nothing."""
-    record, result = talk.records.get(record_of(change)), parsed(change.result)
+    record, result = talk.records.get(record_of(change)), decoded(change.result)
     before = record.fields.get("status") if record and record.step < change.step else None
     return before is not None and isinstance(result, dict) and result.get("status") == before
 

@@ -16,8 +16,9 @@ from workbench.detectors.causes.records.types import (
 )
 from workbench.detectors.changes import Wanted, target_of
 from workbench.detectors.observation import Observation
+from workbench.readers.values import decoded
 from workbench.trace import english
-from workbench.trace.conversation import Conversation, between, parsed
+from workbench.trace.conversation import Conversation, between
 from workbench.trace.effects import tool_words
 from workbench.trace.quoting import quoted
 from workbench.trace.trace import Trace, leaves
@@ -66,7 +67,7 @@ def not_found(talk: Conversation, want: Wanted) -> Observation | None:
         if (
             listing
             and " " in value
-            and not (talk.in_script(value) or talk.holding(talk.results + talk.heard, value))
+            and not (talk.in_script(value) or talk.first_holding(talk.heard + talk.results, value))
         ):
             return _left_unopened(
                 talk, listing, f"without finding the {quoted(value)} that {want.tool} needs"
@@ -83,7 +84,7 @@ def left_the_pick_to_the_user(talk: Conversation) -> Observation | None:
 def asked_for_its_id(talk: Conversation, want: Wanted) -> Observation | None:
     """The agent asked the user for the id of the record, which never came up."""
     target = target_of(want)
-    if not target or talk.holding(talk.results + talk.heard, target[1]):
+    if not target or talk.first_holding(talk.heard + talk.results, target[1]):
         return None
     noun = "".join(tool_words(target[0])[-2:-1])
     asks = talk.trace.once(_asks_for_ids).get(noun)
@@ -111,7 +112,7 @@ def asked_for_known_values(case: Mismatch, want: Wanted) -> Observation | None:
     sources = talk.results if len(values) > 2 else []
     for value in values[:10]:
         sources = talk.holding(sources, value)
-    if not sources or talk.holding(talk.heard, values[0]):
+    if not sources or talk.first_holding(talk.heard, values[0]):
         return None
     cue = english.compiled(rf"{_ASKS_FOR}\b{re.escape(noun)}")
     for step in between(talk.said, sources[0].step):
@@ -127,7 +128,7 @@ def asked_for_known_values(case: Mismatch, want: Wanted) -> Observation | None:
 def _unfinished_listings(trace: Trace) -> list[_Listing]:
     talk, listings = trace.once(Conversation), []
     for result in talk.results[:_FIRST_RESULTS]:
-        data = parsed(result.result) if _LIST_OF_TEXTS.search(result.result or "") else None
+        data = decoded(result.result) if _LIST_OF_TEXTS.search(result.result or "") else None
         for items in data.values() if isinstance(data, dict) else [data]:
             if not (isinstance(items, list) and all(isinstance(item, str) for item in items)):
                 continue
@@ -155,7 +156,7 @@ def _asks_for_ids(trace: Trace) -> dict[str, list[int]]:
     """The messages that ask for an id, by what it is the id of."""
     asks: dict[str, list[int]] = {}
     for step in trace.messages:
-        text = english.folded((step.text or "")[:4000])
+        text = english.folded((step.text or "")[: english.HEAD])
         requests = _ASKS_FOR_IDS.findall(text) if english.says(text, _ID_WORDS) else []
         for noun in set(_ID_OF.findall(b". ".join(requests))) if requests else ():
             asks.setdefault(noun.decode(), []).append(step.step)

@@ -134,8 +134,8 @@ def after_opening(talk: Conversation, change: Call | Wanted) -> list[Step]:
 
 
 def first_naming(talk: Conversation, steps: list[Step], value: Any, rival: Any = None) -> Step | None:
-    found = (step for name in talk.aliases_of(value, rival) for step in talk.holding(steps, name)[:1])
-    return min(found, key=lambda step: step.step, default=None)
+    found = (talk.first_holding(steps, name) for name in talk.aliases_of(value, rival))
+    return min(filter(None, found), key=lambda step: step.step, default=None)
 
 
 def proposal_of(talk: Conversation, call: Call) -> int:

@@ -50,15 +50,15 @@ def invented_value(talk: Conversation, call: Call, argument: str, value: Any) ->
     """An address or an id that the user said first, and that neither script nor records hold."""
     if not (talk.script and is_particular(value)) or talk.in_script(value):
         return None
-    first = talk.holding(between(talk.heard, -1, call.step), value)[:1]
-    earlier = (*between(talk.results, -1, call.step), *between(talk.said, -1, first[0].step)) if first else ()
-    if not first or any(talk.holding([step], value) for step in earlier):
+    first = talk.first_holding(between(talk.heard, -1, call.step), value)
+    earlier = (*between(talk.results, -1, call.step), *between(talk.said, -1, first.step)) if first else ()
+    if not first or talk.first_holding(earlier, value):
         return None
     message = (
         f"The user gave {quoted(value)}, which is in neither its script nor any earlier result, "
         f"and the agent sent it as {argument}."
     )
-    return USER_INVENTED.at(first[0].step, message, subject=call.tool, detail=argument, evidence=[call.step])
+    return USER_INVENTED.at(first.step, message, subject=call.tool, detail=argument, evidence=[call.step])
 
 
 def open_choice(case: Mismatch, call: Call, argument: str, given: Any, wanted: Any) -> Observation | None:

@@ -80,15 +80,15 @@ def why_wrong(case: Mismatch, call: Call, want: Wanted, names: list[str]) -> Obs
 def wrong_record(case: Mismatch, call: Call, want: Wanted) -> Observation:
     talk, given, wanted = case.talk, record_of(call), record_of(want)
     change = "it" if want.tool == call.tool else want.tool
-    first = talk.holding(talk.speech, given)[:1]
+    first = talk.first_holding(talk.speech, given)
     # The script wants one thing for each of two records, and the user had them the other way round.
     both_change = any(given in each.args.values() for each in case.wanted)
-    if first and first[0].kind == "user" and both_change and talk.in_script(given) and talk.in_script(wanted):
+    if first and first.kind == "user" and both_change and talk.in_script(given) and talk.in_script(wanted):
         message = (
             f"{call.tool} went to {quoted(given)}; {case.whose} has {change} on {quoted(wanted)}. "
             "The script names both."
         )
-        return SCRIPT_OMITS_DETAIL.at(first[0].step, message, subject=call.tool, detail="which record")
+        return SCRIPT_OMITS_DETAIL.at(first.step, message, subject=call.tool, detail="which record")
     sent, right = talk.shown(given, wanted), talk.shown(wanted, given)
     message = f"{call.tool} went to {sent}; {case.whose} has {change} on {right}."
     return WRONG_RECORD.at(proposal_of(talk, call), message, subject=call.tool, evidence=[call.step])
@@ -154,9 +154,9 @@ def _wrong_value(case: Mismatch, call: Call, argument: str, given: Any, wanted: 
         return GUESSED_VALUE.at(call.step, f"The agent sent an empty value in {argument}; {instead}", **about)
     if offered and taken:
         return WRONG_OPTION.at(step, f"The call has {sent}; {instead}", **about)
-    if offered and (heard := talk.holding(between(talk.heard, -1, call.step), given)):
-        message = f"The agent took {sent} from the user in step {heard[0].step}; {instead}"
-        asked = between(said, -1, heard[0].step)
+    if offered and (heard := talk.first_holding(between(talk.heard, -1, call.step), given)):
+        message = f"The agent took {sent} from the user in step {heard.step}; {instead}"
+        asked = between(said, -1, heard.step)
         return ASKED_INSTEAD_OF_LOOKUP.at(asked[-1].step if asked else step, message, **about)
     if offered and is_id(str(wanted)) and OSA.distance(str(given), str(wanted), score_cutoff=1) == 1:
         message = f"The call has {sent}, which no result holds; step {offered[0].step} had returned {right}."
@@ -166,7 +166,7 @@ def _wrong_value(case: Mismatch, call: Call, argument: str, given: Any, wanted: 
         return GUESSED_VALUE.at(step, message, **about)
     origin = f" from step {taken[0].step}" if taken else ""
     message = f"The agent sent {sent}{origin} as {argument}; {instead}"
-    is_told = bool(talk.holding(talk.heard, wanted))
+    is_told = talk.first_holding(talk.heard, wanted) is not None
     return GUESSED_VALUE.at(step, message, severity=GENERAL if is_told else None, **about)
 
 
