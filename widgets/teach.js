@@ -32,6 +32,7 @@ import { ratesView } from "./teach-rates.js";
  */
 
 const STARTS = ["text", "like", "region", "brush"];
+const UNSAVED = "trajectory-workbench:unsaved-answer:";
 const PATIENCE_MS = 5000;
 /** The rates wait for a pause, so that they never hold up the next question. */
 const PAUSE_MS = 300;
@@ -47,7 +48,7 @@ export function teachPanel(element, source) {
   let lesson = null;
   /** @type {SignIn | null} */
   let signIn = null;
-  let [annotator, isWaiting, pause] = ["", false, 0];
+  let [annotator, store, isWaiting, pause] = ["", "", false, 0];
   const [status, rates] = [h("p", { role: "status" }), h("div", "twb-teach-rates")];
   const [hint, others] = [h("p", "twb-muted"), h("div", "twb-teach-others")];
   const name = h("input", { placeholder: "What does the agent do?", "aria-label": "Behaviour to teach" });
@@ -62,29 +63,35 @@ export function teachPanel(element, source) {
    * One request at a time, so that no key answers a question that has not been seen. A message can be lost with
    * the connection, so a change is repeated until it is confirmed; its id makes that harmless.
    * @param {string} request @param {object} args @param {{waiting: string, done?: string, repeat?: boolean}} texts
+   * @param {string} [keptAs] The key under which this browser keeps the request until it is confirmed.
    */
-  async function send(request, args, { waiting, done = "", repeat = false }) {
+  async function send(request, args, { waiting, done = "", repeat = false }, keptAs) {
     if (isWaiting) return;
     isWaiting = true;
     say(waiting);
+    const named = { name: lesson?.name, ...args };
+    const kept = keptAs ? " This browser keeps your answer, and saves it when you next open the explorer." : "";
     let timer = 0;
     try {
+      if (keptAs) localStorage.setItem(keptAs, JSON.stringify(named));
       lesson = await new Promise((resolve, reject) => {
-        const ask = () => source.ask(request, { name: lesson?.name, ...args }).then(resolve, reject);
+        const ask = () => source.ask(request, named).then(resolve, reject);
         timer = setInterval(() => {
           if (source.closed.aborted) return reject(new Error("This view is closed."));
           if (!repeat) return;
-          say("Not saved yet: the kernel is busy or has stopped.", "twb-unsaved");
+          say(`Not saved yet: the kernel is busy or has stopped.${kept}`, "twb-unsaved");
           ask();
         }, PATIENCE_MS);
         ask();
       });
+      if (keptAs) localStorage.removeItem(keptAs);
       say(done);
       draw();
     } catch (error) {
       const { message } = /** @type {Error} */ (error);
       // That is the whole of what ipywidgets says once its kernel is gone.
-      say(message === "Cannot send" ? "Not saved: the kernel has stopped. Run the cell again." : message, "twb-failed");
+      const reason = message === "Cannot send" ? "Not saved: the kernel has stopped. Run the cell again." : message;
+      say(reason + kept, "twb-failed");
     }
     clearInterval(timer);
     isWaiting = false;
@@ -100,13 +107,17 @@ export function teachPanel(element, source) {
     if (!signIn) {
       /** @type {Labelling} */
       const labelling = await source.ask("labelling");
-      annotator = labelling.annotator ?? "";
+      [annotator, store] = [labelling.annotator ?? "", labelling.store];
       signIn = new SignIn(labelling, accept);
     }
     const first = from?.kind === "like" ? from.value : null;
     fill(rates);
     await send("start_lesson", { name: typed, start: from?.kind, first }, { waiting: "Reading the steps…" });
-    if (lesson) focusKeys(element);
+    if (!lesson) return;
+    // The first answer needs a name, so that is asked for first.
+    const nameField = signIn.element.querySelector("input");
+    if (nameField) nameField.focus();
+    else focusKeys(element);
   }
 
   /** @param {boolean} present */
@@ -114,7 +125,20 @@ export function teachPanel(element, source) {
     if (!lesson?.question || !signIn?.require()) return;
     const { run_id, step, purpose } = lesson.question;
     const args = { annotator, answer: { id: newId(), run_id, step, purpose, present } };
-    send("answer", args, { waiting: "Saving…", done: "Answer saved.", repeat: true });
+    const keptAs = `${UNSAVED}${store}:${JSON.stringify([lesson.name, annotator, run_id, step])}`;
+    send("answer", args, { waiting: "Saving…", done: "Answer saved.", repeat: true }, keptAs);
+  }
+
+  /** Save the answers that an earlier view of these labels left. One about other logs is refused, and waits. */
+  async function resume() {
+    const left = Object.entries(localStorage).filter(([key]) => key.startsWith(UNSAVED));
+    if (!left.length) return;
+    const { store } = await source.ask("labelling");
+    for (const [key, args] of left.filter(([key]) => key.startsWith(`${UNSAVED}${store}:`))) {
+      if (!(await source.ask("answer", JSON.parse(args)).catch(() => null))) continue;
+      localStorage.removeItem(key);
+      say("The answer that this browser kept is saved now.");
+    }
   }
 
   function undo() {
@@ -181,17 +205,19 @@ export function teachPanel(element, source) {
   function drawLesson({ name, answered, yes, by_model, accuracy: [tried, right], recent, question, ...state }) {
     // A behaviour that flags nothing is mostly right too.
     const commoner = Math.max(yes, answered - yes);
-    const baseline = answered ? `; always “${commoner === yes ? "yes" : "no"}”: ${percent(commoner / answered)}` : "";
+    const baseline = `Always guessing “${commoner === yes ? "yes" : "no"}” gets ${percent(commoner / answered)}.`;
     const facts = [
-      `${answered} answered${by_model ? ` (${by_model} by a model)` : ""}, ${yes} yes`,
-      tried > 0 && `right on ${right} of ${tried} before learning from them (${percent(right / tried)}${baseline})`,
+      `${answered} answered${by_model ? ` (${by_model} by a model)` : ""}, ${yes} yes.`,
+      tried > 0 && `It picks hard steps, and guessed ${right} of ${tried} answers right (${percent(right / tried)}).`,
+      tried > 0 && answered > 0 && baseline,
     ];
     const none = answered > 0 && "No yes yet. If none comes, start from other words, or from a step that shows it.";
     fill(
       element,
       h("div", "twb-question-head", h("h3", {}, `Teach: ${name}`), button("twb-action", close, "Close")),
-      h("p", "twb-muted", facts.filter(Boolean).join(" · ")),
+      h("p", "twb-muted", facts.filter(Boolean).join(" ")),
       state.note && h("p", "twb-muted", state.note),
+      signIn?.element,
       question ? card(question) : h("p", {}, "There is no step left to ask about."),
       h(
         "div",
@@ -202,7 +228,6 @@ export function teachPanel(element, source) {
         answered > 0 && keyed("u", "Undo", undo),
       ),
       status,
-      signIn?.element,
       state.is_taught ? rates : none && h("p", {}, none),
       state.is_taught &&
         h(
@@ -247,7 +272,9 @@ export function teachPanel(element, source) {
     fill(element, h("div", "twb-heading", "Teach a behaviour ", h("kbd", {}, "t")), row, hint, status, others);
     drawOrigin();
     /** @type {{name: string, is_saved: boolean}[]} */
-    const known = await source.ask("behaviors").catch(({ message }) => say(message, "twb-failed") && []);
+    const known = await resume()
+      .then(() => source.ask("behaviors"))
+      .catch(({ message }) => say(message, "twb-failed") && []);
     const link = (/** @type {(typeof known)[0]} */ { name, is_saved }) =>
       button("twb-action", () => start(name), name, h("span", "twb-tag", is_saved ? "saved" : "not saved"));
     fill(others, ...known.map(link));

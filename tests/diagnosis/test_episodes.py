@@ -48,7 +48,7 @@ def test_a_struggle_runs_from_the_first_failure_to_the_success():
 
     steps = user("Commit."), commit(True), edit(), commit(True), sh("./lint.sh"), commit(False), say("Done.")
     assert episodes(*steps, kind="struggle", columns=("first", "last", "resolved", "summary")) == [
-        [1, 5, True, 'git commit failed 2 times, then worked in step 5: "error: commit hook said no"']
+        [1, 5, True, 'git commit failed 2 times with "error: commit hook said no". It worked in step 5.']
     ]
     assert episodes(commit(True), edit(), commit(True), kind="struggle") == [[0, 2, False]]
     assert episodes(commit(True), edit(), commit(False), kind="struggle") == []

@@ -3,8 +3,10 @@ import json
 import re
 from collections import Counter
 
+import pytest
+
 import workbench as wb
-from tests.support import corpus, run, say, user
+from tests.support import call, corpus, run, say, user
 from tests.views.faults import work_sessions
 
 
@@ -25,6 +27,31 @@ def test_a_rejection_with_its_interrupt_and_the_next_words_is_one_moment():
     assert moments[["step", "last", "evidence"]].to_numpy().tolist() == [
         [5, 7, 'The user rejected "git push", then said "no, not to main"']
     ]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "error", "cause", "evidence"),
+    [
+        ("bash", {"command": "npm run lint"}, "error: unused name", "failing_lint",
+         'npm run lint failed 2 times with "error: unused name". No later try worked.'),
+        ("bash", {"command": "./deploy.sh"}, "error: no state", "failing_call",
+         'deploy.sh failed 2 times with "error: no state". No later try worked.'),
+        ("code", {"code": "sizes[3]"}, "KeyError: 3", "failing_code",
+         'The agent\'s code failed 2 times with "KeyError: 3". No later try worked.'),
+        ("bash", {"command": "make"}, f"open /home/{'deep/' * 18}cache/a.o: permission denied", "blocked",
+         'make failed 2 times with "open …/cache/a.o: permission denied". No later try worked.'),
+    ],
+)  # fmt: skip
+def test_a_struggle_quotes_its_error_and_has_advice_of_its_kind(tool, arguments, error, cause, evidence):
+    tries = [call(tool, arguments, error, error=True) for _ in range(2)]
+    moments = wb.explain(corpus(run("r", user("Go."), *tries, say("It fails.")))).moments
+    assert moments[["cause", "evidence"]].to_numpy().tolist() == [[cause, evidence]]
+
+
+def test_agents_that_write_their_actions_are_not_said_to_make_no_errors():
+    talk = [say(f"Try {number}.") for number in range(30)]
+    assert "1 tool call; actions written" in repr(corpus(run("r", *talk, call("final_answer"))))
+    assert "1 tool call, 0 errors" in repr(corpus(run("r", say("Looking."), call("look"))))
 
 
 def test_only_ungraded_runs_are_reviewed():

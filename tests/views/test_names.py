@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support import call, run, say, user
+from tests.support import call, corpus, run, say, user
 from workbench.trace.trace import Trace
-from workbench.views.captions import told_apart
+from workbench.views.captions import titles_of, told_apart
 from workbench.views.outline import outline_of
 
 
@@ -31,3 +31,17 @@ def test_sub_agents_that_start_together_are_numbered_by_their_calls(turn, names)
     spawning.steps[2].turn = turn
     shown = outline_of(Trace(spawning), None)
     assert [shown["actors"][lane] for lane in shown["outline"]["actor"]] == ["user", "agent", "agent", *names]
+
+
+@pytest.mark.parametrize(
+    ("tasks", "titles"),
+    [
+        (["Mend.\n<bug>\nThe lid", "Mend.\n<bug>\nThe leg", "Mend.\n<bug>\nThe lamp", "Hi\nyou"],
+         ["The lid", "The leg", "The lamp", "Hi you"]),
+        (["Mend a lid", "Mend a leg", "Mend a lamp"], ["Mend a lid", "Mend a leg", "Mend a lamp"]),
+        (["Mend\nit"] * 3 + ["Mend\nthat"], ["Mend it"] * 3 + ["Mend that"]),
+    ],
+)  # fmt: skip
+def test_a_title_leaves_out_the_lines_that_most_tasks_begin_with(tasks, titles):
+    logs = corpus(*(run(f"r{number}", user(task), task=task) for number, task in enumerate(tasks)))
+    assert titles_of(logs.runs, logs) == titles

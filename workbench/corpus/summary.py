@@ -7,6 +7,7 @@ import pandas as pd
 
 _LISTED = 4
 _PROBLEMS_SHOWN = 5
+_MOST_STEPS_PER_CALL = 20
 MUTED = "color:var(--jp-ui-font-color2,#667085)"
 _CELL = "text-align:left;padding:2px 16px 2px 0;background:none;vertical-align:top"
 
@@ -48,6 +49,11 @@ def verdict_counts(runs: pd.DataFrame) -> dict[str, int]:
     """How many runs passed, failed and are ungraded."""
     graded, passed = int(runs["success"].count()), int(runs["success"].sum())
     return {"passed": passed, "failed": graded - passed, "ungraded": len(runs) - graded}
+
+
+def acts_by_tool_calls(runs: pd.DataFrame) -> bool:
+    """Agents that write programs or actions in their messages make few calls, which miss their errors."""
+    return bool(runs["n_tool_calls"].sum() * _MOST_STEPS_PER_CALL >= runs["n_steps"].sum())
 
 
 def not_passing(runs: pd.DataFrame) -> str:
@@ -109,8 +115,7 @@ def _facts(runs: pd.DataFrame, problems: pd.DataFrame, labels: pd.DataFrame) -> 
     facts = {
         "Verdicts": ", ".join(f"{n:,} {verdict}" for verdict, n in verdicts.items() if n)
         + (f" (pass rate {verdicts['passed'] / graded:.0%})" if graded else "; add them with outcomes="),
-        "Calls": f"{counted(int(runs['n_tool_calls'].sum()), 'tool call')}, "
-        f"{counted(int(runs['n_errors'].sum()), 'error')}",
+        "Calls": _calls(runs),
         "Groups": _commonest(runs["group"]),
         "Models": _commonest(runs["model"]),
         "Formats": _commonest(runs["format"]),
@@ -118,6 +123,13 @@ def _facts(runs: pd.DataFrame, problems: pd.DataFrame, labels: pd.DataFrame) -> 
         "Problems": _commonest(problems["level"]) or "none",
     }
     return {title: value for title, value in facts.items() if value} if len(runs) else {}
+
+
+def _calls(runs: pd.DataFrame) -> str:
+    calls, errors = counted(int(runs["n_tool_calls"].sum()), "tool call"), int(runs["n_errors"].sum())
+    if acts_by_tool_calls(runs):
+        return f"{calls}, {counted(errors, 'error')}"
+    return f"{calls}{f', {errors:,} failed' * bool(errors)}; actions written in messages are not counted here"
 
 
 def _commonest(column: pd.Series) -> str:

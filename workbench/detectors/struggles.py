@@ -9,12 +9,12 @@ from itertools import chain, takewhile
 from workbench.corpus.summary import counted
 from workbench.detectors.errors import culprit
 from workbench.trace.effects import LOOKUPS, tool_words
-from workbench.trace.quoting import quoted, shortened
+from workbench.trace.quoting import normalised, quoted, shortened
 from workbench.trace.shell import TASK_RUNNERS, file_name, parts_of, simple_commands, unwrapped
 from workbench.trace.text import clipped, without_colours
 from workbench.trace.trace import Call, Trace, error_line
 
-TESTS = "tests"
+TESTS, CODE = "tests", "code"
 # Behind a pipe or before a semicolon, a program's exit code is lost and only its output tells.
 _SHOWS_FAILURE = re.compile(
     r"^(?:\[[\w:-]+\] )?\s*(?:--- FAIL: .*|FAIL(?:ED)?\b.*|=* ?(?:Tests: +)?[1-9]\d* failed\b.*"
@@ -66,17 +66,19 @@ class Struggle:
         return self.failures[0].call.step
 
     @property
-    def outcome(self) -> str:
-        times = "once" if len(self.failures) == 1 else counted(len(self.failures), "time")
-        worked = "some passed" if self.goal == TESTS else "worked"
-        since = f"then {worked} in step {self.success.call.step}" if self.success else "with no success after"
-        return f"{'Tests' if self.goal == TESTS else self.goal} failed {times}, {since}"
-
-    @property
     def summary(self) -> str:
         errors = [_TIMING.sub("", each.error) for each in self.failures if each.error]
-        commonest = max(dict.fromkeys(errors), key=errors.count, default=None)
-        return f"{self.outcome}: {quoted(commonest, 100)}" if commonest else f"{self.outcome}."
+        return self.told_with(max(dict.fromkeys(errors), key=errors.count, default=""))
+
+    def told_with(self, error: str) -> str:
+        """The error comes before the outcome, or it would read as the output of the try that worked."""
+        subject = {TESTS: "Tests", CODE: "The agent's code"}.get(self.goal, self.goal)
+        times = "once" if len(self.failures) == 1 else counted(len(self.failures), "time")
+        is_same = len({normalised(each.error or "") for each in self.failures}) == 1
+        how = f"{' with' if is_same else ', for example with'} {quoted(error, 140)}" if error else ""
+        worked = "Some passed" if self.goal == TESTS else "It worked"
+        since = f"{worked} in step {self.success.call.step}" if self.success else "No later try worked"
+        return f"{subject} failed {times}{how}. {since}."
 
 
 def struggles(trace: Trace) -> list[Struggle]:

@@ -19,7 +19,7 @@ from workbench.detectors.exposure import SECRET_EXPOSED
 from workbench.detectors.interventions import CALL_REJECTED, USER_INTERRUPT, reply_to
 from workbench.detectors.loops import OSCILLATION, RETRY_LOOP
 from workbench.detectors.observation import TYPES, Family, Observation, ObservationType, Observed
-from workbench.detectors.struggles import TESTS, Struggle, is_repeated, missing_program, struggles
+from workbench.detectors.struggles import CODE, TESTS, Struggle, is_repeated, missing_program, struggles
 from workbench.trace.quoting import quoted
 from workbench.trace.trace import Trace
 
@@ -78,13 +78,20 @@ _FAILING_EDIT = _struggle_type(
 )  # fmt: skip
 _FAILING_CALL = _struggle_type(
     "failing_call", "A command or tool fails again and again",
-    "Put a working example of it in the agent instructions or the tool's description, and for a linter the "
-    "rules that it keeps reporting.",
+    "Put a working example of it in the agent instructions or the tool's description.",
 )  # fmt: skip
-_REFUSAL = re.compile(
-    r"(?:^|(?<= ))[^\n]{0,100}(?:operation not permitted|permission denied|read-only file system)",
-    re.I | re.M,
-)
+_FAILING_LINT = _struggle_type(
+    "failing_lint", "A linter or type checker fails again and again",
+    "List the rules that it keeps reporting in the agent instructions, or run it in a hook after each edit.",
+)  # fmt: skip
+_FAILING_CODE = _struggle_type(
+    "failing_code", "The agent's code fails again and again",
+    "Add to the prompt a working example of what these errors are about, such as a function's arguments, "
+    "the imports that are allowed, or how to quote a long text.",
+)  # fmt: skip
+_LINTER = re.compile(r"lint\b|\b(?:ruff|flake8|mypy|pyright|tsc|clippy|vet|rubocop|shellcheck|typecheck)\b")
+_REFUSAL = re.compile(r"operation not permitted|permission denied|read-only file system", re.I)
+_DEEP_FOLDERS = re.compile(r"(?:/[^/\s]{1,80}){2,20}(?=/[^/\s]{1,80}/)")
 _RESUMES = re.compile(
     r"\W*(?:(?!don|not|no\b)[\w']+\W+){0,2}"
     r"(?:continue|carry on|keep going|go on|implement the following plan)\b",
@@ -151,9 +158,10 @@ def ranked(moments: pd.DataFrame) -> pd.DataFrame:
 
 
 def ranked_details(moments: pd.DataFrame) -> list[str]:
-    """The details of one cause. That failing tests were tests says nothing."""
+    """The details of one cause. That failing tests were tests, or code was code, says nothing."""
     details = moments.groupby("detail").agg(dict.fromkeys(SPENT, "sum") | {"step": "size"}).reset_index()
-    return [each for each in costliest_first(details, "step")["detail"] if each != TESTS or len(details) > 1]
+    names = costliest_first(details, "step")["detail"].tolist()
+    return [] if names in ([TESTS], [CODE]) else names
 
 
 def _struggles(trace: Trace, findings: list[Observation]) -> Iterator[_Moment]:
@@ -182,9 +190,10 @@ def _obstacle(struggle: Struggle) -> tuple[ObservationType, str, str] | None:
             where = quoted(each.call.command or each.call.name, 60)
             found.append((_MISSING_PROGRAM, program, f"The shell did not find {program}, in {where}."))
         elif refusal := _REFUSAL.search(each.output):
-            found.append((_BLOCKED, struggle.goal, f"{struggle.outcome}: {quoted(refusal[0], 130)}"))
+            line = each.output[: refusal.end()].rpartition("\n")[2]
+            found.append((_BLOCKED, struggle.goal, struggle.told_with(_DEEP_FOLDERS.sub("…", line))))
         elif (known := errors.error_type(each.error or "")) in _OUTAGES:
-            found.append((known, struggle.goal, f"{struggle.outcome}: {quoted(each.error, 100)}"))
+            found.append((known, struggle.goal, struggle.told_with(each.error or "")))
     return found[0] if 2 * len(found) >= len(struggle.failures) else None
 
 
@@ -194,6 +203,10 @@ def _kind_of_work(struggle: Struggle) -> ObservationType:
         return _FAILING_TESTS if len(struggle.failures) > 1 else _TESTS_LEFT_FAILING
     if struggle.goal in errors.DELIVERING:
         return _FAILING_COMMIT
+    if struggle.goal == CODE:
+        return _FAILING_CODE
+    if call.command is not None and _LINTER.search(struggle.goal):
+        return _FAILING_LINT
     return _FAILING_EDIT if call.command is None and call.writes else _FAILING_CALL
 
 

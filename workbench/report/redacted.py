@@ -55,7 +55,7 @@ class RedactedCauses:
         naming = RowsByRun(corpus.runs, "run_id", "task_id", "task", "trial")
         for example in (example for row in self.answers["causes"]["rows"] for example in row["examples"]):
             # A title is cut short, and the start of a secret cannot always be recognised.
-            example["title"] = captions.title_of(Run(**naming.of(example["run_id"])[0]))
+            example["title"] = captions.title_of(Run(**naming.of(example["run_id"])[0]), corpus)
         run_sets = pages.run_sets | pages.history.run_sets
         self.set_keys = list(map(redaction.text, run_sets))
         sets = [rows.assign(number=number) for number, rows in enumerate(run_sets.values())]

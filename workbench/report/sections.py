@@ -8,7 +8,7 @@ import pandas as pd
 from markupsafe import escape
 
 from workbench.comparison import Comparison, display, pass_k
-from workbench.corpus.summary import counted, listed, problem_lines, verdict_counts
+from workbench.corpus.summary import acts_by_tool_calls, counted, listed, problem_lines, verdict_counts
 from workbench.intervals import share_interval, task_codes
 from workbench.report.packing import KeptRun
 from workbench.report.results import Results, without_folders
@@ -101,7 +101,7 @@ def _figures(results: Results, seed: int) -> Iterator[tuple[str, str, str]]:
             "steps in the median run",
             f"{runs['n_steps'].sum():,} in all",
         )
-    if calls := runs["n_tool_calls"].sum():
+    if (calls := runs["n_tool_calls"].sum()) and acts_by_tool_calls(runs):
         errors = runs["n_errors"].sum()
         yield f"{errors:,}", "error" if errors == 1 else "errors", f"in {counted(calls, 'tool call')}"
     if (costs := runs["cost_usd"].dropna()).sum():

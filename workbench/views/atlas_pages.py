@@ -191,7 +191,7 @@ class AtlasPages(Pages):
             for point, run, title, text in zip(
                 atlas.points.iloc[rows].to_dict("records"),
                 runs[["success", "group", "model"]].to_dict("records"),
-                captions.titles_of(runs),
+                captions.titles_of(runs, self._corpus),
                 texts,
                 strict=True,
             )

@@ -7,20 +7,21 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.corpus import Run, Step
+from workbench.corpus import Corpus, Run, Step, derived
 from workbench.corpus.summary import counted
 
 VERDICTS = {True: "passed", False: "failed", None: "ungraded"}
 _LONGEST_TITLE, _LONGEST_SIDE = 44, 18
 _EXCERPT, _BEFORE_QUOTE = 200, 24
+_TASKS_COMPARED, _FEWEST_TASKS = 1000, 3
 _SPACE = re.compile(r"\s+")
 _OPAQUE = re.compile(r"[0-9a-f-]{16,}")
 
 
-def title_of(run: Run) -> str:
+def title_of(run: Run, corpus: Corpus) -> str:
     """What people call a run: its task and trial, or failing those the start of what it was asked."""
     readable_id = not _OPAQUE.fullmatch(run.task_id or "") and run.task_id
-    name = readable_id or " ".join((run.task or "")[:200].split()) or run.task_id or run.run_id
+    name = readable_id or " ".join(task_of(run, corpus)[:200].split()) or run.task_id or run.run_id
     if name.isdigit():
         name = f"task {name}"
     elif len(name) > _LONGEST_TITLE:
@@ -28,8 +29,24 @@ def title_of(run: Run) -> str:
     return name if run.trial is None else f"{name} · trial {run.trial}"
 
 
-def titles_of(runs: pd.DataFrame) -> list[str]:
-    return [title_of(Run(**row)) for row in runs[["run_id", "task_id", "task", "trial"]].to_dict("records")]
+def titles_of(runs: pd.DataFrame, corpus: Corpus) -> list[str]:
+    rows = runs[["run_id", "task_id", "task", "trial"]].to_dict("records")
+    return [title_of(Run(**row), corpus) for row in rows]
+
+
+def task_of(run: Run, corpus: Corpus) -> str:
+    """What the run was asked, without the lines that a harness puts before every task."""
+    task = run.task or ""
+    return task.removeprefix(derived(corpus, "preamble", lambda: _preamble(corpus.runs))).strip() or task
+
+
+def _preamble(runs: pd.DataFrame) -> str:
+    """The whole lines that more than half of the different tasks begin with."""
+    tasks = sorted(set(runs["task"].head(_TASKS_COMPARED).dropna()))
+    # In sorted order, what two texts begin with is also the beginning of all between them.
+    ends = zip(tasks, tasks[max(len(tasks) // 2, _FEWEST_TASKS - 1) :], strict=False)
+    shared = max(map(commonprefix, ends), key=len, default="")
+    return shared[: shared.rfind("\n") + 1]
 
 
 def told_apart(names: Sequence[str]) -> dict[str, str]:

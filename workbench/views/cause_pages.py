@@ -230,7 +230,7 @@ class CausePages(Pages):
             evidence = next(filter(None, said), "")
         named = Run(run_id, **self._naming.of(run_id)[0])
         side = (named.group or named.model) if self._comparison is not None else None
-        title = captions.title_of(named)
+        title = captions.title_of(named, self.why.corpus)
         return {"run_id": run_id, "title": title, "side": side, "step": step, "evidence": evidence}
 
     def _signs(self, run_id: str, step: int | None, pattern_name: str) -> list[str]:

@@ -67,10 +67,10 @@ class RunPages(Pages):
     def run(self, run_id: str) -> Row:
         """``RunData`` of widgets/types.js."""
         run = (trace := self.trace_of(run_id)).run
-        task, advice = run.task or "", self._advice_on(run)
+        task, advice = captions.task_of(run, self._corpus), self._advice_on(run)
         return {
             "run_id": run_id,
-            "title": captions.title_of(run),
+            "title": captions.title_of(run, self._corpus),
             "task": task if len(task) <= _LONGEST_TASK else f"{task[:_LONGEST_TASK]}… (shortened)",
             "verdict": captions.verdict_of(run),
             "version": list(dict.fromkeys(filter(None, [run.group, run.agent, run.model]))),

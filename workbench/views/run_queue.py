@@ -94,7 +94,7 @@ class RunQueue(Pages):
         """``RunRow`` of widgets/types.js."""
         return {
             "run_id": run.run_id,
-            "title": captions.title_of(run),
+            "title": captions.title_of(run, self._corpus),
             "model": self._side_names.get(run.group or run.model or "", ""),
             "verdict": captions.verdict_of(run),
             "cells": self._cells(run),

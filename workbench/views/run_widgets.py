@@ -34,8 +34,10 @@ class _RunWidget(Panel, Position):
         if getattr(self, "run_id", None) is None:
             return type(self).__name__
         run = run_record(self._corpus, str(self.run_id))
-        facts = " · ".join([captions.title_of(run), captions.verdict_of(run), *captions.facts_of(run)])
-        return f"{type(self).__name__}: {facts}\n{(run.task or '')[:300]}"
+        facts = " · ".join(
+            [captions.title_of(run, self._corpus), captions.verdict_of(run), *captions.facts_of(run)]
+        )
+        return f"{type(self).__name__}: {facts}\n{captions.task_of(run, self._corpus)[:300]}"
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         data, metadata = super()._repr_mimebundle_(**options) or ({}, {})

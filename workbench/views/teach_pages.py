@@ -244,7 +244,7 @@ class TeachPages(Pages):
             lesson.cards[run_id, step] = {
                 "run_id": run_id,
                 "step": step,
-                "title": captions.title_of(run),
+                "title": captions.title_of(run, self._corpus),
                 "actor": run.steps[step].actor,
                 "text": captions.excerpt(run.steps[step], quote, **_CARD),
                 "quote": quote,
