@@ -20,6 +20,13 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def columns(self, name: str) -> dict[str, float]:
+        """As cells of a row: ``name``, ``name_low`` and ``name_high``."""
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
+
+UNMEASURED = Estimate(np.nan, np.nan, np.nan)
+
 
 def task_codes(runs: pd.DataFrame) -> NDArray[np.intp]:
     """Number each run's task from 0. A run with no ``task_id`` is a task of its own."""
@@ -34,7 +41,7 @@ def mean_interval(values: ArrayLike, tasks: ArrayLike, *, seed: int = 0) -> Esti
     seed = require_whole("seed", seed, 0)
     numbers = np.asarray(values, dtype=float)
     if not len(numbers):
-        return Estimate(np.nan, np.nan, np.nan)
+        return UNMEASURED
     codes = pd.factorize(np.asarray(tasks))[0]
     # Tasks with the same sum and size are interchangeable, so one draw per distinct pair is enough.
     # As one complex number, a pair sorts many times as fast.

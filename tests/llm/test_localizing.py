@@ -9,7 +9,8 @@ import workbench as wb
 from tests.llm.runs import refund, refunds
 from tests.llm.server import failure, verdict
 from tests.support import corpus
-from workbench.llm.methods import Verdict, rank_by_votes
+from workbench.llm.combining import rank_by_votes
+from workbench.llm.methods import Verdict
 
 
 def labels_at(steps, **columns):

@@ -13,7 +13,7 @@ from workbench.arguments import BehaviorsLike, RulesLike
 from workbench.comparison import display
 from workbench.comparison.differences import Difference, Numbers, PerTask, difference
 from workbench.comparison.occurrences import occurrences, shown_by
-from workbench.comparison.sides import By, columns_of, oldest_first, side_names
+from workbench.comparison.sides import By, columns_of, models_share_a_task, oldest_first, side_names
 from workbench.comparison.task_changes import task_table
 from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
@@ -29,7 +29,6 @@ from workbench.patterns.patterns import Patterns, PatternsLike
 
 MOST_SIDES = 50
 _MOST_SIDES_UNASKED = 8
-_USAGE = ("n_steps", "n_errors", "input_tokens", "output_tokens", "cost_usd", "duration_s")
 _PAIR = {"baseline": TEXT, "side": TEXT}
 _DIFFERENCE = dict.fromkeys(Difference._fields, pa.float64()) | {"tasks": pa.int64(), "paired": pa.bool_()}
 _SIDES = pa.schema(
@@ -108,8 +107,7 @@ def natural_sides(runs: pd.DataFrame) -> str | None:
     """The column to compare by when none is named: group, or else model if two models share a task."""
     if 1 < runs["group"].nunique() <= _MOST_SIDES_UNASKED:
         return "group"
-    share_a_task = (runs.groupby("task_id")["model"].nunique() > 1).any()
-    return "model" if share_a_task and runs["model"].nunique() <= _MOST_SIDES_UNASKED else None
+    return "model" if models_share_a_task(runs) and runs["model"].nunique() <= _MOST_SIDES_UNASKED else None
 
 
 def compare_sides(
@@ -271,7 +269,7 @@ class Comparison:
     @cached_property
     def usage(self) -> pd.DataFrame:
         """Steps, errors, tokens, cost and time per run (``measure``), where the logs have them."""
-        measures = [({"measure": column}, self._numbers(column)) for column in _USAGE]
+        measures = [({"measure": column}, self._numbers(column)) for column in display.USAGE]
         table = self._table(["measure"], measures, benjamini_hochberg, share=False)
         return table.dropna(subset="difference", ignore_index=True)
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from workbench.comparison.sides import By, columns_of
+from workbench.comparison.sides import By, columns_of, models_share_a_task
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.schema import as_frame
 from workbench.errors import WorkbenchWarning
@@ -53,7 +53,7 @@ def pass_k(corpus: Corpus, *, by: By | None = None, seed: int = 0) -> pd.DataFra
     runs = require_corpus(corpus).runs
     graded = runs[runs["success"].notna()]
     if by is None:
-        if (graded.groupby("task_id")["model"].nunique() > 1).any():
+        if models_share_a_task(graded):
             message = 'Runs of different models count as trials of one agent. Pass by="model" to part them.'
             warnings.warn(message, WorkbenchWarning, stacklevel=2)
         return _rates(graded, seed)
@@ -81,9 +81,7 @@ def _rates(graded: pd.DataFrame, seed: int) -> pd.DataFrame:
         # A task's runs hold this many separate sets of k. At k = 1, the interval is then the pass rate's.
         sets = int((trials // k).sum())
         for rate, chances in zip(_RATES, (1 - all_fail, all_pass), strict=True):
-            row[rate], row[f"{rate}_low"], row[f"{rate}_high"] = share_interval(
-                chances[enough], enough, seed=seed, trials=sets
-            )
+            row |= share_interval(chances[enough], enough, seed=seed, trials=sets).columns(rate)
         rows.append(row)
     return as_frame(pa.Table.from_pylist(rows, _COLUMNS))
 

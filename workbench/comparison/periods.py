@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from workbench.comparison.sides import By, columns_of, oldest_first, side_names
+from workbench.comparison.sides import By, columns_of, models_share_a_task, oldest_first, side_names
 from workbench.errors import WorkbenchError
 
 MOST_PERIODS = 400
@@ -39,7 +39,7 @@ def version_column(runs: pd.DataFrame) -> str | None:
     for column in ("version", "group"):
         if column in runs and runs[column].astype("string").nunique() > 1:
             return column
-    return "model" if (runs.groupby("task_id")["model"].nunique() > 1).any() else None
+    return "model" if models_share_a_task(runs) else None
 
 
 def natural_periods(runs: pd.DataFrame) -> list[str]:

@@ -31,3 +31,7 @@ def oldest_first(runs: pd.DataFrame, sides: pd.Series, untimed: Sequence[str] | 
     """The sides by when they began to run. Where the logs do not say, as in ``untimed`` or as loaded."""
     began = runs["started_at"].groupby(sides, sort=False).min().reindex(untimed)
     return list((began.sort_values(kind="stable") if began.notna().all() else began).index)
+
+
+def models_share_a_task(runs: pd.DataFrame) -> bool:
+    return bool((runs.groupby("task_id")["model"].nunique() > 1).any())

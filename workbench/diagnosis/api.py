@@ -152,8 +152,7 @@ def check_rates(
         row = {name: found[name].iloc[0] for name in ("family", "title", "uses_reference")}
         row |= {"check": check, "findings": len(found), "runs": int(hit.sum())}
         for name, members in groups.items():
-            estimate = share_interval(hit[members], tasks[members], seed=seed)
-            row |= dict(zip((f"share_{name}{end}" for end in ("", "_low", "_high")), estimate, strict=True))
+            row |= share_interval(hit[members], tasks[members], seed=seed).columns(f"share_{name}")
         rows.append(row | {"difference": row["share_failed"] - row["share_passed"]})
     order = ["difference", "runs", "check"]
     return frame_of(rows, _RATES).sort_values(order, ascending=[False, False, True], ignore_index=True)

@@ -232,7 +232,7 @@ class Explanation:
                 controls = len(self._attribution.controls) if is_tested else 0
             rows.append(
                 row
-                | dict(zip(("share", "share_low", "share_high"), share_interval(is_own, tasks), strict=True))
+                | share_interval(is_own, tasks).columns("share")
                 | {
                     "detail": row.get("detail") or None,
                     "name": " – ".join(filter(None, [own["title"].iloc[0], row.get("detail")])),

@@ -1,10 +1,8 @@
 """Getting one question answered: from the cache, the endpoint or batch files, or in a dry run by nobody."""
 
 import json
-import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -13,7 +11,8 @@ from workbench.errors import WorkbenchError
 from workbench.llm.batch_files import BatchFolder, Response
 from workbench.llm.budget import USAGE, Budget
 from workbench.llm.cache import Cache, key_of
-from workbench.llm.completions import Completion, OutageError, require_read_whole
+from workbench.llm.circuit_breaker import CircuitBreaker
+from workbench.llm.completions import Completion, require_read_whole
 from workbench.llm.endpoint import Endpoint
 from workbench.llm.prompts import BYTES_PER_TOKEN, Prompt, Question, escape_markup, prompt_of, tokens_in
 from workbench.llm.replies import (
@@ -30,7 +29,6 @@ from workbench.redaction.redaction import Redaction
 
 T = TypeVar("T")
 WAITING = "Waiting for a reply in the batch folder."
-_OUTAGES_IN_A_ROW = 20
 # The share of the context that each try fills, when the endpoint finds the one before too long.
 _TRIES = (1, 0.6, 0.3)
 # A batch cannot find out cheaply that the older name is refused, as OpenAI's reasoning models do.
@@ -54,51 +52,10 @@ class Setup:
             self.endpoint.open()
 
 
-class Gate:
-    """Lets the calls of a job through, until there is a reason to stop."""
-
-    def __init__(self) -> None:
-        self.closed: str | None = None
-        self._outages = 0
-        self._first = threading.Lock()
-        self._tried = False
-
-    @contextmanager
-    def admit(self) -> Iterator[None]:
-        """The first call goes alone, so that a wrong key or model costs one request."""
-        with self._first:
-            if not self._tried:
-                self._tried = True
-                with self._count_failures():
-                    yield
-                return
-        with self._count_failures():
-            yield
-
-    def require_open(self) -> None:
-        if self.closed:
-            raise UnansweredError(f"Not sent: {self.closed}")
-
-    @contextmanager
-    def _count_failures(self) -> Iterator[None]:
-        self.require_open()
-        try:
-            yield
-        except WorkbenchError as error:
-            self.closed = str(error)
-            raise
-        except OutageError:
-            self._outages += 1
-            if self._outages >= _OUTAGES_IN_A_ROW:
-                self.closed = f"{_OUTAGES_IN_A_ROW} calls in a row had failed. Run it again to go on."
-            raise
-        self._outages = 0
-
-
 class Caller:
-    """Asks the questions about one run, task or pattern. With no gate, it only counts them."""
+    """Asks the questions about one run, task or pattern. With no breaker, it only counts them."""
 
-    def __init__(self, setup: Setup, gate: Gate | None, redaction: Redaction) -> None:
+    def __init__(self, setup: Setup, breaker: CircuitBreaker | None, redaction: Redaction) -> None:
         self.plan: Counter[str] = Counter(dict.fromkeys(USAGE, 0))
         self.condensed = False
         self.overflow: str | None = None
@@ -106,7 +63,7 @@ class Caller:
         self.is_waiting = False
         """Whether a reply is still to come in a batch file, so that what builds on it should not be asked."""
         self.first_prompt: Prompt | None = None
-        self._setup, self._gate = setup, gate
+        self._setup, self._breaker = setup, breaker
         self._redaction = redaction.renumbered()
 
     def transcript(self, run: Run) -> RunTranscript:
@@ -150,14 +107,14 @@ class Caller:
         key = key_of([endpoint.base_url, endpoint.model, endpoint.options, *asked])
         if (kept := _validate_cached(setup.cache.get(key), question, prompt)) is not None:
             self.plan["cached"] += 1
-            setup.budget.settle(0, cached=int(self._gate is not None))
+            setup.budget.settle(0, cached=int(self._breaker is not None))
             return kept
         if setup.batch:
             return self._answer_from_files(setup.batch, key, question, prompt, parameters)
-        if self._gate is None:
+        if self._breaker is None:
             return self._count(question, prompt)
-        with self._gate.admit():
-            reply = self._reply_in(self._send(prompt, parameters, self._gate), question, prompt)
+        with self._breaker.admit():
+            reply = self._reply_in(self._send(prompt, parameters, self._breaker), question, prompt)
             setup.cache.put(key, reply)
         return reply
 
@@ -187,7 +144,7 @@ class Caller:
                 completion = setup.endpoint.read(*response)
             except WorkbenchError as fault:  # The file stays when the account or the model has been mended.
                 raise UnansweredError(str(fault)) from None
-            if self._gate is not None and batch.is_new(key, response):
+            if self._breaker is not None and batch.is_new(key, response):
                 setup.budget.settle(0, **_usage(prompt, completion))
             return self._reply_in(completion, question, prompt)
 
@@ -202,10 +159,10 @@ class Caller:
                 faults.append(f"{str(fault).rstrip('.')}. It is asked again.")
                 continue
             self.plan["cached"] += 1
-            if self._gate is not None:
+            if self._breaker is not None:
                 setup.cache.put(key, reply)
             return reply
-        if self._gate is None:
+        if self._breaker is None:
             return self._count(question, prompt)
         if not setup.budget.promise(key, most := prompt.tokens + setup.max_output):
             raise UnansweredError(f"Not sent: {_no_room(setup.budget, most)}")
@@ -215,14 +172,14 @@ class Caller:
         self.is_waiting |= batch.add(key, len(faults) + 1, body)
         raise UnansweredError(faults[-1] if faults else WAITING)
 
-    def _send(self, prompt: Prompt, parameters: dict[str, Any], gate: Gate) -> Completion:
+    def _send(self, prompt: Prompt, parameters: dict[str, Any], breaker: CircuitBreaker) -> Completion:
         budget, most = self._setup.budget, prompt.tokens + self._setup.max_output
         if not budget.reserve(most):
-            gate.closed = _no_room(budget, most)
-            gate.require_open()
+            breaker.stopped = _no_room(budget, most)
+            breaker.require_running()
         used = {}
         try:
-            gate.require_open()
+            breaker.require_running()
             completion = self._setup.endpoint.complete(prompt.messages, parameters)
             used = _usage(prompt, completion)
         finally:

@@ -16,7 +16,8 @@ from workbench.corpus.schema import TEXT
 from workbench.corpus.summary import counted, listed
 from workbench.errors import WorkbenchWarning
 from workbench.llm.budget import USAGE
-from workbench.llm.calls import WAITING, Caller, Gate, Setup
+from workbench.llm.calls import WAITING, Caller, Setup
+from workbench.llm.circuit_breaker import CircuitBreaker
 from workbench.llm.replies import UnansweredError
 from workbench.redaction.redaction import Redaction
 from workbench.redaction.redactor import Redactor, redaction_for, redactor_of
@@ -109,14 +110,14 @@ class Runner:
             # Calls that an interrupt left in flight reach the cache first.
             self._pool.shutdown()
         self.redaction = redaction_for(self._mask, *job.corpora, texts=job.texts)
-        gate, units = Gate(), iter(job.units)
+        breaker, units = CircuitBreaker(), iter(job.units)
         self._pool = pool = ThreadPoolExecutor(self._concurrency, "judge")
         pending: set[Future[list[Row]]] = set()
         try:
             with self._bar(job, "Judging") as bar:
                 while True:
                     while len(pending) < 2 * self._concurrency and (unit := next(units, None)):
-                        pending.add(pool.submit(self._work_on, job, *unit, gate))
+                        pending.add(pool.submit(self._work_on, job, *unit, breaker))
                     if not pending:
                         return
                     # A wait with no timeout cannot be interrupted on Windows.
@@ -126,13 +127,13 @@ class Runner:
                     bar.set_postfix_str(f"{self._setup.budget.spent:,} tokens", refresh=False)
                     bar.update(len(finished))
         finally:
-            gate.closed = gate.closed or "the job was stopped."
+            breaker.stopped = breaker.stopped or "the job was stopped."
             pool.shutdown(wait=False, cancel_futures=True)
 
     def _work_on(
-        self, job: Job, name: str | None, work: Callable[[Caller], Iterable[Row]], gate: Gate
+        self, job: Job, name: str | None, work: Callable[[Caller], Iterable[Row]], breaker: CircuitBreaker
     ) -> list[Row]:
-        rows = _run_unit(job, name, work, caller := Caller(self._setup, gate, self.redaction))
+        rows = _run_unit(job, name, work, caller := Caller(self._setup, breaker, self.redaction))
         if caller.is_waiting:
             self.is_waiting = True
         if caller.overflow and not all(row.get("error") for row in rows):

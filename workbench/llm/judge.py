@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import pandas as pd
+import pyarrow as pa
 
 from workbench.arguments import BehaviorsLike, RulesLike, require_choice, require_whole
 from workbench.corpus import Corpus, require_corpus
@@ -24,7 +25,7 @@ from workbench.labels import LabelStore, Taxonomy, load_taxonomy
 from workbench.labels.events import annotator_name
 from workbench.labels.sources import LabelSource
 from workbench.labels.store import as_store
-from workbench.llm import naming, rubrics, rule_questions, rule_trial, rule_writing
+from workbench.llm import naming, rubric_questions, rule_questions, rule_trial, rule_writing
 from workbench.llm.batch_files import BatchFolder
 from workbench.llm.budget import Budget
 from workbench.llm.cache import Cache
@@ -32,12 +33,13 @@ from workbench.llm.calls import Setup
 from workbench.llm.endpoint import Endpoint
 from workbench.llm.examples import Examples
 from workbench.llm.explaining import Explaining
-from workbench.llm.jobs import Runner
-from workbench.llm.localizing import VERDICTS, Localizing, focus_steps, store_verdicts
+from workbench.llm.jobs import Job, Runner
+from workbench.llm.localizing import VERDICTS, Localizing, focus_steps
 from workbench.llm.methods import METHODS
 from workbench.llm.rubrics import RubricLike, read_rubric
 from workbench.llm.rule_sources import Sources, read_policy
 from workbench.llm.teaching import Teaching
+from workbench.llm.verdict_labels import store_verdicts
 from workbench.meaning.behavior import Behavior
 from workbench.patterns import Patterns
 from workbench.redaction.redactor import Redactor
@@ -121,9 +123,8 @@ class Judge:
             raise WorkbenchError("Requests go either to base_url or to the batch folder. Give only one.")
         context = require_whole("context", context, 512)
         usual = min(_USUAL_OUTPUT, context // 4)
-        if (
-            max_output := usual if max_output is None else require_whole("max_output", max_output, 1)
-        ) >= context:
+        max_output = usual if max_output is None else require_whole("max_output", max_output, 1)
+        if max_output >= context:
             raise WorkbenchError(f"max_output leaves no room in a context of {context:,}. Raise context=.")
         retries, options = require_whole("retries", retries, 0), _checked_options(options)
         self._setup: Setup = Setup(
@@ -294,7 +295,7 @@ class Judge:
         )
         self._require_endpoint(dry_run)
         job = localizing.job(corpus, findings, suspects)
-        return self._runner.plan(job) if dry_run else frame_of(self._runner.rows(job), VERDICTS)
+        return self._result(job, VERDICTS, dry_run)
 
     def save_labels(
         self,
@@ -400,7 +401,7 @@ class Judge:
             ``condensed`` and ``error``.
         """
         job = rule_questions.job(require_corpus(corpus), Rules(rules))
-        return self._runner.plan(job) if dry_run else frame_of(self._runner.rows(job), rule_questions.ANSWERS)
+        return self._result(job, rule_questions.ANSWERS, dry_run)
 
     def detect(
         self, corpus: Corpus, rules: RulesLike, *, use_reference: bool = True, dry_run: bool = False
@@ -461,8 +462,8 @@ class Judge:
         self._require_endpoint(dry_run)
         # The gravest findings stand in for suspects, which only failed runs have.
         gravest = as_suspects(Diagnosis(corpus, use_reference=False).findings)
-        job = rubrics.job(corpus, items, focus_steps(Diagnosis(corpus, suspects=gravest).suspects))
-        return self._runner.plan(job) if dry_run else frame_of(self._runner.rows(job), rubrics.columns(items))
+        job = rubric_questions.job(corpus, items, focus_steps(Diagnosis(corpus, suspects=gravest).suspects))
+        return self._result(job, rubric_questions.columns(items), dry_run)
 
     def teach(
         self,
@@ -526,7 +527,7 @@ class Judge:
         if not isinstance(patterns, Patterns):
             raise WorkbenchError(f"Expected what wb.find_patterns returns, not {type(patterns).__name__}.")
         job = naming.job(patterns)
-        return self._runner.plan(job) if dry_run else frame_of(self._runner.rows(job), naming.NAMES)
+        return self._result(job, naming.NAMES, dry_run)
 
     def __repr__(self) -> str:
         endpoint, budget = self._setup.endpoint, self._setup.budget
@@ -536,6 +537,9 @@ class Judge:
             return f"Judge({endpoint.model!r}) with no endpoint: it can only make dry runs"
         allowed = "" if budget.tokens is None else f" of {budget.tokens:,}"
         return f"Judge({endpoint.model!r}) at {endpoint.base_url}: {budget.spent:,}{allowed} tokens used"
+
+    def _result(self, job: Job, columns: dict[str, pa.DataType], dry_run: bool) -> pd.DataFrame:
+        return self._runner.plan(job) if dry_run else frame_of(self._runner.rows(job), columns)
 
     def _require_endpoint(self, dry_run: bool) -> None:
         """Say that the endpoint or the SDK is missing before the corpus is diagnosed, not after."""

@@ -1,35 +1,29 @@
-"""The job of finding each run's critical step, and storing the verdicts as labels."""
+"""The job of finding each run's critical step."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Any, cast
+from typing import cast
 
 import pandas as pd
 
-from workbench.corpus import Corpus, Label, Run
+from workbench.corpus import Corpus, Run
 from workbench.corpus.schema import TEXT
 from workbench.corpus.tables import to_json
 from workbench.detectors.observation import Observation, Observed
 from workbench.detectors.policy import Rules, without_questions
 from workbench.diagnosis.diagnosis import Diagnosis
-from workbench.diagnosis.inputs import rows_by_run
-from workbench.errors import WorkbenchError
-from workbench.labels import LabelStore, Taxonomy
-from workbench.labels.anchors import anchors_of
-from workbench.labels.changes import label_event
-from workbench.labels.store import replace_current
+from workbench.labels import Taxonomy
 from workbench.llm import rule_questions
 from workbench.llm.calls import Caller
-from workbench.llm.combining import weigh_with_suspects
+from workbench.llm.combining import rank_by_votes, weigh_with_suspects
 from workbench.llm.examples import Examples
 from workbench.llm.jobs import OUTCOME, STEPS, Job, Row
-from workbench.llm.methods import METHODS, Sampling, rank_by_votes
+from workbench.llm.methods import METHODS, Sampling
 from workbench.llm.replies import UnansweredError
 from workbench.llm.transcript import task_beside
 from workbench.localizer.ranking import SUSPECTS
-from workbench.study.judges import top_verdicts
 
 _JUDGED = {"category": TEXT, "taxonomy": TEXT, "evidence": STEPS, "kind": TEXT}
 VERDICTS = {field.name: field.type for field in SUSPECTS if field.name != "stands_out"} | _JUDGED | OUTCOME
@@ -121,38 +115,6 @@ def _first_suspects(suspects: pd.DataFrame) -> dict[str, list[Row]]:
     for row in suspects[suspects["rank"] <= _SUSPECTS_KEPT_WHOLE].to_dict("records"):
         first.setdefault(row["run_id"], []).append(cast(Row, row))
     return first
-
-
-def store_verdicts(corpus: Corpus, suspects: pd.DataFrame, store: LabelStore, annotator: str) -> None:
-    """Each run's top verdict becomes a label, unless the annotator's label there already says the same."""
-    live = store.frame(corpus)
-    own = live[live["annotator"] == annotator]
-    if (own["origin"] != "model").any():
-        raise WorkbenchError(
-            f"{annotator}'s own labels would be replaced. Give the model another annotator=."
-        )
-    stored, verdicts = rows_by_run(corpus, own, "labels"), top_verdicts(corpus, suspects)
-    anchors_of(corpus, verdicts)  # Reads the runs in batches, where each label would read its own.
-    events = []
-    for run_id, top in verdicts.items():
-        fields: dict[str, Any] = {
-            "step": top.get("step"),
-            "kind": top["kind"],
-            "category": top.get("category"),
-            "taxonomy": top.get("taxonomy"),
-            "note": _note(top) or None,
-        }
-        if not any(
-            all(old.get(name) == new for name, new in fields.items()) for old in stored.get(run_id, [])
-        ):
-            label = Label(run_id=run_id, annotator=annotator, origin="model", **fields)
-            events.append(label_event(corpus, label))
-    replace_current(store, corpus, events)
-
-
-def _note(row: Row) -> str:
-    steps = ", ".join(map(str, row.get("evidence", ())))
-    return f"{row.get('reason', '')} {f'Steps cited: {steps}.' if steps else ''}".strip()
 
 
 def answer_key(run: Run) -> str:

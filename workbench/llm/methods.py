@@ -1,14 +1,11 @@
-"""The ways of asking for a run's critical step, AgentRx's, Who&When's and ours, and the vote."""
+"""The ways of asking for a run's critical step: AgentRx's, Who&When's and ours."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from workbench.corpus import Run
 from workbench.labels import Taxonomy
 from workbench.llm.calls import Caller
-from workbench.llm.jobs import Row
 from workbench.llm.prompts import Question
 from workbench.llm.replies import (
     Reply,
@@ -200,33 +197,3 @@ def _verdict(reply: Reply) -> Verdict:
     if reply["step"] is None:
         return Verdict(None, None, reply["reason"], cited(reply))
     return Verdict(int(reply["step"]), reply["category"], reply["reason"], cited(reply))
-
-
-def _votes(verdicts: Sequence[Verdict]) -> float:
-    return sum(verdict.score for verdict in verdicts)
-
-
-def rank_by_votes(run: Run, verdicts: Sequence[Verdict], samples: int, *, failed: bool) -> list[Row]:
-    """A row per turn that got a vote, the most votes first and then the earliest.
-
-    Steps are never averaged, so each row is a step, a category and a reason that one sample gave. If
-    finding no mistake has the most votes outright, it is the only row.
-    """
-    by_turn: dict[int, list[Verdict]] = {}
-    for verdict in verdicts:
-        if verdict.step is not None:
-            by_turn.setdefault(run.steps[verdict.step].turn, []).append(verdict)
-    ranked = [by_turn[turn] for turn in sorted(by_turn, key=lambda turn: (-_votes(by_turn[turn]), turn))]
-    acquittals = [verdict for verdict in verdicts if verdict.step is None]
-    if acquittals and _votes(acquittals) > max(map(_votes, ranked), default=0):
-        ranked = [acquittals]
-    rows = []
-    for rank, votes in enumerate(ranked, 1):
-        steps, categories = Counter(v.step for v in votes), Counter(v.category for v in votes)
-        chosen = max(votes, key=lambda v: (steps[v.step], v.score, -(v.step or 0), categories[v.category]))
-        row = chosen._asdict() | {"rank": rank, "score": _votes(votes) / samples}
-        if chosen.step is None:
-            rows.append(row | {"kind": "unsure" if failed else "clean"})
-        else:
-            rows.append(row | {"kind": "critical", "actor": run.steps[chosen.step].actor})
-    return rows

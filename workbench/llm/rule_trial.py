@@ -49,8 +49,7 @@ def try_out(corpus: Corpus, rows: list[Row]) -> None:
         for side, verdict in _SIDES.items():
             if members := [position for position in outcomes if success[position] is verdict]:
                 hits = np.array([outcomes[position] for position in members])
-                share = share_interval(hits, tasks[members])
-                row |= {f"share_{side}{end}": value for end, value in zip(_ENDS, share, strict=True)}
+                row |= share_interval(hits, tasks[members]).columns(f"share_{side}")
                 row[side] = f"{hits.sum():,} of {len(hits):,} {side} runs"
 
 

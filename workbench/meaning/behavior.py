@@ -202,8 +202,7 @@ class Behavior:
                 ("share_failed", own & failed),
                 ("share_passed", own & passed),
             ):
-                estimate = audit.corrected_share(runs, flagged, outcomes, among)
-                row |= dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+                row |= audit.corrected_share(runs, flagged, outcomes, among).columns(name)
             rows.append(row)
         return pd.concat([pd.DataFrame({by: values} if by else {}), pd.DataFrame(rows)], axis=1)
 

@@ -12,7 +12,7 @@ from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.summary import listed
 from workbench.detectors.observation import NO_STEP
-from workbench.intervals import Estimate, share_interval
+from workbench.intervals import share_interval
 from workbench.patterns.clues import OPEN_ENDED
 from workbench.patterns.condition_matrix import FEW_RUNS
 from workbench.patterns.index import ClueIndex, Mask
@@ -117,8 +117,8 @@ class Matching:
             "runs": int(own.sum()),
             "main_runs": int((own & (self.main == number)).sum()),
             "tasks": len(np.unique(index.tasks[own])),
-            **_share("share_failed", failed),
-            **_share("share_passed", passed),
+            **failed.columns("share_failed"),
+            **passed.columns("share_passed"),
             "common_in_passes": bool(held.any() and failed.value < _CLEARLY_COMMONER * passed.value)
             if graded
             else None,
@@ -156,10 +156,6 @@ class Matching:
         return as_frame(
             pa.table({"run_id": self.run_ids(rows), "step": step, "pattern": self.identifiers(patterns)})
         )
-
-
-def _share(column: str, estimate: Estimate) -> dict[str, float]:
-    return dict(zip((column, f"{column}_low", f"{column}_high"), estimate, strict=True))
 
 
 def _sum(columns: pd.DataFrame) -> float | None:

@@ -17,19 +17,12 @@ from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
 from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
-from workbench.intervals import Estimate, share_interval, task_codes
+from workbench.intervals import UNMEASURED, Estimate, share_interval, task_codes
 from workbench.labels.events import DECISIONS
 from workbench.labels.sources import LabelSource, labels_with_orphans
 from workbench.study import agreement_summary
-from workbench.study.coefficients import NOTHING, Rated, cohen_kappa, corrected, krippendorff_alpha
-from workbench.study.decisions import (
-    Decision,
-    Ratings,
-    consensus_frame,
-    decisions_of,
-    ratings_of,
-    turns_of,
-)
+from workbench.study.coefficients import Rated, cohen_kappa, corrected, krippendorff_alpha
+from workbench.study.decisions import Decision, Ratings, consensus_frame, decisions_of, ratings_of, turns_of
 from workbench.study.judges import as_labels, judge_rates
 
 _TOLERANCES = {"step_exact": 0, "step_within_1": 1, "step_within_3": 3}
@@ -254,7 +247,9 @@ def _metrics(pairs: Sequence[_Pair], seed: int) -> Iterator[dict[str, Any]]:
         yield _row(name, estimate, len(pairs))
     for name, within in _TOLERANCES.items():
         yield _row(
-            f"{name}_kappa", corrected(steps[name], _chance(pairs, within)) if pairs else NOTHING, len(pairs)
+            f"{name}_kappa",
+            corrected(steps[name], _chance(pairs, within)) if pairs else UNMEASURED,
+            len(pairs),
         )
     named = [p for p in pairs if p.a.actor and p.b.actor]
     yield _row("actor_exact", share(named, [p.a.actor == p.b.actor for p in named]), len(named))

@@ -25,7 +25,7 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _is_converted(cell[1:]) else cell
 
 
-def shortened(text: str) -> str:
+def within_cell(text: str) -> str:
     return text if len(text) <= LONGEST else f"{text[:LONGEST]}… [{len(text) - LONGEST:,} more characters]"
 
 

@@ -8,10 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from workbench.intervals import RESAMPLES, Estimate, share_interval
+from workbench.intervals import RESAMPLES, UNMEASURED, Estimate, share_interval
 
 Numbers = NDArray[np.float64]
-NOTHING = Estimate(np.nan, np.nan, np.nan)
 _CELLS_AT_ONCE = 2_000_000
 
 
@@ -27,7 +26,7 @@ class Rated(NamedTuple):
 def corrected(share: Estimate, chance: float) -> Estimate:
     """(observed - chance) / (1 - chance). Undefined where chance alone guarantees agreement."""
     if not chance < 1 - 1e-12:
-        return NOTHING
+        return UNMEASURED
     value, low, high = ((observed - chance) / (1 - chance) for observed in share)
     return Estimate(value, max(low, min(value, -1.0)), high)
 
@@ -35,7 +34,7 @@ def corrected(share: Estimate, chance: float) -> Estimate:
 def cohen_kappa(pairs: Sequence[Rated], *, seed: int = 0) -> Estimate:
     """Cohen's kappa. With several pairs of annotators, each pair's chance comes from its own margins."""
     if not pairs:
-        return NOTHING
+        return UNMEASURED
     who = _codes([p.annotators for p in pairs])
     cells = _codes([(p.annotators, p.first) for p in pairs] + [(p.annotators, p.second) for p in pairs])
     first, second = np.split(cells, 2)
@@ -56,7 +55,7 @@ def cohen_kappa(pairs: Sequence[Rated], *, seed: int = 0) -> Estimate:
 def krippendorff_alpha(units: Sequence[Sequence[str]], tasks: Sequence[int], *, seed: int = 0) -> Estimate:
     """Nominal alpha. A unit lists the ratings that one run got, two or more; missing ones are left out."""
     if not units:
-        return NOTHING
+        return UNMEASURED
     sizes = np.array([len(unit) for unit in units])
     rows = np.repeat(np.arange(len(units)), sizes)
     counts = sparse.csr_array((np.ones(len(rows)), (rows, _codes([c for unit in units for c in unit]))))
@@ -87,7 +86,7 @@ def resampled(
             ]
         )
     if not np.isfinite(value):
-        return NOTHING
+        return UNMEASURED
     low, high = np.quantile([value, *draws[np.isfinite(draws)]], [0.025, 0.975])
     return Estimate(value, min(value, float(low)), max(value, float(high)))
 

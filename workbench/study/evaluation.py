@@ -175,6 +175,5 @@ def _summaries(
             estimate = (share_interval if is_share else mean_interval)(values, tasks, seed=seed)
             row = {"metric": metric, "method": method, "n": len(scored), **estimate._asdict()}
             if method != "suspects":
-                gain = mean_interval(reference - values, tasks, seed=seed)
-                row |= {"difference": gain.value, "difference_low": gain.low, "difference_high": gain.high}
+                row |= mean_interval(reference - values, tasks, seed=seed).columns("difference")
             yield row

@@ -27,7 +27,7 @@ from workbench.labels.events import RUN_KINDS, Event
 from workbench.labels.sources import labels_frame, labels_with_orphans
 from workbench.labels.store import lock_history
 from workbench.study import published
-from workbench.study.cells import guarded, shortened
+from workbench.study.cells import guarded, within_cell
 from workbench.study.decisions import consensus_of
 from workbench.study.label_rows import version_of
 
@@ -91,7 +91,7 @@ def as_bytes(corpus: Corpus, store: LabelStore, format: str, labels: pd.DataFram
     votes = [(name, kind) for name, kind in _CONSENSUS_COLUMNS.items() if name in frame]
     schema = pa.schema([*_COLUMNS, *votes, *_KEYS.items()])
     rows = _rows(frame)
-    for _ in _joined(corpus, store, rows):
+    for _ in _joined(corpus, store, rows):  # It fills the rows in, a run at a time.
         pass
     table = pa.Table.from_pylist(rows, schema)
     if format == "parquet":
@@ -176,7 +176,7 @@ def _json(value: object, *, indent: int | None = None) -> bytes:
 def _csv(table: pa.Table) -> bytes:
     def cell(name: str, value: object) -> object:
         if isinstance(value, str):
-            return guarded(shortened(value) if name in _OF_STEP else value)
+            return guarded(within_cell(value) if name in _OF_STEP else value)
         return value.isoformat() if isinstance(value, datetime) else value
 
     text = io.StringIO()

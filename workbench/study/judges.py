@@ -13,8 +13,8 @@ from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
 from workbench.diagnosis.inputs import Row, ranked_suspects, rows_by_run
 from workbench.errors import WorkbenchError
-from workbench.intervals import Estimate, share_interval
-from workbench.study.coefficients import NOTHING, Numbers, resampled
+from workbench.intervals import UNMEASURED, Estimate, share_interval
+from workbench.study.coefficients import Numbers, resampled
 from workbench.study.decisions import Agreed, Decision, Ratings, agreed_on
 
 ANY_FAILURE = "any failure"
@@ -98,7 +98,7 @@ def _rates(
     task = np.array(tasks)
     tpr = share_interval(flagged[positive], task[positive], seed=seed)
     tnr = share_interval(~flagged[negative], task[negative], seed=seed)
-    prevalence = NOTHING
+    prevalence = UNMEASURED
     if tpr.value + tnr.value > 1:
         counts = [flagged, answered, flagged & positive, positive, ~flagged & negative, negative]
         drawn = resampled(_rogan_gladen, sparse.csr_array(np.column_stack(counts) * 1.0), tasks, seed=seed)
@@ -106,7 +106,7 @@ def _rates(
     row = {"positives": positive.sum(), "negatives": negative.sum(), "judged": answered.sum()}
     row["reported"] = flagged.sum() / answered.sum()
     for name, estimate in zip(_RATES, (tpr, tnr, prevalence), strict=True):
-        row |= dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+        row |= estimate.columns(name)
     return row
 
 

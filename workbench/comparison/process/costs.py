@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from workbench.comparison.process.paths import Level, Path, paths
+from workbench.comparison.process.paths import ActionPath, Level, paths
 from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
@@ -45,7 +45,7 @@ def step_costs(corpus: Corpus, *, level: Level = "tool") -> pd.DataFrame:
     return pd.concat([frame_of([], _COSTS), *frames], ignore_index=True)
 
 
-def _rows(path: Path) -> Iterator[list[Any]]:
+def _rows(path: ActionPath) -> Iterator[list[Any]]:
     if not path.steps:
         return
     steps = path.run.steps

@@ -7,7 +7,7 @@ from math import log2
 import pandas as pd
 import pyarrow as pa
 
-from workbench.comparison.process.paths import Level, Path, paths
+from workbench.comparison.process.paths import ActionPath, Level, paths
 from workbench.comparison.process.tally import OUTCOMES, Tally
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.frames import frame_of
@@ -115,14 +115,14 @@ class _Chain:
         self.leaving.update(source for (source, _), _ in walk)
 
 
-def _walk(path: Path) -> list[tuple[_Edge, int]]:
+def _walk(path: ActionPath) -> list[tuple[_Edge, int]]:
     """Each edge, with the step that it leads to."""
     if not path.actions:
         return []
     return list(zip(pairwise([START, *path.actions, END]), [*path.steps, path.steps[-1]], strict=True))
 
 
-def _surprise(path: Path, usual: _Chain, own: _Chain, others: str) -> tuple[float, int, str]:
+def _surprise(path: ActionPath, usual: _Chain, own: _Chain, others: str) -> tuple[float, int, str]:
     def counts(edge: _Edge) -> tuple[int, int]:
         return usual.edges[edge] - own.edges[edge], usual.leaving[edge[0]] - own.leaving[edge[0]]
 

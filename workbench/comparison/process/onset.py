@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.comparison.process.flow import START
-from workbench.comparison.process.paths import Level, Path, paths
+from workbench.comparison.process.paths import ActionPath, Level, paths
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
@@ -120,7 +120,7 @@ def failure_transitions(
     return frame_of(rows, _PAIRS).sort_values("runs", ascending=False, kind="stable", ignore_index=True)
 
 
-def _row(path: Path, step: int, basis: str, symptoms: list[int]) -> list[Any]:
+def _row(path: ActionPath, step: int, basis: str, symptoms: list[int]) -> list[Any]:
     steps = path.run.steps
     # A thought fails through the action of its turn; a user's turn has no action.
     place = bisect_left(path.steps, step)

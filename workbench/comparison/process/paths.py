@@ -10,7 +10,7 @@ from workbench.trace.actions import classify
 Level = Literal["class", "tool"]
 
 
-class Path(NamedTuple):
+class ActionPath(NamedTuple):
     """The agents' actions in a run, and the step of each.
 
     Thoughts, the user's turns and the words that come with a call are not actions.
@@ -21,15 +21,15 @@ class Path(NamedTuple):
     actions: list[str]
 
 
-def paths(corpus: Corpus, level: Level) -> Iterator[list[Path]]:
+def paths(corpus: Corpus, level: Level) -> Iterator[list[ActionPath]]:
     """The path of every run, in batches that keep each task's runs together."""
     require_choice("level", level, ("class", "tool"))
     for batch in require_corpus(corpus).batches():
         yield [path_of(run, level) for run in run_records(batch)]
 
 
-def path_of(run: Run, level: Level) -> Path:
-    path = Path(run, [], [])
+def path_of(run: Run, level: Level) -> ActionPath:
+    path = ActionPath(run, [], [])
     calling = {step.turn for step in run.steps if step.kind == "tool"}
     # In a chat between agents there are no tools, and who spoke says the most.
     among_agents = not calling and len({step.actor for step in run.steps if step.kind == "message"}) > 1

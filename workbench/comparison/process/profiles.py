@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.arguments import require_share
-from workbench.comparison.process.paths import Level, Path, paths
+from workbench.comparison.process.paths import ActionPath, Level, paths
 from workbench.comparison.process.tally import OUTCOMES, Tally
 from workbench.comparison.sides import By, side_names
 from workbench.corpus import Corpus, require_corpus
@@ -102,7 +102,7 @@ def sequences(corpus: Corpus, *, level: Level = "tool", min_share: float = 0.05)
     return frame_of(rows, _SEQUENCES).sort_values(order, ascending=[False, False, True], ignore_index=True)
 
 
-def _sequences_in(path: Path) -> dict[tuple[str, ...], int]:
+def _sequences_in(path: ActionPath) -> dict[tuple[str, ...], int]:
     """Each sequence, with the step at which it first begins."""
     names, steps = [], []
     for action, group in groupby(zip(path.actions, path.steps, strict=True), key=lambda pair: pair[0]):
