@@ -221,3 +221,15 @@ def test_a_files_parsed_content_is_freed_without_the_cycle_collector(tmp_path):
         assert alive() == before
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("pattern", ["", "**"])
+def test_a_labels_folder_among_the_logs_is_passed_over(tmp_path, pattern):
+    folder(tmp_path, **{"night-20260101-0123456789ab": chat("Named like a file of labels.")})
+    stored, labels = Path(__file__).parents[1] / "stored", tmp_path / "labels"
+    for name in ("labels", "labels-v2", "study-keys", "behavior-answers-v1"):
+        shutil.copytree(stored / name, labels, dirs_exist_ok=True)
+    shutil.copytree(stored / "behavior", labels / "behaviors")
+    shutil.copytree(stored / "regression-set", labels / "regression-sets")
+    corpus = wb.load(tmp_path / pattern)
+    assert (len(corpus.runs), len(corpus.problems)) == (1, 0)

@@ -348,3 +348,25 @@ def test_pages_of_langfuse_observations_make_one_run(tmp_path):
         row = {"id": f"o{number}", "traceId": "t", "type": "GENERATION", "input": prompt, "output": reply}
         saved(tmp_path, {"data": [row]}, f"page-{number}.json")
     assert said(only_run(tmp_path)) == [QUESTION, ("timetable", {"to": "Hoy"}, "08:00"), ANSWER]
+
+
+def graded_by_a_model(parent=None):
+    return (
+        span(5, parent, {"openinference.span.kind": "EVALUATOR"}),
+        model_span(6, [user("Grade this.")], asks(("c9", "timetable", "{}")), parent=5, tokens=300),
+        tool_span(7, "timetable", {}, "Error: offline", parent=5, call_id="c9"),
+        model_span(8, [user("Grade this.")], reply("Incorrect."), parent=5, tokens=400),
+    )
+
+
+def test_a_graders_calls_are_not_the_agents(read):
+    work = model_span(2, [user(QUESTION)], reply(ANSWER), parent=1, tokens=20)
+    run = read(agent(1, "desk"), work, *graded_by_a_model(parent=1))
+    assert said(run) == [QUESTION, ANSWER]
+    assert (run.input_tokens, run.n_tool_calls, run.n_errors) == (20, 0, 0)
+    assert (run.steps[-1].result, run.steps[-1].meta["input_tokens"]) == ("Incorrect.", 400)
+
+
+def test_a_trace_of_a_grader_alone_is_its_run(read):
+    run = read(*graded_by_a_model())
+    assert (run.input_tokens, run.n_tool_calls) == (700, 1)

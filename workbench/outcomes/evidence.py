@@ -12,6 +12,7 @@ from workbench.detectors.changes import Wanted, described, differences, last_rea
 from workbench.detectors.observation import NO_STEP, Family, Observation, Tag
 from workbench.detectors.registry import observations
 from workbench.patterns.clues import Clue, clues_of
+from workbench.readers.spans import is_evaluator
 from workbench.redaction.secrets import redact_secrets
 from workbench.trace.text import prose
 from workbench.trace.trace import Call, Trace
@@ -19,7 +20,6 @@ from workbench.trace.trace import Call, Trace
 # What the agent was given, and what it left. Any other entry of a run's meta may hold a grade.
 _SETUP = ("tools", "policy", "action_classes")
 _ENDING = ("submission", "ended_on_empty_reply")
-_SPAN_KINDS = ("openinference.span.kind", "langfuse.observation.type", "type")
 _WORD = re.compile(r"\b[^\W\d_]{2,20}\b")
 _SPEAKERS = {"user": "user", "message": "agent", "thought": "agent"}
 _SMALLEST_SIZE = 64
@@ -114,8 +114,7 @@ def _without_evaluators(steps: list[Step]) -> list[Step]:
     """A trace may hold a grader's span, with its model calls. Blank ones keep the later steps' numbers."""
     hidden: set[int] = set()
     for step in steps:
-        kinds = (str((step.meta or {}).get(key)).lower() for key in _SPAN_KINDS)
-        if step.parent in hidden or "evaluator" in kinds:
+        if step.parent in hidden or is_evaluator(step.meta or {}):
             hidden.add(step.step)
     last = max((step.step for step in steps if step.step not in hidden), default=NO_STEP)
     return [Step(s.step, turn=s.turn, kind="span") if s.step in hidden else s for s in steps[: last + 1]]

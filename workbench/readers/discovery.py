@@ -18,9 +18,11 @@ from workbench.corpus.store.manifest import FORMAT, MANIFEST, OWN_NAMES
 from workbench.corpus.table_files import frame_table
 from workbench.errors import WorkbenchError
 from workbench.files import PathLike, local_path
+from workbench.labels import events
+from workbench.labels.event_log import BEHAVIORS_FOLDER
 from workbench.readers.entries import shared_depth
 from workbench.readers.folder import Folder
-from workbench.readers.log_file import LogFile, RowsInMemory
+from workbench.readers.log_file import DAMAGED, LogFile, RowsInMemory
 from workbench.readers.objects import as_sources, is_record
 from workbench.readers.options import Options
 from workbench.readers.remote import RemoteFolder
@@ -30,6 +32,12 @@ Logs: TypeAlias = _Source | Mapping[str, _Source]
 _NO_LOG = re.compile(
     r"(^|/)(\._[^/]*|\.DS_Store|\.git\w+|Thumbs\.db|(LICEN[CS]E|README)(-\w+)?(\.md|\.txt)?)$"
 )
+_OF_LABELS = {
+    re.compile(r"-\d{8}-[0-9a-f]{12}[^/]*\.jsonl$"): events.FORMAT,
+    re.compile(rf"\b{BEHAVIORS_FOLDER}/[^/]+\.json$"): '"kind": "behavior"',
+    re.compile(r"\b(study\.(yaml|keys)|regression-sets/[^/]+\.yaml)$"): "",
+}
+"""The files of a labels folder, which may lie among the logs: how each is named, and what it opens with."""
 
 
 @dataclass(slots=True)
@@ -75,7 +83,12 @@ def discover(source: Any) -> list[SourceFiles]:
 
 
 def logs_in(folder: Folder, directory: str = "") -> list[str]:
-    return [path for path in folder.under(directory) if not _NO_LOG.search(path)]
+    return [path for path in folder.under(directory) if _may_be_log(folder, path)]
+
+
+def _may_be_log(folder: Folder, path: str) -> bool:
+    marks = (mark for name, mark in _OF_LABELS.items() if name.search(path))
+    return not _NO_LOG.search(path) and not any(_opens_with(folder, path, mark) for mark in marks)
 
 
 def _discover_group(source: Any, group: str | None) -> list[SourceFiles]:
@@ -108,12 +121,14 @@ def _discover_group(source: Any, group: str | None) -> list[SourceFiles]:
 
 
 def _is_manifest(folder: Folder, path: str) -> bool:
-    if path.rpartition("/")[2] != MANIFEST:
-        return False
+    return path.rpartition("/")[2] == MANIFEST and _opens_with(folder, path, FORMAT)
+
+
+def _opens_with(folder: Folder, path: str, mark: str) -> bool:
     try:
         with folder.open(path) as stream:
-            return FORMAT.encode() in stream.read(100)
-    except OSError:
+            return mark.encode() in stream.read(100)
+    except (WorkbenchError, *DAMAGED):
         return False
 
 
@@ -173,7 +188,7 @@ def _listed(fs: fsspec.AbstractFileSystem, path: str) -> SourceFiles | None:
         relative = match.removeprefix(folder.root).strip("/")
         if details["type"] == "directory":
             paths += logs_in(folder, relative)
-        elif not _NO_LOG.search(relative):
+        elif _may_be_log(folder, relative):
             paths.append(relative)
     return SourceFiles(folder, paths) if paths else None
 

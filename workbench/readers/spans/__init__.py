@@ -10,6 +10,7 @@ A format fills in :class:`Span` records and calls :func:`add_spans`.
 - A call in the history from before the trace is a ``system`` step, since the trace in which it ran counts
   it.
 - Usage is counted on the deepest span that reports it.
+- Calls inside an evaluator's span are a grader's. They are ``span`` steps, and their usage is in ``meta``.
 - Two records are one call if one encloses the other, or they overlap in time and have one id or the same
   content.
 - An error has ``is_error`` where it began, and ``meta.error`` above.
@@ -21,6 +22,6 @@ A format fills in :class:`Span` records and calls :func:`add_spans`.
 """
 
 from workbench.readers.spans.assemble import add_spans, first_line, offer_scores
-from workbench.readers.spans.span import Role, Span
+from workbench.readers.spans.span import Role, Span, is_evaluator
 
-__all__ = ["Role", "Span", "add_spans", "first_line", "offer_scores"]
+__all__ = ["Role", "Span", "add_spans", "first_line", "is_evaluator", "offer_scores"]

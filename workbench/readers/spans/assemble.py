@@ -32,6 +32,7 @@ def add_spans(file: LogFile, run: RunBuilder, spans: list[Span], *, task: Any = 
     spans = linked.spans
     tree.count_usage_once(spans)
     tree.unwrap_calls(spans)
+    tree.set_graders_aside(spans)
     _share_system_prompts(spans)
     _name_graphs(spans)
     _set_run_fields(run, spans, task)

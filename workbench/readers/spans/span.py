@@ -8,6 +8,12 @@ from workbench.readers.usage import usage_in
 Role = Literal["model", "tool", "agent", "container", "plumbing", "transcript"]
 """``plumbing`` says nothing about the agent, like an HTTP request. A ``transcript`` is no call: it holds
 the conversation as it stood at that point, in ``prompt``."""
+_KIND_KEYS = ("openinference.span.kind", "langfuse.observation.type", "type")
+
+
+def is_evaluator(meta: dict[str, Any]) -> bool:
+    """Whether the span, or the step made from it, with this ``meta`` grades the agent's work."""
+    return any(str(meta.get(key)).lower() == "evaluator" for key in _KIND_KEYS)
 
 
 @dataclass(slots=True, eq=False)

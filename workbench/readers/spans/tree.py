@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from workbench.readers.builder import RunBuilder
+from workbench.readers.builder import USAGE_FIELDS, RunBuilder
+from workbench.readers.parts import Part
 from workbench.readers.spans.payloads import arguments_in, traced_parts
-from workbench.readers.spans.span import Span
+from workbench.readers.spans.span import Span, is_evaluator
 
-_USAGE_FIELDS = (("input_tokens", "output_tokens"), ("cached_tokens",), ("cost_usd",))
+_COUNTED_TOGETHER = (("input_tokens", "output_tokens"), ("cached_tokens",), ("cost_usd",))
 
 
 @dataclass(slots=True)
@@ -52,8 +53,11 @@ def _are_twins(first: Span, second: Span) -> bool:
 
 
 def _said(span: Span) -> list[object]:
-    parts = (part for message in span.reply for part in traced_parts(RunBuilder(), message))
-    return [(part.text, part.tool, part.args) for part in parts]
+    return [(part.text, part.tool, part.args) for part in _reply_of(span)]
+
+
+def _reply_of(span: Span) -> list[Part]:
+    return [part for message in span.reply for part in traced_parts(RunBuilder(), message)]
 
 
 def _encloses(outer: Span, inner: Span, by_id: dict[str, Span]) -> bool:
@@ -72,8 +76,7 @@ def in_order_asked(spans: list[Span]) -> list[Span]:
     )
     if max(starts.values(), default=0) < 2:
         return spans
-    replies = (message for span in spans for message in span.reply)
-    asked = [part.call_id for message in replies for part in traced_parts(RunBuilder(), message)]
+    asked = [part.call_id for span in spans for part in _reply_of(span)]
     rank = {call_id: place for place, call_id in enumerate(asked) if call_id}
     tied = [span for span in spans if span.role == "tool" and starts[span.start] > 1 and span.call_id in rank]
     in_order, is_tied = iter(sorted(tied, key=lambda span: rank[span.call_id or ""])), set(tied)
@@ -135,7 +138,7 @@ def count_usage_once(spans: list[Span]) -> None:
     A model span can enclose the tool it asked for. What a sub-agent spends in that tool is no part of the
     model span's own figure, so both count.
     """
-    for fields in _USAGE_FIELDS:
+    for fields in _COUNTED_TOGETHER:
         below: set[Span | None] = set()
         below_in_same_call: set[Span | None] = set()
         for span in reversed(spans):
@@ -154,6 +157,23 @@ def count_usage_once(spans: list[Span]) -> None:
             during = (call for call in calls if _start(span) <= _start(call) <= (span.end or 0))
             if span.input_tokens == sum(call.input_tokens or 0 for call in during):
                 span.input_tokens = span.output_tokens = span.cached_tokens = span.cost_usd = None
+
+
+def set_graders_aside(spans: list[Span]) -> None:
+    """Make what ran inside an evaluator no act of the agent, unless the trace has no other calls."""
+    inside: set[Span] = set()
+    for span in spans:
+        if span.parent in inside or is_evaluator(span.meta):
+            inside.add(span)
+    if all(span in inside for span in spans if span.role in ("model", "tool")):
+        return
+    for span in inside:
+        span.output = "\n".join(part.text for part in _reply_of(span) if part.text) or span.output
+        span.prompt, span.reply, span.tools, span.agent, span.model = [], [], None, None, None
+        span.role = "plumbing" if span.role == "plumbing" else "container"
+        for name in USAGE_FIELDS:
+            span.meta[name] = getattr(span, name)
+            setattr(span, name, None)
 
 
 def unwrap_calls(spans: list[Span]) -> None:
