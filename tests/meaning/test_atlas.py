@@ -9,6 +9,7 @@ import workbench as wb
 from tests.report.pages import Page
 from tests.support import call, corpus, run, say, user
 from workbench.meaning.atlas import Atlas
+from workbench.meaning.topics import topic_names
 
 ROUTINE = [
     "Let me look up that account.",
@@ -183,3 +184,12 @@ def test_a_secret_that_is_cut_in_two_names_no_region_of_a_report(tmp_path, befor
     runs = corpus(run("a", say(f"{before}zelda.quimby@mail.ostrander.org{after}"), success=False))
     html = Page(wb.write_report(runs, tmp_path / "report.html")).html
     assert not any(word in html for word in ("zelda", "quimby", "ander org", "ander,", 'ander"'))
+
+
+def test_a_region_is_not_named_after_the_only_tool_and_says_when_it_is_mixed():
+    commands = ["ls -la", "git status", "make", "pytest", "cat notes"]
+    alike = [[f'shell\n{{"command": "{command}"}}'] * 4 for command in commands]
+    various = [
+        f"shell\n{word}" for word in ["awk", "bc", "cut", "dig", "env", "fmt", "gcc", "host", "id", "jq"]
+    ]
+    assert topic_names([*alike, various]) == [*commands, "mixed: awk, bc, cut"]

@@ -16,9 +16,13 @@ _MOST_TOPICS = 80
 _MOST_FITTED = 20_000
 _LONGEST_NAME = 40
 _LONGEST_PHRASE = 4
+# A phrase that fills so many topics, such as the name of an agent's only tool, tells none of them apart.
+_UBIQUITOUS, _UBIQUITOUS_SHARE = 5, 0.2
+# A topic whose name is in less than this share of its texts is called mixed.
+_TYPICAL = 0.25
 # A word with a digit in it is an id or a quantity, and ends a phrase as punctuation does.
-_TOKEN = re.compile(r"[\w'’]+|[^\w\s]|\n")
-_WORD = re.compile(r"[^\W\d]{1,40}(?:['’][a-z]{1,2})?")
+_TOKEN = re.compile(r"(?<= )-[a-z]+\b|[\w'’]+|[^\w\s]|\n")
+_WORD = re.compile(r"-?[^\W\d]{1,40}(?:['’][a-z]{1,2})?")
 _ESCAPE = re.compile(r"\\[nt]")
 _KEY = re.compile(r'"\w+":')
 _FILLERS = frozenset(
@@ -57,7 +61,15 @@ def topic_names(samples: Sequence[Sequence[str]]) -> list[str]:
     overall: Counter[str] = Counter()
     for own_shares in shares:
         overall.update(own_shares)
-    return distinct_names([_best_phrases(own, overall, len(samples)) for own in shares])
+    candidates, most = [], max(_UBIQUITOUS, _UBIQUITOUS_SHARE * len(samples))
+    for texts, own in zip(found, shares, strict=True):
+        telling = {phrase: share for phrase, share in own.items() if overall[phrase] < most}
+        best = _best_phrases(telling or own, overall, len(samples))
+        if best and sum(not text.isdisjoint(best[:2]) for text in texts) < _TYPICAL * len(texts):
+            words = sorted((word for word in telling if " " not in word), key=lambda word: (-own[word], word))
+            best = [f"mixed: {', '.join(words[:3] or best[:1])}"]
+        candidates.append(best)
+    return distinct_names(candidates)
 
 
 def distinct_names(candidates: Sequence[Sequence[str]]) -> list[str]:
@@ -77,7 +89,7 @@ def _phrases(text: str) -> set[str]:
     words = [token if _WORD.fullmatch(token) else None for token in tokens]
     found = set()
     for start, first in enumerate(words):
-        if first is None or first in _FILLERS or len(first) == 1:
+        if first is None or first in _FILLERS or len(first) == 1 or first[0] == "-":
             continue
         phrase = ""
         for word in words[start : start + _LONGEST_PHRASE]:
