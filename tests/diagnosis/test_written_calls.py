@@ -45,7 +45,7 @@ def test_a_program_that_printed_and_then_failed_has_failed():
         "Error:\nCode execution failed at line 2 due to: KeyError: 'm'\nNow let's retry: be careful."
     )
     (found,) = calls(program("print(1)\nsizes['m']"), printed("1"), error)
-    assert (found.result_step, found.error) == (3, "Code execution failed at line 2 due to: KeyError: 'm'")
+    assert (found.result_step, found.error) == (3, "KeyError: 'm'")
 
 
 def test_the_steps_of_a_sub_agent_do_not_take_the_output_of_the_program_that_called_it():
@@ -146,3 +146,17 @@ def test_any_text_gives_calls_in_order_whose_results_come_later(steps):
 def test_the_heading_of_an_empty_output_is_not_the_error():
     header = "Chunk ID: 1a2b3c\nWall time: 0.1 seconds\nProcess exited with code 2\n"
     assert error_line(f"{header}Original token count: 0\nOutput:\n") == "Process exited with code 2"
+
+
+@pytest.mark.parametrize(
+    ("output", "error"),
+    [
+        ("Code execution failed at line 'for n in sizes:\n  show(n)' due to: TypeError: no", "TypeError: no"),
+        ('BusyError: 529 - {"error":{"type":"busy","message":"Try later"}}', "BusyError: 529 - Try later"),
+        ("Error code: 429 - {'error': {'message': 'Slow down', 'code': 1}}", "Error code: 429 - Slow down"),
+        ('{"error": {"message": "No such order"}}', '{"error": {"message": "No such order"}}'),
+        ("These paths are ignored:\nbuild\nhint: Use -f.\nhint: Or not.", "These paths are ignored: build"),
+    ],
+)
+def test_the_error_is_quoted_without_what_a_program_wraps_it_in(output, error):
+    assert error_line(output) == error

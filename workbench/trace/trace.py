@@ -19,14 +19,18 @@ T = TypeVar("T")
 _EXCEPTION_LINE = re.compile(r"^(?:E +)?([\w.]*(?:Error|Exception)\b(?::.*[^:\[{\n]|))$", re.MULTILINE)
 _ERROR_WORDS = re.compile(
     r"error|fatal|fail(?:ed|ure\b|s\b|\b)|not found|no such|denied|cannot|can't|could not|invalid|unable"
-    r"|timed out|refused|unexpected eof"
+    r"|timed out|refused|unexpected eof|are ignored"
 )
 # Converted logs can have a harness's notices in the user's name.
 _NOTIFICATION = re.compile(r"\s*<(?:task-notification|local-command-\w+)>")
 _WRAPPING = re.compile(
     r"</?(?:tool_use_error|output|error|command)>|<returncode>-?\d+</returncode>"
     r"|Original token count: \d+\nOutput:"
+    # smolagents repeats the statement before its error, and git follows its own with hints.
+    r"|(?:AgentExecutionError: )?Code execution failed at line (?s:.*?) due to: |\nhint: .*"
 )
+# A model provider's error is the name of an exception and then JSON, whose message comes last.
+_PROVIDERS_JSON = re.compile(r"""(?<= - )\{.{0,200}?["']message["']: ?(["'])(.+?)\1[,}].*""")
 # Some logs give the grade, or trouble with grading, as the reason for stopping.
 _A_VERDICT = re.compile(
     r"verif|grad(?:e|ing)|reward|scor|succe|solved|correct|^pass|^fail\w*$|wrong"
@@ -201,7 +205,7 @@ def error_line(result: str) -> str:
     ends = result if len(result) < 3000 else f"{result[:1000]}\n{result[-2000:]}"
     text = _WRAPPING.sub("", without_colours(ends)).strip()
     if "\n" not in text:
-        return text[:300]
+        return _PROVIDERS_JSON.sub(r"\2", text)[:300]
     if ("Error" in text or "Exception" in text) and (raised := _EXCEPTION_LINE.findall(text)):
         return raised[-1].strip()[:300]
     lines = [line.strip() for line in text.splitlines() if line.strip() and not CODE_OUTPUT.match(line)]

@@ -15,7 +15,7 @@ from workbench.readers.values import as_number
 from workbench.trace.domains import Topic
 from workbench.trace.quoting import normalised, quoted
 from workbench.trace.shell import WAIT
-from workbench.trace.trace import Call, Trace
+from workbench.trace.trace import Call, Trace, error_line
 
 OUT_OF_TIME = ObservationType(
     "out_of_time", Family.EXHAUSTION, "Time ran out", 0.9,
@@ -114,6 +114,7 @@ def stops(trace: Trace) -> Iterator[Observation]:
     A limit that was spent on repeating one call is put down to the loop.
     """
     reason, kind = trace.once(forced_stop) or ("", None)
+    reason = error_line(reason)
     acted = any(step.kind in _AGENTS_STEPS for step in trace.steps)
     end = trace.last_agent_step if trace.steps else NO_STEP
     stopped = f"The run was stopped with {quoted(reason, 100)}"
