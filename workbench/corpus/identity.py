@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from workbench.corpus.corpus import Corpus, as_loaded, derived_by_id, run_ids_of, run_records
+from workbench.corpus.corpus import Corpus, as_loaded, derived_by_id, iter_runs, run_ids_of
 from workbench.corpus.schema import Run, Step
 from workbench.corpus.tables import records_without_steps
 
@@ -140,8 +140,7 @@ class RunFinder:
         if wanted := [
             name for name in dict.fromkeys(run_ids) if name in present and name not in self._contents
         ]:
-            for batch in self.corpus.filter(wanted).batches():
-                self._contents.update({run.run_id: RunContent(run) for run in run_records(batch)})
+            self._contents |= {run.run_id: RunContent(run) for run in iter_runs(self.corpus.filter(wanted))}
         return self._contents
 
     def find(self, runs: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str | None]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from workbench.corpus.identity import AGENT_KINDS
 from workbench.readers.builder import RunBuilder
 from workbench.readers.chats import dialect_in, read_chats
 from workbench.readers.dialects import DIALECTS
@@ -21,7 +22,7 @@ def _detect(name: str, file: LogFile) -> bool:
 
 def _read(file: LogFile) -> Iterator[RunBuilder]:
     for run in read_chats(file, add_logged_message):
-        speakers = (step.actor for step in run.steps if step.kind in ("message", "thought", "tool"))
+        speakers = (step.actor for step in run.steps if step.kind in AGENT_KINDS)
         run.run.agent = run.run.agent or next((name for name in speakers if name != run.actor), None)
         yield run
 
