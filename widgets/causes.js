@@ -39,6 +39,7 @@ import { bindKeys } from "./keyboard.js";
 
 /** Causes start unfolded, the largest first, until about so many rows show. */
 const ROWS_AT_FIRST = 15;
+const FEW_DETAILS = 7;
 /** Below this, a percentage of the passing runs would look surer than it is. */
 const FEW_PASSES = 10;
 
@@ -301,10 +302,12 @@ function openAtFirst(all) {
   let shown = rows.filter((row) => !row.depth || isCause(row)).length;
   const keys = rows.filter(({ depth, source }) => !depth && source !== "unknown").map(({ key }) => key);
   const others = rows.filter((row) => isCause(row) || (!row.depth && row.source === "unknown"));
-  for (const row of others.toSorted((a, b) => b.runs - a.runs)) {
+  const largest = others.toSorted((a, b) => b.runs - a.runs);
+  for (const row of largest) {
     if (row.depth && detailsOf(row) < 2) continue;
     shown += detailsOf(row);
-    if (shown > ROWS_AT_FIRST) break;
+    // The first one's advice is about its details, so they are worth a scroll.
+    if (shown > ROWS_AT_FIRST && !(row === largest[0] && detailsOf(row) <= FEW_DETAILS)) break;
     keys.push(row.key);
   }
   return [...keys, ...review, "taught"];

@@ -34,6 +34,7 @@ export class SignIn {
       this.#ask();
       // Once the panel that `accept` belongs to is complete.
       if (remembered) queueMicrotask(() => this.#submit(remembered));
+      else addEventListener(REMEMBERED, () => this.#follow(), { once: true });
     }
   }
 
@@ -44,6 +45,11 @@ export class SignIn {
     this.#say("Nothing was labelled. First enter your name.", "twb-unsaved");
     this.#input.focus();
     return false;
+  }
+
+  /** A name that was given in another panel holds here too. */
+  #follow() {
+    if (!this.#name) this.#submit(localStorage.getItem(REMEMBERED) ?? "");
   }
 
   /** @param {string} name */
@@ -77,6 +83,7 @@ export class SignIn {
       if (this.element.contains(document.activeElement)) focusKeys(this.element);
       this.#show(name);
       localStorage.setItem(REMEMBERED, name);
+      dispatchEvent(new Event(REMEMBERED));
     } catch (error) {
       this.#say(/** @type {Error} */ (error).message, "twb-failed");
       this.#input.select();
