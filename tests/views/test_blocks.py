@@ -34,6 +34,7 @@ def test_a_reply_in_json_shows_its_sentences_as_prose_and_loses_nothing():
     prose, whole = blocks_of(Step(kind="message", text=json.dumps(reply)))[1]
     assert (prose.name, prose.style, prose.text) == ("message", "prose", reply["message"])
     assert json.loads(whole.text) == reply
+    assert blocks_of(Step(kind="message", text=json.dumps({"a": [reply]})))[1][0] == prose
     assert [block.name for block in blocks_of(Step(kind="message", text='{"id": "H-1"}'))[1]] == [None]
 
 

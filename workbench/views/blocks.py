@@ -10,6 +10,7 @@ from typing import Any
 
 from workbench.corpus import Step
 from workbench.trace.text import without_colours
+from workbench.trace.trace import leaves
 
 SENT_AHEAD = 3_000
 _PART = 40_000
@@ -97,11 +98,10 @@ def summary_of(signature: str, blocks: list[Block]) -> str:
 
 
 def _with_its_prose(reply: Block) -> list[Block]:
-    """A reply written as a JSON object: first the fields that hold sentences, and then all of it."""
-    fields = _parsed(reply.text)
+    """A reply written in JSON: first the fields that hold sentences, and then all of it."""
     prose = [
         block_of("text", value, name=name[:_LONGEST_INLINE_ARGUMENT], plain="prose")
-        for name, value in (fields.items() if isinstance(fields, dict) else ())
+        for name, value in leaves(_parsed(reply.text))
         if isinstance(value, str) and value.count(" ") >= _FEWEST_SPACES
     ]
     return [*prose[:_MOST_FIELDS], replace(reply, name="whole reply")] if prose else [reply]
