@@ -44,7 +44,8 @@ WRONG_RECORD = _cause(
 )  # fmt: skip
 WRONG_ITEMS = _cause(
     "wrong_items", "Left an item out of a change, or added one",
-    "Have the agent read the full list back, ask if there is more, and send exactly the list confirmed.",
+    "Have the agent read the full list back, ask if there is more, and send exactly the list confirmed. "
+    "Where the simulated user asked for just what was sent, correct its script instead.",
 )  # fmt: skip
 WRONG_FIGURE = _cause(
     "wrong_figure", "Got a sum, count or allowance wrong",
