@@ -13,6 +13,8 @@ Stage = Literal["findings", "signs", "causes"]
 Seen = Iterable[tuple[Trace, Observation]]
 OfRun = TypeVar("OfRun", bound=Callable[[Trace], Iterable[Observation]])
 OfTask = TypeVar("OfTask", bound=Callable[[list[Trace]], Seen])
+_Found = list[tuple[Trace, Observation]]
+_TASKS_IN_A_ROW = 32
 _STAGES: dict[str, Stage] = {"finding": "findings", "cause": "causes"}
 
 
@@ -74,17 +76,34 @@ def observations(
     ``traces`` holds every trial of its tasks. A run with no steps has no findings.
     """
     chosen = [each for each in DETECTORS if (each.stage, each.uses_reference) == (stage, uses_reference)]
-    for trials in by_task(trace for trace in traces if trace.steps or stage != "findings"):
-        # The localizer and the explanation both ask for the causes, which are worked out once.
-        known = trials[0].once(_no_results) if stage == "causes" else {}
-        if (key := (uses_reference, *trials)) not in known:
-            known[key] = [pair for each in chosen for pair in each.observe(trials)]
-        for trace, seen in known[key]:
+    tasks = by_task(trace for trace in traces if trace.steps or stage != "findings")
+    # The localizer and the explanation both ask for the causes, which are worked out once.
+    memos = [trials[0].once(_no_results) if stage == "causes" else {} for trials in tasks]
+    keys = [(uses_reference, *trials) for trials in tasks]
+    pending = [number for number, key in enumerate(keys) if key not in memos[number]]
+    for number, found in zip(pending, _observe(chosen, [tasks[number] for number in pending]), strict=True):
+        memos[number][keys[number]] = found
+    for memo, key in zip(memos, keys, strict=True):
+        for trace, seen in memo[key]:
             seen.uses_reference = uses_reference
             yield trace, seen
 
 
-def _no_results(trace: Trace) -> dict[object, list[tuple[Trace, Observation]]]:
+def _observe(detectors: list[Detector], tasks: list[list[Trace]]) -> Iterator[_Found]:
+    """What is seen in each task.
+
+    A detector reads many tasks in a row, while its code and patterns are in the processor's cache.
+    """
+    for start in range(0, len(tasks), _TASKS_IN_A_ROW):
+        group = tasks[start : start + _TASKS_IN_A_ROW]
+        found: list[_Found] = [[] for _ in group]
+        for each in detectors:
+            for trials, pairs in zip(group, found, strict=True):
+                pairs += each.observe(trials)
+        yield from found
+
+
+def _no_results(trace: Trace) -> dict[object, _Found]:
     return {}
 
 

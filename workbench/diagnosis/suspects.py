@@ -1,6 +1,7 @@
 """Handing the localizer the observations of each run."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from itertools import chain
 
 import pyarrow as pa
 
@@ -32,26 +33,31 @@ def described_runs(
 ) -> Iterator[Turns]:
     """The turns of each wanted run that has steps, with their features."""
     observed = {each.trace: each for each in batch}
-    for trials in by_task(observed):
-        chosen = [observed[trace] for trace in trials if trace.steps and wanted(trace.run)]
-        causes = _causes(trials, chosen) if chosen else {}
-        for each in chosen:
-            run_id = each.trace.run.run_id
-            yield describe(each, causes[run_id], suggested.get(run_id, ()))
+    tasks = by_task(observed)
+    chosen = [observed[trace] for trace in chain(*tasks) if trace.steps and wanted(trace.run)]
+    causes = _causes(tasks, chosen)
+    for each in chosen:
+        run_id = each.trace.run.run_id
+        yield describe(each, causes[run_id], suggested.get(run_id, ()))
 
 
-def _causes(trials: list[Trace], chosen: list[Observed]) -> dict[str, list[Observation]]:
+def _causes(tasks: list[list[Trace]], chosen: list[Observed]) -> dict[str, list[Observation]]:
     """What could explain each chosen run, as for ``explain``, but never by the grader's output."""
     # The answer key is read only where a finding has used it, so use_reference=False holds here too.
     keyed = {each.trace.run.run_id for each in chosen if any(f.uses_reference for f in each.findings)}
     found = {
         each.trace.run.run_id: explaining_findings(each, each.trace.run.run_id in keyed) for each in chosen
     }
-    by_key = observations([trace.ungraded() for trace in trials if keyed], "causes", uses_reference=True)
+    by_key = observations([*map(Trace.ungraded, _trials_beside(keyed, tasks))], "causes", uses_reference=True)
     for trace, seen in (
-        *observations(trials, "causes"),
+        *observations(_trials_beside(found, tasks), "causes"),
         *(pair for pair in by_key if pair[0].run.run_id in keyed),
     ):
         if trace.run.run_id in found and seen.step != NO_STEP and seen.severity > 0:
             found[trace.run.run_id].append(seen)
     return found
+
+
+def _trials_beside(run_ids: Container[str], tasks: list[list[Trace]]) -> list[Trace]:
+    """Every trial of the tasks of these runs."""
+    return [*chain(*(trials for trials in tasks if any(trace.run.run_id in run_ids for trace in trials)))]
