@@ -60,6 +60,15 @@ def test_a_redacted_export_among_the_logs_is_a_copy_of_its_own_runs_only(tmp_pat
         assert again.steps_of("1")["text"][1] == said
 
 
+def test_an_export_with_redacted_ids_is_known_by_its_times(sample, tmp_path):
+    three = sample.filter(sample.runs["run_id"][:3].tolist())
+    logs = tmp_path / "logs"
+    wb.export.atif(three, logs / "a.jsonl", mask=wb.Redactor("task|desk"))
+    wb.export.atif(three.filter(three.runs["run_id"][:2].tolist()), logs / "b.jsonl")
+    for again in (wb.load(logs), wb.ingest(logs, tmp_path / "store", diagnose=False, workers=1)):
+        assert (len(again), again.runs["run_id"].isin(three.runs["run_id"]).sum()) == (3, 2)
+
+
 @pytest.mark.parametrize("how", ["load", "ingest", "store"])
 def test_an_outcome_with_a_run_key_goes_to_its_own_run(tmp_path, how):
     key = run_finder(wb.load([attempt("6")])).contents(["1"])["1"].key.as_text()

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.corpus import Label, Problem, Run
-from workbench.corpus.schema import RUNS
+from workbench.corpus.schema import COUNTS, RUNS
 from workbench.corpus.store.parts import taken
 from workbench.corpus.summary import counted, listed
 from workbench.corpus.tables import array_of, column_values, table_of
@@ -35,6 +35,7 @@ def add_readings(
     """
     pictures: dict[str, str] = {}
     clashing, rows = [], enumerate(_read_runs(runs))
+    counts = zip(*(runs[name].to_pylist() for name in COUNTS), strict=True)
     for key, reading in readings.items():
         gave = json.loads(reading.gave)
         origins = [FileOrigin(*fields) for fields in gave["origins"]]
@@ -46,7 +47,7 @@ def add_readings(
             labels = [Label(**label) for label in fields["labels"]]
             assembly.add(origins[number], [Attachment(**fields | {"labels": labels})])
         for row, (read, number) in islice(rows, reading.n_runs):
-            assembly.entries.append(Entry(read, origins[number], row, (0, 0, 0), read.run.run_id))
+            assembly.entries.append(Entry(read, origins[number], row, next(counts), read.run.run_id))
         clashing += [
             name for name, file in gave["pictures"].items() if pictures.setdefault(name, file) != file
         ]
@@ -104,7 +105,7 @@ class _Reference(Mapping[str, Any]):
 
 
 def _read_runs(runs: pa.Table) -> Iterator[tuple[ReadRun, int]]:
-    names, references = (*_SETTLED, "started_at", "source"), runs["reference"]
+    names, references = (*_SETTLED, "started_at", "duration_s", "source"), runs["reference"]
     columns = [
         runs["besides"].to_pylist(),
         references.is_valid().to_pylist(),

@@ -5,17 +5,18 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from workbench.corpus import Run
+from workbench.corpus.tables import to_json
 from workbench.detectors.edits import submitted_patch
 from workbench.detectors.grading import criteria, grader_of
-from workbench.detectors.observation import Observed
-from workbench.llm.localizing import answer_key, findings_log
+from workbench.detectors.observation import Observation, Observed
 from workbench.llm.transcript import clip, task_beside
 from workbench.trace.alignment import Outline, TrialIndex, aligned
 from workbench.trace.shell import is_test_file, patched_files
 from workbench.trace.trace import Trace
 
 _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
-_FAILURES_SHOWN, _FINDINGS_SHOWN = 12, 6
+_FAILURES_SHOWN, _FINDINGS_SHOWN, _LEADS_SHOWN = 12, 40, 6
 _LINE_BYTES, _FIX_BYTES, _TRIAL_BYTES = 400, 6000, 3000
 Clean = Callable[[str], str]
 
@@ -47,13 +48,29 @@ class Briefing(NamedTuple):
         leads = [
             self.offline_cause and f"Suggested cause: {self.offline_cause}",
             steps and f"Suspected steps, the likeliest first: {steps}",
-            findings_log(findings[:_FINDINGS_SHOWN]),
+            findings_log(findings[:_LEADS_SHOWN]),
         ]
         return self.blind_sections(clean) | {
             "grading": _grading(trace, clean) if self.use_reference else "",
             "passing trial": _passing_trial(trace, self.passing_trials, clean),
             "leads": "\n".join(filter(None, leads)),
         }
+
+
+def answer_key(run: Run) -> str:
+    """What was expected, without the grader's output, which would give the verdict away."""
+    key = {name: value for name, value in (run.reference or {}).items() if name != "grader"}
+    return to_json(key) if key else ""
+
+
+def findings_log(findings: list[Observation]) -> str:
+    """The gravest findings, in the order of the run."""
+    lines = [
+        f"At step {each.step}, {each.check}, severity {each.severity:.1f}: {' '.join(each.message.split())}"
+        for each in sorted(findings[:_FINDINGS_SHOWN], key=lambda finding: finding.step)
+    ]
+    rest = len(findings) - len(lines)
+    return "\n".join([*lines, *[f"{rest} lesser findings are left out."] * (rest > 0)])
 
 
 def _patch(trace: Trace, clean: Clean) -> str:

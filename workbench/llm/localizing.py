@@ -8,14 +8,14 @@ from typing import cast
 
 import pandas as pd
 
-from workbench.corpus import Corpus, Run
+from workbench.corpus import Corpus
 from workbench.corpus.schema import TEXT
-from workbench.corpus.tables import to_json
-from workbench.detectors.observation import Observation, Observed
+from workbench.detectors.observation import Observed
 from workbench.detectors.policy import Rules, without_questions
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.labels import Taxonomy
 from workbench.llm import rule_questions
+from workbench.llm.briefing import answer_key, findings_log
 from workbench.llm.calls import Caller
 from workbench.llm.combining import rank_by_votes, weigh_with_suspects
 from workbench.llm.examples import Examples
@@ -27,7 +27,6 @@ from workbench.localizer.ranking import SUSPECTS
 
 _JUDGED = {"category": TEXT, "taxonomy": TEXT, "evidence": STEPS, "kind": TEXT}
 VERDICTS = {field.name: field.type for field in SUSPECTS if field.name != "stands_out"} | _JUDGED | OUTCOME
-_FINDINGS_SHOWN = 40
 _SUSPECTS_KEPT_WHOLE = 5
 _TEMPERATURE_OF_SAMPLES = 0.7
 
@@ -115,19 +114,3 @@ def _first_suspects(suspects: pd.DataFrame) -> dict[str, list[Row]]:
     for row in suspects[suspects["rank"] <= _SUSPECTS_KEPT_WHOLE].to_dict("records"):
         first.setdefault(row["run_id"], []).append(cast(Row, row))
     return first
-
-
-def answer_key(run: Run) -> str:
-    """What was expected, without the grader's output, which would give the verdict away."""
-    key = {name: value for name, value in (run.reference or {}).items() if name != "grader"}
-    return to_json(key) if key else ""
-
-
-def findings_log(findings: list[Observation]) -> str:
-    """The gravest findings, in the order of the run."""
-    lines = [
-        f"At step {each.step}, {each.check}, severity {each.severity:.1f}: {' '.join(each.message.split())}"
-        for each in sorted(findings[:_FINDINGS_SHOWN], key=lambda finding: finding.step)
-    ]
-    rest = len(findings) - len(lines)
-    return "\n".join([*lines, *[f"{rest} lesser findings are left out."] * (rest > 0)])

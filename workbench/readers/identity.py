@@ -87,21 +87,30 @@ def _without_copies(entries: list[Entry]) -> tuple[list[Entry], list[Problem]]:
 
 
 def _originals_of_redacted(entries: list[Entry]) -> dict[Entry, Entry]:
-    """Redaction changes the digest, so such a copy is known by its name, its size and its facts."""
+    """Redaction changes the digest, so such a copy is known by its size, and its name or else its times."""
 
-    def outline(entry: Entry) -> tuple[object, ...]:
+    def name(entry: Entry) -> tuple[object, ...]:
         return entry.run.group, RunId.parse(entry.own_id).stem, entry.counts
 
-    redacted, unredacted = [entry for entry in entries if entry.read.is_redacted], defaultdict(list)
-    for entry in entries if redacted else ():
+    def times(entry: Entry) -> tuple[object, ...]:
+        run = entry.run
+        return run.group, run.started_at, run.duration_s, run.trial, run.success, entry.counts
+
+    if not (redacted := [entry for entry in entries if entry.read.is_redacted]):
+        return {}
+    by_name = defaultdict(list)
+    by_times: dict[tuple[object, ...], Entry] = {}
+    for entry in entries:
         if not entry.read.is_redacted:
-            unredacted[outline(entry)].append(entry)
-    return {
-        copy: original
-        for copy in redacted
-        for original in reversed(unredacted[outline(copy)])
-        if not _differ(original, copy)
-    }
+            by_name[name(entry)].append(entry)
+            if entry.run.started_at is not None and entry.run.duration_s:
+                by_times.setdefault(times(entry), entry)
+    originals = {}
+    for copy in redacted:
+        namesakes = (each for each in by_name[name(copy)] if not _differ(each, copy))
+        if original := next(namesakes, None) or by_times.get(times(copy)):
+            originals[copy] = original
+    return originals
 
 
 def _differ(a: Entry, b: Entry) -> bool:

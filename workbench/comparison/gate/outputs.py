@@ -151,7 +151,9 @@ def _details(result: Record, record: Record, quote: Quote) -> Iterator[str]:
 
 
 def _closing(record: Record, quote: Quote) -> Iterator[str]:
-    drop, rise, asked, more = record["sensitivity"].values()
+    drop, rise, asked, more = (
+        record["sensitivity"][key] for key in ("smallest_drop", "smallest_rise", "drop", "more_runs")
+    )
     is_graded = any(each["kind"] == PASS_RATE for each in record["results"])
     shown = [f"a drop of {drop * 100:.0f} points in the pass rate"] if drop else []
     shown += [f"a new fault in {rise:.0%} of runs"] if rise else []
