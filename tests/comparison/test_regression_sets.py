@@ -89,6 +89,18 @@ def test_a_cause_that_cannot_be_seen_is_not_passed_off_as_gone(kept):
         wb.RegressionSet.from_cause(job("cp"), "rule:kep")
 
 
+def test_nor_is_one_whose_check_is_no_longer_registered():
+    runs = job("oop").corpus
+    wb.register_check(lambda run, steps: [(1, "It files.")], name="files_unasked")
+    try:
+        kept = wb.RegressionSet.from_cause(runs, "files_unasked")
+        assert set(kept.check(runs).tasks["status"]) == {"remains"}
+    finally:
+        wb.register_check(None, name="files_unasked")
+    with pytest.raises(wb.WorkbenchError, match="nothing looks for 'files_unasked'"):
+        kept.check(runs)
+
+
 @pytest.mark.parametrize("name", ["set.yaml", "set.json"])
 def test_it_comes_back_whole_and_overwrites_nothing(kept, tmp_path, name):
     kept.save(path := tmp_path / name)

@@ -18,6 +18,8 @@ from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
 from workbench.corpus.summary import counted, listed, plain_lines
+from workbench.detectors.custom import REGISTERED
+from workbench.detectors.observation import TYPES
 from workbench.diagnosis.causes import UNEXPLAINED
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.explanation import Explanation, behaviors_of
@@ -194,6 +196,11 @@ class RegressionSet:
             raise WorkbenchError(
                 f"The cause would only seem to be gone: it was found by {_NEEDS[lacking[0]]}."
             )
+        if len(why.runs) and {*self._needs} <= {"answer_key"} and self.cause not in _checked_for(why):
+            raise WorkbenchError(
+                f"The cause would only seem to be gone: nothing looks for {self.cause!r}. "
+                + (did_you_mean(self.cause, _checked_for(why)) or "Register your check of that name first.")
+            )
         tasks = _statuses(self.tasks, now, why, own)
         return FixCheck(self.name, tasks, self._plain_rerun(now))
 
@@ -304,6 +311,10 @@ def _at_hand(why: Explanation, cause: str) -> set[str]:
         "model": "model" in bases,
     }
     return {need for need, is_there in has.items() if is_there}
+
+
+def _checked_for(why: Explanation) -> set[str]:
+    return {*(name for _, name in TYPES), *REGISTERED, *why.runs["cause"]}
 
 
 def _statuses(tasks: pd.DataFrame, now: pd.DataFrame, why: Explanation, own: pd.DataFrame) -> pd.DataFrame:

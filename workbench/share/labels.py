@@ -63,7 +63,6 @@ def copy_behaviors(
         content |= {key: redaction.text(content.get(key, "")) for key in ("name", "description")}
         # The file is named after the behaviour, so it may hold what was redacted.
         name = path.name if content["name"] == behavior.name else f"{behavior_stem(content['name'])}.json"
-        behaviors_folder(folder).mkdir(parents=True, exist_ok=True)
         write_whole(behaviors_folder(folder) / name, json.dumps(content).encode())
     for name in answered_names(store):
         copy = AnswerStore(folder, redaction.text(name)).store.folder
