@@ -54,7 +54,9 @@ class Workers:
         from tqdm.auto import tqdm
 
         hidden = None if self.progress else True
-        return tqdm(total=total, desc=doing, unit=f" {unit}", delay=2, leave=False, disable=hidden)
+        return tqdm(
+            total=total, desc=doing, unit=f" {unit}", delay=2, leave=False, miniters=0, disable=hidden
+        )
 
     def _on_cluster(self, function: Callable[[T], R], tasks: Iterator[T], count: int) -> Iterator[R]:
         from distributed import KilledWorker

@@ -188,6 +188,10 @@ class RunBuilder:
         self.turn(time=time)
         return self.add("system", "environment", as_text(content), **fields)
 
+    def step_at(self, place: int) -> Step | None:
+        """The first step that was added since there were ``place`` of them, if any was."""
+        return self.steps[place] if place < len(self.steps) else None
+
     def call_with(self, call_id: Any) -> Step | None:
         """The latest call with this id."""
         calls = self._calls.get(as_text(call_id) or "")
@@ -207,8 +211,7 @@ class RunBuilder:
         Input includes cached tokens, and output includes reasoning.
         """
         counts = as_count(input_tokens), as_count(cached_tokens), as_count(output_tokens), as_number(cost_usd)
-        if step is None and self._turn_start < len(self.steps):
-            step = self.steps[self._turn_start]
+        step = step or self.step_at(self._turn_start)
         totals = self._totals
         for name, count in zip(USAGE_FIELDS, counts, strict=True):
             if count is None:
@@ -271,13 +274,18 @@ class RunBuilder:
         known = [part for part in parts if part is not None]
         return sum(known) if known else None
 
+    def raise_total(self, name: str, stated: float | None) -> None:
+        """Take a total that the log states, if it is more than the model calls add up to."""
+        if stated and stated > (self.total(name) or 0):
+            setattr(self.run, name, stated)
+
     def finish(self) -> Run:
         """Number the steps and fill in what was left unset. The framework calls this, once."""
         run = self.run
         for name in USAGE_FIELDS:
             setattr(run, name, self.total(name))
         if self._ends_on_an_empty_reply():
-            run.meta = {**(run.meta or {}), "ended_on_empty_reply": True}
+            note(run, ended_on_empty_reply=True)
         if not run.task:
             run.task = next((step.text for step in self.steps if step.kind == "user" and step.text), None)
         if not run.model and (models := [step.model for step in self.steps if isinstance(step.model, str)]):
@@ -376,10 +384,10 @@ def as_logged(steps: list[Step]) -> list[Step]:
     return steps
 
 
-def note(step: Step, **facts: Any) -> None:
-    """Add what is known of these facts to a step's ``meta``."""
+def note(record: Step | Run, **facts: Any) -> None:
+    """Add what is known of these facts to the ``meta`` of a step or a run."""
     if known := {name: fact for name, fact in facts.items() if fact is not None}:
-        step.meta = {**(step.meta or {}), **known}
+        record.meta = {**(record.meta or {}), **known}
 
 
 def _model_name(name: Any) -> Any:

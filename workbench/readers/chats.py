@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from workbench.errors import WorkbenchError
-from workbench.readers.builder import RunBuilder
+from workbench.readers.builder import RunBuilder, note
 from workbench.readers.chat_wrappers import (
     SYSTEM,
     TOOLS,
@@ -247,7 +247,7 @@ def _run_of(chat: Chat, add: AddMessage) -> RunBuilder:
     apply_run_fields(run, chat.record)
     run.stem = run.stem or run.run.task_id or "chat"
     if tools := tool_schemas(first_at(request, *TOOLS)):
-        run.run.meta = {**(run.run.meta or {}), "tools": tools}
+        note(run.run, tools=tools)
     # Pydantic AI repeats the instructions on each request.
     if system := first_at(request, *SYSTEM) or dig(chat.messages, 0, "instructions"):
         run.turn()
@@ -274,10 +274,10 @@ def _run_of(chat: Chat, add: AddMessage) -> RunBuilder:
 
 
 def _add_response(run: RunBuilder, response: dict[str, Any], start: int) -> None:
-    step = run.steps[start] if start < len(run.steps) else None
+    step = run.step_at(start)
     if any(str(item.get("type")).endswith("_call_output") for item in dicts(response.get("output"))):
         # A whole episode in one response: its usage covers only the last model call.
-        run.run.meta = (run.run.meta or {}) | without({"last_usage": response.get("usage")})
+        note(run.run, last_usage=response.get("usage"))
     else:
         usage = first_of(response, "usage", "usageMetadata", "usage_metadata")
         add_usage(run, usage, cost=response.get("cost"), step=step)

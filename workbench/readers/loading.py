@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tqdm.auto import tqdm
-
 from workbench.corpus import Corpus, Problem
 from workbench.corpus.gc_tuning import fewer_collections
+from workbench.corpus.workers import Workers
 from workbench.errors import WorkbenchError
 from workbench.files import local_path
 from workbench.readers.assembly import Assembly
@@ -104,11 +103,8 @@ def _corpus_of(source: Any, options: Options, outcomes: Any, *, name: str | None
     verdicts = None if outcomes is None else Outcomes(outcomes, options)
     sources = discover(source)
     assembly = Assembly(options)
-    hidden = None if progress else True  # None hides the bar where output goes to a file.
     total = sum(len(found.paths) for found in sources)
-    with tqdm(
-        total=total, desc="Reading", unit=" files", delay=2, leave=False, miniters=0, disable=hidden
-    ) as bar:
+    with Workers(progress=progress).bar("Reading", total, "files") as bar:
         walk = Walk(options, lambda origin, items: assembly.add(origin, _shown(items, assembly, bar)))
         for found in sources:
             for path in paths_to_read(found, outcomes):

@@ -45,7 +45,7 @@ def add_logged_message(run: RunBuilder, message: Any) -> None:
     message = rewritten(as_dict(message))
     if ROLES.get(role_of(message), "message") not in ("message", "thought"):
         return
-    step = run.steps[start] if start < len(run.steps) else None
+    step = run.step_at(start)
     add_usage(run, first_at(message, *_USAGE), cost=first_at(message, "cost", "metrics.cost"), step=step)
     run.last_stop_reason = as_text(first_at(message, *_STOP_REASON)) or run.last_stop_reason
     if failure := first_at(message, *_FAILURE):

@@ -70,7 +70,7 @@ def add_step_rows(run: RunBuilder, rows: list[Row], file: LogFile) -> None:
             step.started_at = step.started_at or fields.get("started_at")
             step.meta = (step.meta or {}) | fields["meta"] or None
         usage = map(fields.get, ("input_tokens", "output_tokens", "cached_tokens", "cost_usd"))
-        run.usage(*usage, step=run.steps[start] if len(run.steps) > start else step)
+        run.usage(*usage, step=run.step_at(start) or step)
         previous = fields
     run.parent = None
 

@@ -66,9 +66,7 @@ class Trajectories:
             file, document = following, following.first
         for name, key in _TOTALS.items():
             # Some writers' totals include sub-agents and earlier parts, and some do not.
-            stated = as_number(dig(document, "final_metrics", key))
-            if stated and stated > (run.total(name) or 0):
-                setattr(run.run, name, stated)
+            run.raise_total(name, as_number(dig(document, "final_metrics", key)))
         return run
 
     def open(self, file: LogFile, reference: Any, what: str) -> LogFile | None:
@@ -163,7 +161,7 @@ class _Steps:
         metrics = as_dict(step.get("metrics"))
         if any(map(metrics.get, ("prompt_tokens", "completion_tokens", "cost_usd"))):
             used = map(metrics.get, ("prompt_tokens", "completion_tokens", "cached_tokens", "cost_usd"))
-            run.usage(*used, step=run.steps[start] if start < len(run.steps) else None)
+            run.usage(*used, step=run.step_at(start))
         if head and extra:
             known = _CONVERTERS if "tool_use_name" in extra else _IN_COLUMNS
             rest = {key: value for key, value in extra.items() if key not in known and value is not None}

@@ -118,7 +118,7 @@ class ClaudeThread:
         add_reply(run, message.get("content"), time=time)
         # Each line of a response repeats its usage, and the last is the most complete.
         first, usage, cost = self._usages.get(reply, (None, None, None))
-        first = first or (run.steps[start] if start < len(run.steps) else None)
+        first = first or run.step_at(start)
         self._usages[reply] = (first, message.get("usage") or usage, line.get("costUSD") or cost)
         run.run.stop_reason = message.get("stop_reason")
 

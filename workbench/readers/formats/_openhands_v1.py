@@ -48,7 +48,7 @@ class V1Events:
         elif "system_prompt" in event:
             run.system(content_of(run, dicts([event["system_prompt"], event.get("dynamic_context")]))[0])
             tools = [_named(tool) for tool in dicts(event.get("tools"))]
-            run.run.meta = {**(run.run.meta or {}), "tools": tool_schemas(tools)}
+            note(run.run, tools=tool_schemas(tools))
         elif kind == "ConversationErrorEvent":
             run.system(first_of(event, "detail", "code"), is_error=True)
             run.run.stop_reason = event.get("code")
@@ -72,8 +72,8 @@ class V1Events:
             arguments = dig(event, "tool_call", "arguments") or without(as_dict(event.get("action")), "kind")
             step = run.call(event.get("tool_name"), arguments, event.get("tool_call_id"))
             self._calls[str(event.get("id"))] = step
-        if start < len(run.steps):
-            self.replies.setdefault(str(response), run.steps[start])
+        if first := run.step_at(start):
+            self.replies.setdefault(str(response), first)
             note(run.steps[-1], critic_score=dig(event, "critic_result", "score"))
 
     def _add_hosted_call(self, event: dict[str, Any]) -> None:

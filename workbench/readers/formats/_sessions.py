@@ -16,6 +16,7 @@ from workbench.readers.values import as_dict, as_text, decoded
 
 Line = tuple[int, dict[str, Any]]
 """A record, with its place in its file."""
+WITHOUT_SESSION = "This sub-agent's session was not loaded, so it is a run of its own."
 
 
 @dataclass(slots=True)

@@ -20,7 +20,7 @@ from workbench.readers.formats._claude_agents import (
     transcripts_beside,
 )
 from workbench.readers.formats._claude_thread import BOOKKEEPING, ClaudeThread
-from workbench.readers.formats._sessions import Line, SubAgent, SubAgents, printed_sessions
+from workbench.readers.formats._sessions import WITHOUT_SESSION, Line, SubAgent, SubAgents, printed_sessions
 from workbench.readers.log_file import LogFile
 from workbench.readers.values import as_text, dig, first_of, without
 
@@ -56,7 +56,7 @@ def _run_of(lines: list[Line], file: LogFile) -> RunBuilder | None:
     if all(line.get("isSidechain") for line in spoken):
         agent = first_of(spoken[0], "agentId", "uuid")
         run_id = f"{session}-{agent}"
-        file.warn("This sub-agent's session was not loaded, so it is a run of its own.")
+        file.warn(WITHOUT_SESSION)
         main, transcripts = lines, {}
     else:
         main, transcripts = split_by_agent(_without_copied_history(lines, session, file))

@@ -13,6 +13,7 @@ from workbench.readers.builder import RunBuilder
 from workbench.readers.formats._codex_exec import add_exec_events, is_exec_event
 from workbench.readers.formats._codex_thread import CodexThread
 from workbench.readers.formats._sessions import (
+    WITHOUT_SESSION,
     Line,
     SubAgent,
     SubAgents,
@@ -70,7 +71,7 @@ def _rollout(file: LogFile) -> Iterator[RunBuilder]:
     run.run.started_at = run.time(header.get("timestamp"))
     run.run.meta = without(header, "id", "timestamp", "instructions", "base_instructions")
     if _parent_in(file.first):
-        file.warn("This sub-agent's session was not loaded, so it is a run of its own.")
+        file.warn(WITHOUT_SESSION)
     _add_thread(run, "user", file, {file.path})
     yield run
 

@@ -13,7 +13,14 @@ from workbench.errors import WorkbenchError
 from workbench.readers.builder import RunBuilder, note
 from workbench.readers.content import spoken_content
 from workbench.readers.formats._coding import mark_rewound
-from workbench.readers.formats._sessions import Line, SubAgent, SubAgents, printed_sessions, records_of
+from workbench.readers.formats._gemini_stream import add_stream_events, is_stream_start
+from workbench.readers.formats._sessions import (
+    WITHOUT_SESSION,
+    SubAgent,
+    SubAgents,
+    printed_sessions,
+    records_of,
+)
 from workbench.readers.log_file import LogFile
 from workbench.readers.parts import holds_calls
 from workbench.readers.usage import add_usage
@@ -24,7 +31,6 @@ PRIORITY = 80
 
 _INJECTED = re.compile(r"\s*(?:<(?:session_context|state_snapshot|scratchpad|hook_context)>|System: Please)")
 _EXIT_CODE = re.compile(r"^Exit Code: (-?\d+)$", re.MULTILINE)
-_REPLY = ("assistant", "tool_use")
 
 
 @dataclass(slots=True)
@@ -37,7 +43,7 @@ class _SessionLog:
 
 
 def detect(file: LogFile) -> bool:
-    return _is_session(file) or _is_stream_start(file.first) or _is_prompt_list(file)
+    return _is_session(file) or is_stream_start(file.first) or _is_prompt_list(file)
 
 
 def read(file: LogFile) -> Iterator[RunBuilder]:
@@ -48,7 +54,7 @@ def read(file: LogFile) -> Iterator[RunBuilder]:
         return
     for session, lines in printed_sessions(file, "session_id").items():
         run = RunBuilder(run_id=session, agent=NAME)
-        _add_stream_events(run, lines)
+        add_stream_events(run, lines)
         yield run
 
 
@@ -67,7 +73,7 @@ def _run_of(file: LogFile) -> RunBuilder:
     run.run.started_at = run.time(header.get("startTime"))
     run.run.meta = without(header, "sessionId", "startTime")
     if header.get("kind") == "subagent":
-        file.warn("This sub-agent's session was not loaded, so it is a run of its own.")
+        file.warn(WITHOUT_SESSION)
     # Resuming an older session copies it to a log of the same name.
     file.claim(file.by_layout(file.name.removesuffix("l")))
     _add_session(run, "user", session, file)
@@ -204,48 +210,3 @@ def _text_of(parts: list[dict[str, Any]]) -> str:
 
 def _content_of(run: RunBuilder, parts: list[dict[str, Any]]) -> tuple[str | None, list[str] | None]:
     return spoken_content(run, ["", *(part for part in parts if not holds_calls([part]))])
-
-
-def _is_stream_start(line: dict[str, Any]) -> bool:
-    return line.get("type") == "init" and {"session_id", "model"} <= line.keys()
-
-
-def _add_stream_events(run: RunBuilder, lines: list[Line]) -> None:
-    previous = None
-    for run.index, event in lines:
-        kind = event.get("role") or event.get("type")
-        if kind != "tool_result" and not (kind in _REPLY and previous in _REPLY):
-            run.turn(time=event.get("timestamp"))
-        if kind == previous == "assistant":
-            run.steps[-1].text = f"{run.steps[-1].text}{event.get('content') or ''}"
-        else:
-            _add_event(run, kind, event)
-        previous = kind
-    # In a turn without steps, usage counts only for the run.
-    run.turn()
-    for stats in (as_dict(event.get("stats")) for _, event in lines):
-        if tokens := stats.get("input_tokens"):
-            # Thoughts are only in the total.
-            output = max(stats.get("output_tokens") or 0, (stats.get("total_tokens") or 0) - tokens)
-            run.usage(tokens, output, stats.get("cached"))
-
-
-def _add_event(run: RunBuilder, kind: Any, event: dict[str, Any]) -> None:
-    if kind == "init":
-        run.run.model = event.get("model")
-    elif kind == "user":
-        run.user(event.get("content"))
-    elif kind == "assistant":
-        run.add("message", run.actor, as_text(event.get("content")) or "")
-    elif kind == "tool_use":
-        run.call(event.get("tool_name"), event.get("parameters"), event.get("tool_id"))
-    elif kind == "tool_result":
-        text, failed = event.get("output") or dig(event, "error", "message"), event.get("status") == "error"
-        run.result(text, event.get("tool_id"), is_error=failed, time=event.get("timestamp"))
-    elif kind == "error":
-        run.system(event.get("message"), is_error=event.get("severity") != "warning" or None)
-    elif kind == "result":
-        run.system(dig(event, "error", "message"), is_error=True)
-        run.run.stop_reason = dig(event, "error", "type") or event.get("status")
-    else:
-        run.unknown(f"events of type {kind!r}")

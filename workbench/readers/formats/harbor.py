@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from workbench.errors import WorkbenchError
-from workbench.readers.builder import RunBuilder
+from workbench.readers.builder import RunBuilder, note
 from workbench.readers.formats import atif
 from workbench.readers.log_file import DAMAGED, MISSHAPEN, LogFile, cause_of
 from workbench.readers.registry import reader_for
@@ -106,7 +106,7 @@ class _TrialFolder:
         details = {"dataset": result.get("source"), "exception": failure.get("exception_message")}
         if not result and (exception := self._at("exception.txt")):
             details["exception"] = exception.text
-        run.meta = (run.meta or {}) | without(details)
+        note(run, **details)
         self._add_verdict(builder)
         self._add_grader(builder, failure.get("exception_type"))
         self._add_times_and_usage(builder)
@@ -236,9 +236,7 @@ class _TrialFolder:
         parts = [as_dict(part.get("agent_result")) for part in (result, *dicts(result.get("step_results")))]
         for name, key in _USAGE.items():
             stated = as_number(parts[0].get(key)) or sum(as_number(part.get(key)) or 0 for part in parts)
-            stated = stated or as_number(result.get(f"total_{name}")) or 0
-            if stated > (builder.total(name) or 0):
-                setattr(run, name, stated)
+            builder.raise_total(name, stated or as_number(result.get(f"total_{name}")))
 
     def _claim_the_rest(self) -> None:
         """The agent's own logs and its episodes are the same run again."""

@@ -32,7 +32,7 @@ def read(file: LogFile) -> Iterator[RunBuilder]:
 
 def _add(run: RunBuilder, message: dict[str, Any]) -> None:
     start = len(run.steps)
-    step = add_message(run, message) or (run.steps[start] if start < len(run.steps) else None)
+    step = add_message(run, message) or run.step_at(start)
     if usage := message.get("usage"):
         add_usage(run, usage)
     if step and not message.keys() <= _IN_STEPS:

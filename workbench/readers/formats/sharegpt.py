@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from workbench.readers.builder import RunBuilder
+from workbench.readers.builder import RunBuilder, note
 from workbench.readers.columns import renamed
 from workbench.readers.formats._text_calls import calls_in, environment_of, written_calls
 from workbench.readers.log_file import LogFile
@@ -107,7 +107,7 @@ def _run_of(record: dict[str, Any]) -> RunBuilder:
     run.system(system)
     prompts = [system, *(turn.text for turn in turns if turn.role == "system")]
     if tools := tool_schemas(record.get("tools")) or _tools_in(prompts):
-        run.run.meta = {**(run.run.meta or {}), "tools": tools}
+        note(run.run, tools=tools)
     start = _start_of_episode(turns) if environment else 0
     for index, turn in enumerate(turns):
         run.index = index

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from workbench.readers.builder import RunBuilder
+from workbench.readers.builder import RunBuilder, note
 from workbench.readers.content import content_of
 from workbench.readers.failures import mark_inferred
 from workbench.readers.formats._coding import first_prompt, task_in
@@ -59,7 +59,7 @@ def read(file: LogFile) -> Iterator[RunBuilder]:
         # The top level copies the chosen attempt, with the cost of them all.
         for trial, attempt in enumerate(attempts):
             run = _run_of({"replay_config": record.get("replay_config"), **attempt}, name, file, trial)
-            run.run.meta = {**(run.run.meta or {}), "chosen_attempt": trial == chosen}
+            note(run.run, chosen_attempt=trial == chosen)
             run.takes_verdict = trial == chosen
             yield run
 
@@ -85,7 +85,7 @@ def _run_of(record: dict[str, Any], name: str, file: LogFile, trial: int | None 
     run.keys.append(name)
     history = [message for message in dicts(record.get("history")) if not message.get("is_demo")]
     if examples := len(dicts(record.get("history"))) - len(history):
-        run.run.meta = {**(run.run.meta or {}), "demonstration_messages": examples}
+        note(run.run, demonstration_messages=examples)
     replies = _add_opening(run, history)
     steps = dicts(record.get("trajectory"))
     _add_steps(run, steps or list(_steps_in(history)), replies)

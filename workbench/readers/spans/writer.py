@@ -117,7 +117,7 @@ class Writer:
         if span.error is not None:
             # A failure counts where it began. A retried HTTP request is no failure of the agent.
             if span.role == "plumbing" or span in self._failed_below:
-                step.meta = {**(step.meta or {}), "error": span.error or True}
+                note(step, error=span.error or True)
             else:
                 step.is_error, step.result = True, span.error or step.result
         return step
