@@ -52,17 +52,21 @@ NAMES = {kind: [name for of, name in TYPES if of == kind] for kind in ("ending",
 _ONCE = frozenset({*FORMS, "word"})
 _SHORT = 300
 _PACKED = pa.schema({"run_id": TEXT, "clues": pa.large_binary()})
+# Most clues recur from run to run, and finding one again is quicker than making it.
+_clue = lru_cache(maxsize=20_000)(Clue)
+_as_json = json.JSONEncoder(default=str).encode
 
 
 def clues_of(traces: list[Trace]) -> Iterator[list[tuple[Clue, int]]]:
     """For each run, its clues other than findings, each with its step."""
     signs = defaultdict(list)
     for trace, sign in observations(traces, "signs"):
-        signs[trace].append((Clue(sign.kind, sign.check, sign.subject, sign.detail), sign.step))
+        signs[trace].append(([Clue(sign.kind, sign.check, sign.subject, sign.detail)], sign.step))
     for trace in traces:
         first: dict[object, tuple[Clue, int]] = {}
-        for clue, step in chain(signs[trace], _unnamed(trace)):
-            first.setdefault(clue if clue.kind in _ONCE else (clue, step), (clue, step))
+        for clues, step in chain(signs[trace], _unnamed(trace)):
+            for clue in clues:
+                first.setdefault(clue if clue.kind in _ONCE else (clue, step), (clue, step))
         yield list(first.values())
 
 
@@ -87,48 +91,45 @@ def unpacked(table: pa.Table) -> Iterator[tuple[list[str], list[int]]]:
 @lru_cache(maxsize=20_000)
 def clue_text(clue: Clue) -> str:
     """A clue as one line."""
-    return json.dumps(clue, default=str)
+    return _as_json(clue)
 
 
 def clues_in(texts: Iterable[str]) -> list[Clue]:
     return list(map(Clue._make, json.loads(f"[{','.join(texts)}]")))
 
 
-def _unnamed(trace: Trace) -> Iterator[tuple[Clue, int]]:
-    if trace.stop_reason:
-        yield (
-            Clue("stop", normalised(trace.stop_reason[:80])),
-            len(trace.steps) - 1 if trace.steps else NO_STEP,
-        )
+def _unnamed(trace: Trace) -> Iterator[tuple[list[Clue], int]]:
+    if reason := trace.stop_reason:
+        yield [Clue("stop", normalised(reason[:80]))], len(trace.steps) - 1 if trace.steps else NO_STEP
     for step in trace.after_the_request():
         speaker, text = "agent" if step.kind == "message" else step.kind, step.text or ""
-        yield from ((Clue("phrase", speaker, opening), step.step) for opening in phrases(text))
+        yield [_clue("phrase", speaker, opening) for opening in phrases(text)], step.step
         if speaker == "agent":
-            yield from ((Clue("word", speaker, word), step.step) for word in long_words(text))
+            yield [_clue("word", speaker, word) for word in long_words(text)], step.step
     for step, action in zip(trace.steps, trace.actions, strict=True):
         if step.kind == "tool":
-            yield from ((clue, step.step) for clue in _of_call(step, action))
+            yield _of_call(step, action), step.step
 
 
 def _of_call(step: Step, action: Action) -> list[Clue]:
     tool, arguments = action.name or step.tool or "tool", step.args or ""
-    clues = [Clue("call", tool), Clue("action", action.kind or "")]
+    clues = [_clue("call", tool), _clue("action", action.kind or "")]
     if action.changes_state:
-        clues.append(Clue("change", "state", tool))
+        clues.append(_clue("change", "state", tool))
     if tool == step.tool:
         forms = argument_forms(arguments)
-        clues += [Clue("argument", name, tool, form) for name, form in forms.items()]
-        clues += [Clue("value", form, tool) for form in dict.fromkeys(forms.values())]
+        clues += [_clue("argument", name, tool, form) for name, form in forms.items()]
+        clues += [_clue("value", form, tool) for form in dict.fromkeys(forms.values())]
     else:
-        clues += [Clue("argument", flag, tool) for flag in flags(arguments)]
+        clues += [_clue("argument", flag, tool) for flag in flags(arguments)]
     if step.has_failed:
-        return clues + [Clue("word", "error", word) for word in words(error_line(step.result or ""))]
+        return clues + [_clue("word", "error", word) for word in words(error_line(step.result or ""))]
     result = step.result.strip() if step.result and len(step.result) <= HUGE else ""
     if (text := after_json(result)) != result:
-        clues += [Clue("field", name, tool, word) for name, word in edge_fields(result)]
+        clues += [_clue("field", name, tool, word) for name, word in edge_fields(result)]
     # What a shell command prints at length is the task's own material.
     if text and (len(text) < _SHORT or tool == step.tool):
-        clues += [Clue("phrase", "tool", opening) for opening in phrases(text)]
+        clues += [_clue("phrase", "tool", opening) for opening in phrases(text)]
     if text and len(text) < _SHORT and tool == step.tool:
-        clues += [Clue("word", "tool", word) for word in words(text)]
+        clues += [_clue("word", "tool", word) for word in words(text)]
     return clues
