@@ -41,13 +41,13 @@ def corpus(*runs, **options):
 
 def watch_checks(monkeypatch, watcher):
     """Call ``watcher`` with each batch of traces, before the checks that need no key run on it."""
-    from workbench.diagnosis import diagnosis
+    from workbench.diagnosis import findings
 
-    real = diagnosis.observations
+    real = findings.observations
 
     def watched(traces, stage, uses_reference=False):
         if (stage, uses_reference) == ("findings", False):
             watcher(traces)
         return real(traces, stage, uses_reference=uses_reference)
 
-    monkeypatch.setattr(diagnosis, "observations", watched)
+    monkeypatch.setattr(findings, "observations", watched)

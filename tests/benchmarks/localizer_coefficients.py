@@ -17,7 +17,7 @@ from workbench.diagnosis.inputs import critical_steps
 from workbench.diagnosis.suspects import described_runs
 from workbench.intervals import task_codes
 from workbench.localizer import serialization
-from workbench.localizer.features import PRIORS
+from workbench.localizer.features import FEATURES
 from workbench.localizer.scorer import LinearScorer
 from workbench.localizer.turns import Turns
 
@@ -27,6 +27,7 @@ PUBLIC = ("who-and-when", "agentrx-retail", "trail-swe")
 CORPORA = (*PUBLIC, *sorted(set(FAILURES["corpus"])))
 # The prior's standard deviations, for a shared coefficient and for a setting's own.
 SCALES = (0.3, 0.15)
+PRIORS = {name: feature.prior for name, feature in FEATURES.items()}
 
 
 class Labelled(NamedTuple):

@@ -17,7 +17,7 @@ from tests.support import call, corpus, run, say, user
 from workbench.corpus import Step, run_records
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.localizer import ranges, serialization
-from workbench.localizer.features import PRIORS
+from workbench.localizer.features import FEATURES
 from workbench.localizer.scorer import softmax
 from workbench.views.advice import Advice
 
@@ -355,7 +355,7 @@ def test_predicting_imports_neither_scipy_nor_scikit_learn():
 
 def test_shipped_coefficients_name_no_agent_tool_or_word():
     features = {name.rpartition("/")[2] for name in serialization.shipped()}
-    assert {name for name in features - set(PRIORS) if not name.startswith(("check:", "family:"))} == set()
+    assert {name for name in features - set(FEATURES) if not name.startswith(("check:", "family:"))} == set()
 
 
 def test_shipped_coefficients_are_what_their_command_gives(outside_data):

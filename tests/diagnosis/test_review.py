@@ -8,6 +8,8 @@ import pytest
 import workbench as wb
 from tests.support import call, corpus, run, say, user
 from tests.views.faults import work_sessions
+from workbench.diagnosis.diagnosis import Diagnosis
+from workbench.diagnosis.explanation import Explanation
 
 
 def test_causes_are_ranked_by_time_with_the_risks_last():
@@ -20,6 +22,16 @@ def test_causes_are_ranked_by_time_with_the_risks_last():
     ]
     assert review["duration_s"].tolist()[:3] == [360, 120, 120]
     assert review["cost_usd"].tolist()[:3] == [3, 2, 1]
+
+
+def test_a_taught_behavior_is_shown_and_never_also_called_less_costly(monkeypatch):
+    monkeypatch.setattr("workbench.diagnosis.cause_text._MOST_CAUSES", 1)
+    sessions = work_sessions()
+    taught = sessions.runs[["run_id"]].assign(step=1, check="hedges", family="behavior")
+    text = repr(Explanation(Diagnosis(sessions, findings=taught)))
+    shown, cheaper = text.split("Less costly:")
+    assert "Hedges (taught" in shown
+    assert "Hedges" not in cheaper.splitlines()[0]
 
 
 def test_a_rejection_with_its_interrupt_and_the_next_words_is_one_moment():

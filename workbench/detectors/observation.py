@@ -110,6 +110,11 @@ class Observation:
     """Of a cause: the log shows that it decided the outcome, and does not only make that likely."""
 
     @property
+    def is_built_in(self) -> bool:
+        """False for what a user's rule, check or behaviour found."""
+        return (self.kind, self.check) in TYPES
+
+    @property
     def type(self) -> "ObservationType":
         """The built-in type, or for a user's check or rule one made from this row."""
         return TYPES.get((self.kind, self.check)) or ObservationType(

@@ -159,7 +159,8 @@ def _example(run: Any) -> str:
 
 def _rest(summary: Summary) -> list[str]:
     if len(summary.moments):
-        cheaper = review.ranked(summary.moments).iloc[_MOST_CAUSES:].query("kind != 'risk'")["name"]
+        rest = review.ranked(summary.moments).iloc[_MOST_CAUSES:]
+        cheaper = rest.loc[~rest["kind"].isin(review.UNCHARGED), "name"]
         return (["", f"Less costly: {'; '.join(cheaper)}."] if len(cheaper) else []) + _notes(summary)
     rest = summary.causes.iloc[_MOST_CAUSES:].query("source != 'unknown'")
     rarer = f"Not shown: {counted(len(rest), 'rarer cause')}, in {counted(rest['runs'].sum(), 'run')}."

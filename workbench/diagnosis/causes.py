@@ -151,8 +151,7 @@ def _labelled_type(category: str, taxonomy: str | None, is_users: bool) -> Obser
 
 def _may_explain(finding: Observation) -> bool:
     """Most built-in findings are symptoms. What a user wrote a rule or a check for is a fault to them."""
-    is_own = ("finding", finding.check) not in TYPES
-    return finding.severity > 0 and (is_own or Tag.EXPLAINS in finding.type.tags)
+    return finding.severity > 0 and (not finding.is_built_in or Tag.EXPLAINS in finding.type.tags)
 
 
 def _is_keys_doing(trace: Trace, finding: Observation) -> bool:

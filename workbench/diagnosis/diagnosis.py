@@ -9,24 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from workbench.arguments import BehaviorsLike, RulesLike
 from workbench.corpus import Corpus, derived, require_corpus
 from workbench.corpus.analyses import Analysis, batches_with, read_or_compute, release, run_analyses
 from workbench.corpus.corpus import memos_of
-from workbench.corpus.schema import TEXT, as_frame
-from workbench.corpus.tables import table_of
+from workbench.corpus.schema import as_frame
 from workbench.corpus.workers import Workers
-from workbench.detectors.custom import REGISTERED, REPLACED
-from workbench.detectors.observation import FINDINGS, Observation, Observed
-from workbench.detectors.registry import Seen, observations
+from workbench.detectors.observation import FINDINGS, Observed
 from workbench.diagnosis import causes, inputs, priorities
+from workbench.diagnosis.findings import in_run_order, merged_findings, observed_runs, sources_of
 from workbench.diagnosis.suspects import KEPT_SUSPECTS, shipped_suspects
 from workbench.errors import WorkbenchError
 from workbench.labels.sources import LabelSource
 from workbench.patterns.clues import clue_table
-from workbench.trace.trace import Trace, traces_of
 
 if TYPE_CHECKING:
     from workbench.detectors.policy import Rules
@@ -37,7 +33,6 @@ if TYPE_CHECKING:
 
 PerRun = Callable[[list[Observed]], pa.Table]
 """Makes rows with a ``run_id`` from a batch of runs, which holds every trial of its tasks."""
-_Source = Callable[[list[Trace]], Seen]
 _CLUES = Analysis("clues", None, clue_table, "clues")
 
 
@@ -72,7 +67,7 @@ class Diagnosis:
         self.use_reference = bool(use_reference)
         self.localizer = self._fitting(localizer)
         self._find_causes = partial(causes.candidate_table, use_reference=self.use_reference)
-        self._sources = self._finding_sources()
+        self._sources = sources_of(self.rules, self.behaviors, self.use_reference)
         texts = [each.options for each in self._sources]
         # None where a result depends on a caller's frame or function, and so cannot be kept.
         self._options = json.dumps(texts) if all(texts) and findings is None else None
@@ -167,12 +162,12 @@ class Diagnosis:
         """The runs with their findings, a batch at a time. A batch holds every trial of its tasks."""
         if self._given_findings is None:
             for batch in batches_with(self.corpus, *self._sources):
-                yield _observed(batch, _merged(batch, self._sources))
+                yield observed_runs(batch, merged_findings(batch, self._sources))
         else:
             located = self._given_findings.dropna(subset="step")[FINDINGS.names]
             table = pa.Table.from_pandas(located, FINDINGS, preserve_index=False)
             for batch in self.corpus.batches():
-                yield _observed(batch, table.filter(pc.is_in(table["run_id"], _run_ids(batch))))
+                yield observed_runs(batch, table)
 
     def per_run(self, name: str, compute: PerRun) -> pa.Table:
         """The rows that ``compute`` makes of every batch, in the order of the runs."""
@@ -216,35 +211,10 @@ class Diagnosis:
             localizer.use_reference = False
         return localizer
 
-    def _finding_sources(self) -> tuple[Analysis, ...]:
-        """One for each source of findings, so that a new rule does not run the checks again."""
-        replaced = sorted(REPLACED)
-        names = [" without ".join([name, *replaced]) for name in ("log", "key")[: 1 + self.use_reference]]
-        sources: dict[Hashable, tuple[_Source, str | None]] = {
-            name: (partial(_built_in_findings, name.startswith("key"), replaced), name) for name in names
-        }
-        if self.rules is not None:
-            from workbench.detectors.policy import broken_rules
-
-            is_plain = not any(rule.check or rule.ask for rule in self.rules)
-            text = json.dumps(self.rules.to_dict()) if is_plain else None
-            sources[self.rules] = (partial(broken_rules, self.rules), text)
-        allowed = (own for own in REGISTERED.values() if self.use_reference or not own.check.uses_reference)
-        sources |= {own: (own, None) for own in allowed}
-        analyses = [
-            Analysis("findings", key, partial(_findings_table, source), text)
-            for key, (source, text) in sources.items()
-        ]
-        for behavior in self.behaviors:
-            from workbench.meaning.behavior import findings_table, fingerprint
-
-            # A copy, since fitting the behaviour again must not change this diagnosis.
-            text = fingerprint(behavior)
-            analyses.append(Analysis("findings", text, partial(findings_table, copy(behavior)), text))
-        return tuple(analyses)
-
     def _detected(self) -> pd.DataFrame:
-        table = derived(self.corpus, ("detect", self._sources), lambda: _merged(self.corpus, self._sources))
+        table = derived(
+            self.corpus, ("detect", self._sources), lambda: merged_findings(self.corpus, self._sources)
+        )
         release(self.corpus, *self._sources)
         return as_frame(table)
 
@@ -263,44 +233,9 @@ class Diagnosis:
         return table
 
 
-def in_run_order(corpus: Corpus, table: pa.Table, *then: tuple[str, str]) -> pa.Table:
-    """Rows in the order of the corpus, which batches do not keep."""
-    table = table.append_column("position", pc.index_in(table["run_id"], _run_ids(corpus)))
-    return table.sort_by([("position", "ascending"), *then]).drop_columns("position")
-
-
 def _patterns_of(arguments: dict[str, Any], corpus: Corpus, **options: Any) -> "Patterns":
     return Diagnosis(corpus, **arguments).patterns(**options)
 
 
-def _run_ids(corpus: Corpus) -> pa.Array:
-    return pa.array(corpus.runs["run_id"], TEXT)
-
-
-def _built_in_findings(uses_reference: bool, replaced: list[str], traces: list[Trace]) -> Seen:
-    seen = observations(traces, "findings", uses_reference=uses_reference)
-    return ((trace, finding) for trace, finding in seen if finding.check not in replaced)
-
-
-def _findings_table(source: _Source, batch: Corpus) -> pa.Table:
-    findings = []
-    for trace, finding in source(traces_of(batch)):
-        finding.run_id = trace.run.run_id
-        findings.append(finding)
-    return table_of(findings, FINDINGS)
-
-
-def _merged(corpus: Corpus, sources: Sequence[Analysis]) -> pa.Table:
-    order = ("step", "ascending"), ("severity", "descending"), ("check", "ascending")
-    return in_run_order(corpus, pa.concat_tables(run_analyses(corpus, *sources)), *order)
-
-
-def _observed(batch: Corpus, findings: pa.Table) -> list[Observed]:
-    runs = {trace.run.run_id: Observed(trace, []) for trace in traces_of(batch)}
-    for finding in map(Observation, *(column.to_pylist() for column in findings.columns)):
-        runs[finding.run_id].findings.append(finding)
-    return list(runs.values())
-
-
 def _on_batch(compute: PerRun, sources: Sequence[Analysis], batch: Corpus) -> pa.Table:
-    return compute(_observed(batch, _merged(batch, sources)))
+    return compute(observed_runs(batch, merged_findings(batch, sources)))

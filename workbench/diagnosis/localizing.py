@@ -15,7 +15,8 @@ from workbench.arguments import RulesLike, require_whole
 from workbench.corpus import Corpus, Run, require_corpus
 from workbench.corpus.gc_tuning import fewer_collections
 from workbench.corpus.schema import TEXT, as_frame
-from workbench.diagnosis.diagnosis import Diagnosis, in_run_order
+from workbench.diagnosis.diagnosis import Diagnosis
+from workbench.diagnosis.findings import in_run_order
 from workbench.diagnosis.inputs import critical_steps, ranked_suspects, read_rules
 from workbench.diagnosis.suspects import KEPT_SUSPECTS, described_runs, did_not_pass
 from workbench.errors import WorkbenchError, WorkbenchWarning

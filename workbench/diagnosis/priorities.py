@@ -14,7 +14,7 @@ from workbench.corpus.frames import rows_in
 from workbench.corpus.gc_tuning import fewer_collections
 from workbench.corpus.schema import TEXT
 from workbench.corpus.summary import counted
-from workbench.detectors.observation import TYPES, Family, Observation, Observed
+from workbench.detectors.observation import Family, Observation, Observed
 from workbench.errors import WorkbenchError
 
 TRIAGE = pa.schema({"run_id": TEXT, "priority": pa.float64(), "reason": TEXT})
@@ -107,8 +107,7 @@ def _from_findings(run: Observed) -> list[_Pull]:
 
 
 def _is_beyond(finding: Observation) -> bool:
-    is_own = ("finding", finding.check) not in TYPES
-    return is_own or finding.uses_reference or finding.family == Family.CONTRAST
+    return not finding.is_built_in or finding.uses_reference or finding.family == Family.CONTRAST
 
 
 def _predictions_for(runs: list[_Signs], predictions: pd.DataFrame) -> list[dict[str, Any]]:

@@ -18,7 +18,7 @@ from workbench.detectors.episodes import OBJECTIONS, spent_on
 from workbench.detectors.exposure import SECRET_EXPOSED
 from workbench.detectors.interventions import CALL_REJECTED, USER_INTERRUPT, reply_to
 from workbench.detectors.loops import OSCILLATION, RETRY_LOOP
-from workbench.detectors.observation import TYPES, Family, Observation, ObservationType, Observed
+from workbench.detectors.observation import Family, Observation, ObservationType, Observed
 from workbench.detectors.struggles import CODE, TESTS, Struggle, is_repeated, missing_program, struggles
 from workbench.trace.quoting import quoted
 from workbench.trace.trace import Trace
@@ -215,7 +215,7 @@ def _reactions(trace: Trace, findings: list[Observation]) -> Iterator[_Moment]:
     prompts = [turn.step for turn in trace.prompts]
     told: set[int] = set()
     rejected_turn = None
-    for each in (each for each in findings if each.check in _REACTIONS and ("finding", each.check) in TYPES):
+    for each in (each for each in findings if each.check in _REACTIONS and each.is_built_in):
         step, before = trace.steps[each.step], trace.steps[max(each.step - 1, 0)]
         is_stop = each.check in (CALL_REJECTED.name, USER_INTERRUPT.name)
         follows_rejection = each.check == USER_INTERRUPT.name and before.intervention == "rejected"
@@ -249,7 +249,7 @@ def _risks(findings: list[Observation]) -> Iterator[_Moment]:
         if each.family == TAUGHT_KIND:
             yield _Moment(TAUGHT_KIND, each.type, None, each.step, each.step, each.message)
             continue
-        is_own = ("finding", each.check) not in TYPES and each.severity > 0
+        is_own = not each.is_built_in and each.severity > 0
         if is_own or ((each.family == Family.SAFETY or each.check in _MISLEADING) and each.step not in told):
             told.add(each.step)
             detail = each.subject if each.check == FALSE_SUCCESS.name else each.detail or each.subject

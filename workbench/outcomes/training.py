@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from workbench.corpus import Corpus
 from workbench.corpus.identity import digest_of
@@ -73,20 +72,23 @@ def fingerprint(trace: Trace) -> str:
 
 def auroc(failed: Flags, scores: Floats) -> float:
     """The chance that a failed run scores above a passing one. NaN without both."""
-    pairs = failed.sum() * (~failed).sum()
-    above = rankdata(scores)[failed].sum() - failed.sum() * (failed.sum() + 1) / 2
-    return float(above / pairs) if pairs else np.nan
+    return _weighted_auroc(failed, np.unique(scores, return_inverse=True)[1], np.ones(len(failed)))
 
 
 def resampled_aurocs(failed: Flags, scores: Floats, task: Codes, seed: int) -> Floats:
     """The AUROC in each resample of whole tasks. One seed gives the same resamples for any scores."""
     task, level = (np.unique(each, return_inverse=True)[1] for each in (task, scores))
-    tasks, found = task.max() + 1, []
-    for counts in np.random.default_rng(seed).multinomial(tasks, np.full(tasks, 1 / tasks), RESAMPLES):
-        failures, passes = (np.bincount(level, counts[task] * side) for side in (failed, ~failed))
-        if pairs := failures.sum() * passes.sum():
-            found.append(failures @ (passes.cumsum() - passes / 2) / pairs)
-    return np.array(found)
+    tasks = task.max() + 1
+    draws = np.random.default_rng(seed).multinomial(tasks, np.full(tasks, 1 / tasks), RESAMPLES)
+    found = np.array([_weighted_auroc(failed, level, counts[task]) for counts in draws])
+    return found[~np.isnan(found)]
+
+
+def _weighted_auroc(failed: Flags, level: Codes, weights: Floats) -> float:
+    """``level`` numbers the distinct scores, from the lowest."""
+    failures, passes = (np.bincount(level, weights * side) for side in (failed, ~failed))
+    pairs = failures.sum() * passes.sum()
+    return float(failures @ (passes.cumsum() - passes / 2) / pairs) if pairs else np.nan
 
 
 def _quality(sees: str, facts: RowFacts, chances: Floats, seed: int) -> Iterator[Quality]:

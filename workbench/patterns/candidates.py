@@ -8,16 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.detectors.observation import Tag
-from workbench.patterns.condition_matrix import (
-    AGAINST_KEY,
-    AGAINST_TRIALS,
-    CONTEXT,
-    LIFT_NEEDED,
-    ConditionMatrix,
-    Numbers,
-    background,
-)
+from workbench.patterns.condition_matrix import ConditionMatrix
 from workbench.patterns.index import Mask
+from workbench.patterns.priors import AGAINST_KEY, AGAINST_TRIALS, CONTEXT, LIFT_NEEDED, Numbers, background
 
 # Among differences, a wrong call comes before a needless one, and both before what was left undone.
 _DIFFERENCES = (Tag.ARGUMENT, Tag.WRONG_CHANGE, Tag.MISSING_CHANGE)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.patterns.candidates import Sample
-from workbench.patterns.condition_matrix import LIFT_NEEDED
 from workbench.patterns.index import Mask
+from workbench.patterns.priors import LIFT_NEEDED
 from workbench.patterns.proposals import proposed_rules
 from workbench.patterns.refinement import Refiner
 from workbench.patterns.rules import Rule

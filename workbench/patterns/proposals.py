@@ -7,7 +7,7 @@ import scipy
 from numpy.typing import NDArray
 
 from workbench.patterns.candidates import Sample
-from workbench.patterns.condition_matrix import background
+from workbench.patterns.priors import background
 from workbench.patterns.projection import Vectors, distinct_rows
 
 _LEAVES = 300

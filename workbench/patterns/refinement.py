@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.patterns.condition_matrix import AGAINST_KEY, AGAINST_TRIALS, CAUSE, ConditionMatrix, prior_of
+from workbench.patterns.condition_matrix import ConditionMatrix
 from workbench.patterns.index import Mask
+from workbench.patterns.priors import AGAINST_KEY, AGAINST_TRIALS, CAUSE, prior_of
 from workbench.patterns.rules import NOTHING_DONE, PARTLY_DONE, Condition, Rule
 
 # A difference is too broad to act on once it is past both this share of the failures and this many.
@@ -20,7 +21,7 @@ _LATENESS = 0.12
 
 
 class Refiner:
-    """Refines rules for one set of failures. Masks here have an entry for each of ``traits.failures``."""
+    """Refines rules for one set of failures. Masks here have an entry for each of ``matrix.failures``."""
 
     def __init__(self, matrix: ConditionMatrix, granularity: float) -> None:
         self._matrix, self._granularity = matrix, granularity

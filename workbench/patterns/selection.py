@@ -12,7 +12,7 @@ from math import log, sqrt
 import numpy as np
 
 from workbench.patterns.candidates import Candidate, Sample, bits, candidates_of
-from workbench.patterns.condition_matrix import CAUSE, CONTEXT, REACTION, Numbers
+from workbench.patterns.priors import CAUSE, CONTEXT, REACTION, Numbers
 
 MOST_PATTERNS = 12
 _SUPPORT_WEIGHT = 0.5

@@ -15,7 +15,6 @@ FEATURES = {
     **findings.FEATURES,
     "suggested": Feature(3.0, "It is among the suspects that were passed in."),
 }
-PRIORS = {name: feature.prior for name, feature in FEATURES.items()}
 
 
 def describe(observed: Observed, causes: Sequence[Observation], suggested: Sequence[int] = ()) -> Turns:
