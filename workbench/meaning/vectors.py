@@ -36,6 +36,7 @@ _SHORT = 30.0
 """Added to a sentence's squared length, or one of two words would match best."""
 _AXES, _RANDOM_AXES = 96, 32
 _FITTED_STEPS = 6000
+_STEPS_AT_ONCE = 20_000
 _RECENT = 16
 
 
@@ -218,23 +219,30 @@ class StepVectors:
         from sklearn.utils.extmath import randomized_svd
 
         tasks, rows = task_codes(self.runs)[self.owners], np.arange(len(self.steps))
-        in_tasks = sparse.csr_array((np.ones(len(rows), np.float32), (tasks, rows))) @ self.terms
-        tasks_with = np.bincount(in_tasks.indices, minlength=len(self.keys))
+        owns = _ones(tasks, np.arange(len(rows) + 1, dtype=np.int32), tasks.max() + 1).T.tocsr()
+        tasks_with = np.bincount((owns @ self.terms).indices, minlength=len(self.keys))
         fewest = 1 if tasks.max() < 5 else np.clip(tasks.max() / 25, 2, 3 + len(rows) / 5000)
         shared = np.flatnonzero(tasks_with >= fewest)
-        # What a call does is mostly in its tool's name, which is its first sentence.
         is_call = (self.steps["kind"] == "tool").to_numpy(np.float32)
-        counts = self.terms + sparse.diags_array(is_call) @ self.sentence_terms[self._ids[self._starts[:-1]]]
-        weighted = counts[:, shared] @ sparse.diags_array((self.rarity * self.emphasis)[shared])
-        # The constant column places the steps that share nothing together.
-        weighted = normalize(sparse.hstack([weighted, np.ones((len(rows), 1), np.float32)], format="csr"))
+        weights = sparse.diags_array((self.rarity * self.emphasis)[shared])
+
+        def weighted(some: Rows) -> sparse.csr_array:
+            # What a call does is mostly in its tool's name, which is its first sentence.
+            names = sparse.diags_array(is_call[some]) @ self.sentence_terms[self._ids[self._starts[some]]]
+            # The constant column places the steps that share nothing together.
+            columns = [(self.terms[some] + names)[:, shared] @ weights, np.ones((len(some), 1), np.float32)]
+            return normalize(sparse.hstack(columns, format="csr"))
+
         random = np.random.default_rng(0)
-        axes = randomized_svd(
-            weighted[random.permutation(rows)[:_FITTED_STEPS]], _AXES, n_iter=2, random_state=0
-        )[2].T
+        fitted = weighted(random.permutation(rows)[:_FITTED_STEPS])
+        axes = randomized_svd(fitted, _AXES, n_iter=2, random_state=0)[2].T
         # The main axes miss what is rare. Random ones, across them, keep it apart.
         others = random.standard_normal((len(axes), _RANDOM_AXES), np.float32) / _RANDOM_AXES**0.5
-        return unit_rows(weighted @ np.hstack([axes, (others - axes @ (axes.T @ others)) / 2]))
+        axes = np.hstack([axes, (others - axes @ (axes.T @ others)) / 2])
+        dense = np.empty((len(rows), axes.shape[1]), np.float32)
+        for some in np.array_split(rows, len(rows) // _STEPS_AT_ONCE + 1):
+            dense[some] = unit_rows(weighted(some) @ axes)
+        return dense
 
     def _kept_matrix(self, name: str, compute: Callable[[], Floats]) -> Floats:
         def as_table() -> pa.Table:

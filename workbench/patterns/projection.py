@@ -21,6 +21,7 @@ Points = NDArray[np.float64]
 FEWEST_FOR_UMAP = 10
 _WORKER = Path(__file__).with_name("umap_worker.py")
 _LARGE_DISC, _MOST_CLEARED = 20, 60
+_ROWS_AT_ONCE = 20_000
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
@@ -28,11 +29,12 @@ def pca_points(vectors: Vectors) -> Points:
     """The first two principal components."""
     points = np.zeros((len(vectors), 2))
     if vectors.size:
-        centred = vectors.astype(float) - vectors.mean(axis=0)
-        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :2]
+        mean, pieces = vectors.mean(axis=0), np.array_split(vectors, len(vectors) // _ROWS_AT_ONCE + 1)
+        scatter = sum(centred.T @ centred for centred in (piece.astype(float) - mean for piece in pieces))
+        axes = np.linalg.eigh(scatter)[1][:, ::-1][:, :2]
         # An eigenvector's sign is arbitrary, and would mirror the map from one machine to the next.
         axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), range(axes.shape[1])])
-        points[:, : axes.shape[1]] = centred @ axes
+        points[:, : axes.shape[1]] = np.concatenate([(piece.astype(float) - mean) @ axes for piece in pieces])
     return spread(points)
 
 

@@ -76,14 +76,16 @@ def tree_of(
 
     With no failed run, also what looks wrong.
     """
-    runs, failed, findings = (in_scope(frame, scope) for frame in (why.corpus.runs, why.runs, findings))
     names = [each.name for each in behaviors_of(why)]
+    # Each node copies its rows, so what it does not need is left out first.
+    runs, failed = in_scope(why.corpus.runs[["run_id", "success"]], scope), in_scope(why.runs, scope)
+    findings = in_scope(findings if failed.empty else findings[findings["family"].isin(["behavior"])], scope)
     if failed.empty:
         taught = _taught_root(names, findings, runs)
         others = _patterns_root(patterns(), scope), _findings_root(findings)
         reviewed = list(_review_roots(why, scope))
         return [*reviewed, *(root for root in (taught, *others) if root.children)]
-    candidates = candidates_of(why)
+    candidates = candidates_of(why)[["run_id", "step", "source", "cause", "detail"]]
     passing = candidates[candidates["run_id"].isin(runs["run_id"][runs["success"].isin([True])])]
     roots: dict[str, Node] = {}
     merged: list[str] = []

@@ -42,12 +42,12 @@ class RunSelection:
             found, complaint = [pd.DataFrame(columns=["run_id"])], str(error)
         run_ids, steps, is_ranked = list(self._order), dict(opening_steps), False
         for matches in found:
-            run_ids = list(filter(set(matches["run_id"].tolist()).__contains__, run_ids))
+            run_ids = list(filter(_run_ids(matches).__contains__, run_ids))
             if "rank" in matches:
                 ranks, is_ranked = matches.groupby("run_id")["rank"].min().to_dict(), True
                 run_ids.sort(key=ranks.__getitem__)
             first = _with_steps(matches).drop_duplicates("run_id")
-            steps |= zip(first["run_id"].tolist(), first["step"].tolist(), strict=True)
+            steps |= zip(first["run_id"].to_numpy(object), first["step"].to_numpy(int).tolist(), strict=True)
         # The step of a cause is shown as a cause, not as a match.
         searches = [each for each, f in zip(found, filters, strict=False) if f["kind"] not in OF_THE_TREE]
         if marked := [own for each in reversed(searches) if len(own := _with_steps(each))]:
@@ -68,9 +68,14 @@ class RunSelection:
             if each["kind"] not in OF_THE_TREE
         }
         if found:
-            self.scope = frozenset.intersection(*(frozenset(f["run_id"].tolist()) for f in found.values()))
+            self.scope = frozenset.intersection(*map(_run_ids, found.values()))
         # The tree's rows come last, since they depend on the scope.
         return [found[p] if p in found else self.kinds[f["kind"]](f["value"]) for p, f in enumerate(filters)]
+
+
+def _run_ids(matches: pd.DataFrame) -> frozenset[str]:
+    """By way of NumPy, since ``tolist`` takes a second for the hits of one search in a large store."""
+    return frozenset(matches["run_id"].drop_duplicates().to_numpy(object))
 
 
 def _with_steps(matches: pd.DataFrame) -> pd.DataFrame:
