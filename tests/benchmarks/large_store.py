@@ -1,6 +1,7 @@
 """A large store from logs to the explorer. Each stage has a process of its own, as it would for a user."""
 
 import json
+import os
 import shutil
 import sys
 import tempfile
@@ -9,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.benchmarks import replicas
-from tests.benchmarks.processes import measured, row
+from tests.benchmarks.processes import highest_resident, measured, row
 
 INGEST = """
 import json, sys, workbench as wb
@@ -26,17 +27,16 @@ def measure(folder, *, runs):
     for work, stage in (("read", "read"), ("diagnose", "diagnose"), ("find nothing new in", "diagnose")):
         done = measured(INGEST, logs, store, stage)
         row(f"`ingest`: {work} {runs:,} runs, {done.said:,} steps: CPU s", done.cpu, _detail(done))
-    sizes = {"logs": logs, "store": store} | {name: store / name for name in ("steps", "runs", "results")}
-    print({name: f"{replicas.size_of(path) / 1e6:.0f} MB" for name, path in sizes.items()}, flush=True)
+    kept = {name: store / name for name in ("steps", "runs", "search", "results")}
+    sizes = (f"{name} {replicas.size_of(path) / 1e6:,.0f}" for name, path in kept.items())
+    row("The store: MB", replicas.size_of(store) / 1e6, ", ".join(sizes))
     explore(store)
     return store
 
 
 def explore(store):
-    done = measured(EXPLORE, store)
-    for work, (cpu, wall) in done.said.items():
-        row(f"Explorer, {work}: CPU s", cpu, f"{wall:.2f} s on the clock")
-    print(_detail(done))
+    done = measured(EXPLORE, store, is_shown=True)
+    row("Explorer, all of that, with UMAP's process: CPU s", done.cpu, _detail(done))
 
 
 def explore_in_browser(store):
@@ -83,12 +83,13 @@ def explore_in_browser(store):
 
 def use_explorer():
     """What the kernel does for the first screen, for each kind of filter, and to open a run."""
-    times = {}
 
     def timed(name, work):
         cpu, wall = time.process_time(), time.perf_counter()
         result = work()
-        times[name] = (time.process_time() - cpu, time.perf_counter() - wall)
+        wall, peak = time.perf_counter() - wall, highest_resident(os.getpid()) / 1e6
+        detail = f"{wall:.2f} s on the clock, peak so far {peak:,.0f} MB"
+        row(f"Explorer, {name}: CPU s", time.process_time() - cpu, detail)
         return result
 
     def ask(name, **arguments):
@@ -96,7 +97,11 @@ def use_explorer():
 
     def filtered(kind, value):
         explorer._desk._filters = [{"kind": kind, "value": value, "label": ""}]
-        ask("queue"), ask("runs", start=0, count=30), ask("atlas_selection", unit="step")
+        ask("queue"), ask("runs", start=0, count=30)
+
+    def brushed():
+        filtered("brush", {"x": [0, 0.6], "y": [0, 0.6], "unit": "step", "method": "pca"})
+        ask("atlas_selection", unit="step")
 
     def opened(run_id):
         ask("run", run_id=run_id), ask("steps", run_id=run_id, start=0, count=40)
@@ -106,17 +111,16 @@ def use_explorer():
         explorer = timed("`explore(load(store))`", lambda: wb.explore(wb.load(sys.argv[1]), labels))
         timed("first screen", lambda: (ask("overview"), ask("causes"), ask("runs", start=0, count=30)))
         timed("first run", lambda: opened(explorer.run_id))
-        timed("atlas", lambda: explorer._atlas.atlas())
         timed("filter by pattern", lambda: filtered("pattern", explorer.patterns.table["pattern"].iloc[0]))
-        timed(
-            "filter by brush",
-            lambda: filtered("brush", {"x": [0, 0.6], "y": [0, 0.6], "unit": "step", "method": "pca"}),
-        )
         timed("filter by condition", lambda: filtered("text", "n_steps > 20"))
-        timed("search of all step text", lambda: filtered("text", "gift card"))
+        for text in ("HAT123", "gift card"):  # In a few steps, and in a tenth of them.
+            timed(f"search of all step text for “{text}”", partial(filtered, "text", text))
+        timed("causes of the runs found", lambda: ask("causes"))
         timed("another run", lambda: opened(explorer.suspects["run_id"].iloc[-1]))
+        timed("atlas", explorer._atlas.atlas)
+        timed("filter by brush", brushed)
+        timed("rest of UMAP", explorer._atlas.jobs["step"].wait)
         explorer.close()
-    print(json.dumps(times))
 
 
 def _imported():

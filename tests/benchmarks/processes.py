@@ -22,12 +22,16 @@ class Measured(NamedTuple):
     """The last line that it printed, read as JSON."""
 
 
-def measured(code, *arguments, python=sys.executable):
-    """Memory is the sum over the processes, sampled, or the highest that the first reached."""
+def measured(code, *arguments, python=sys.executable, is_shown=False):
+    """Memory is the sum over the processes, sampled, or the highest that the first reached.
+
+    ``is_shown`` lets what it prints through at once.
+    """
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     with tempfile.TemporaryFile("w+") as output:
         start, peak = time.perf_counter(), 0
-        process = subprocess.Popen([python, "-c", code, *map(str, arguments)], stdout=output, env=environment)
+        command = [python, "-c", code, *map(str, arguments)]
+        process = subprocess.Popen(command, stdout=None if is_shown else output, env=environment)
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             peak = max(peak, _resident(process.pid), highest_resident(process.pid))
             time.sleep(0.3)

@@ -23,9 +23,10 @@ from workbench.corpus.corpus import (
 from workbench.corpus.gc_tuning import fewer_collections
 from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.step_source import MemorySteps
+from workbench.corpus.store.folder import in_one_piece
 from workbench.corpus.store.opening import StoredSteps
 from workbench.corpus.store.parts import ranges, taken
-from workbench.corpus.store.results import ResultCache
+from workbench.corpus.store.results import PACKING, UNPACKING, ResultCache
 from workbench.corpus.tables import runs_table
 from workbench.corpus.workers import Workers
 
@@ -132,21 +133,23 @@ class _Pass:
 
     def run(self, workers: Workers) -> None:
         finished = _ids(self._corpus).filter(self._done)
-        for tables in self._tables.values():
-            tables[:] = [table.filter(pc.is_in(table["run_id"], finished)) for table in tables]
+        # Rows wait compressed, since at ten million steps they would not fit beside the workers.
+        pieces: dict[Analysis, list[pa.Buffer]] = {each: [] for each in self._tables}
+        for each, kept in self._tables.items():
+            while kept:
+                pieces[each].append(_packed(_of_runs(kept.pop(), finished)))
         saved_at = time.monotonic()
         for rows, tables in self._computed(workers):
-            for so_far, table in zip(self._tables.values(), tables, strict=True):
-                # Copied to Arrow's memory: what came from a worker lies in Python's, which is not given back.
-                so_far.append(table.take(np.arange(len(table))))
+            for so_far, table in zip(pieces.values(), tables, strict=True):
+                so_far.append(_packed(table))
             self._done[rows] = True
             if time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
-                for each, so_far in self._tables.items():
-                    self._keep(each, pa.concat_tables(so_far))
+                for each, so_far in pieces.items():
+                    self._keep(each, _unpacked(so_far))
+                    pa.default_memory_pool().release_unused()
                 saved_at = time.monotonic()
-        for each in list(self._tables):
-            # Joined first, so that the pieces are freed before the rows are put in order.
-            known = _known(self._corpus, _joined(self._tables.pop(each)))
+        for each in list(pieces):
+            known = _known(self._corpus, in_one_piece(_unpacked(pieces.pop(each))))
             memos_of(self._corpus)[each] = known._replace(is_in_store=self._keep(each, known.table))
             pa.default_memory_pool().release_unused()
 
@@ -243,11 +246,19 @@ def _known(corpus: Corpus, table: pa.Table) -> _Known:
     return _Known(taken(table, order), np.searchsorted(owners[order], np.arange(len(corpus) + 1)), False)
 
 
-def _joined(tables: list[pa.Table]) -> pa.Table:
-    table = pa.concat_tables(tables).combine_chunks()
-    tables.clear()
-    pa.default_memory_pool().release_unused()
-    return table
+def _of_runs(table: pa.Table, run_ids: pa.Array) -> pa.Table:
+    return table.filter(pc.is_in(table["run_id"], run_ids))
+
+
+def _packed(table: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema, options=PACKING) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
+
+
+def _unpacked(pieces: list[pa.Buffer]) -> pa.Table:
+    return pa.concat_tables(pa.ipc.open_stream(piece, options=UNPACKING).read_all() for piece in pieces)
 
 
 def _ids(corpus: Corpus) -> pa.Array:

@@ -22,6 +22,9 @@ from workbench.errors import WorkbenchError
 from workbench.intervals import task_codes
 
 Keys = NDArray[np.uint64]
+# Arrow's own format, since it loads several times as fast as Parquet.
+PACKING = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+UNPACKING = pa.ipc.IpcReadOptions(use_threads=False)
 _DECIDING_CODE = (
     "corpus",
     "redaction",
@@ -66,7 +69,7 @@ class ResultCache:
         place = self._steps.place
         try:
             with place.explaining("read"), place.whole(_path(name, options)) as stream:
-                file = pa.ipc.open_file(stream, options=pa.ipc.IpcReadOptions(use_threads=False))
+                file = pa.ipc.open_file(stream, options=UNPACKING)
                 about = file.schema.metadata or {}
                 if about.get(b"code") != code_version().encode():
                     return None
@@ -87,13 +90,11 @@ class ResultCache:
             return False
         place, keys = self._steps.place, pd.unique(covers).astype("<u8").tobytes().hex()
         table = table.replace_schema_metadata({"options": options, "code": code_version(), "covers": keys})
-        # Arrow's own format, since it loads several times as fast as Parquet.
-        packing = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
         try:
             with (
                 place.explaining("written"),
                 place.creating(_path(name, options)) as file,
-                pa.ipc.new_file(file, table.schema, options=packing) as writer,
+                pa.ipc.new_file(file, table.schema, options=PACKING) as writer,
             ):
                 writer.write_table(table)
         except WorkbenchError as error:
