@@ -11,6 +11,7 @@ from typing import TypeAlias
 from workbench.errors import WorkbenchError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
 
 
 def local_path(path: object) -> Path:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from workbench.corpus import Corpus, Step, run_records
+from workbench.corpus import Corpus, Step, iter_runs
 from workbench.corpus.corpus import as_loaded, derived_by_id, run_ids_of
 from workbench.corpus.identity import RunId, content_of, run_finder, short_hash
 from workbench.corpus.tables import records_without_steps
@@ -109,8 +109,7 @@ def anchors_of(corpus: Corpus, run_ids: Iterable[str]) -> dict[str, RunAnchors]:
     present = run_ids_of(corpus)
     if wanted := [run_id for run_id in dict.fromkeys(run_ids) if run_id not in known and run_id in present]:
         run_finder(corpus).contents(wanted)  # In batches too, where each event would read its own run.
-        for batch in corpus.filter(wanted).batches():
-            known.update({run.run_id: RunAnchors(run.steps) for run in run_records(batch)})
+        known.update((run.run_id, RunAnchors(run.steps)) for run in iter_runs(corpus.filter(wanted)))
     return known
 
 

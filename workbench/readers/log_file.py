@@ -17,6 +17,7 @@ from typing import IO, Any, Literal, TypeVar
 from workbench.corpus import Problem
 from workbench.corpus.table_files import Table, csv_table, plain_name
 from workbench.errors import WorkbenchError
+from workbench.files import PICTURE_SUFFIXES
 from workbench.readers.columns import KNOWN
 from workbench.readers.compression import ZstdError, decompressed
 from workbench.readers.folder import Folder, uncompressed
@@ -24,7 +25,6 @@ from workbench.readers.options import Options
 from workbench.readers.parsing import HEAD, JsonContent, looks_like_json, parquet_rows, read_at_most
 
 T = TypeVar("T")
-_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
 MISSHAPEN = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError, RecursionError)
 """What a reader raises on a record that is not of the shape it expects."""
 DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile, tarfile.TarError)
@@ -215,7 +215,7 @@ class LogFile:
         """Claim a picture and give its entry for ``steps.images``; None if it is not in the loaded folder."""
         if isinstance(reference, str) and reference.startswith("data:image/"):
             return reference
-        if str(reference).lower().endswith(_PICTURES) and (picture := self.sibling(reference)):
+        if str(reference).lower().endswith(PICTURE_SUFFIXES) and (picture := self.sibling(reference)):
             self.claim(picture)
             return picture.source
         self.unknown("images that are not in the loaded folder")

@@ -56,10 +56,10 @@ class StoredSteps:
             with _reading(self.place):
                 return self._reader.read(locations, counts, schema)
         except WorkbenchError:
-            if not self._follow_store() or self._successor is None:
+            if (newer := self._newer()) is None:
                 raise
-        self._require_unchanged(run_ids, self._successor)
-        return self._successor.read(run_ids, schema)
+        self._require_unchanged(run_ids, newer)
+        return newer.read(run_ids, schema)
 
     def locate(self, run_ids: Sequence[str]) -> tuple[list[RowLocation], list[int]]:
         """Where these runs lie, and how many steps each has."""
@@ -80,9 +80,9 @@ class StoredSteps:
                 if OWN_FILE.fullmatch(file := self._pictures.get(reference, "")):
                     return self.place.read(f"images/{file}")
         except WorkbenchError:
-            if not self._follow_store() or self._successor is None:
+            if (newer := self._newer()) is None:
                 raise
-            return self._successor.image(reference)
+            return newer.image(reference)
         raise WorkbenchError(f"The image {reference[:200]} is not in the store {self.place.shown}.")
 
     @cached_property
@@ -99,14 +99,14 @@ class StoredSteps:
             raise damaged(self.place.shown, "its index has been altered")
         return self.place.open(self._paths.get(part, f"steps/{part}"))
 
-    def _follow_store(self) -> bool:
-        """Whether the store has been written since it was opened."""
+    def _newer(self) -> "StoredSteps | None":
+        """The store as it is now, if it has been written since it was opened."""
         newer = read_manifest(self.place)
         if newer is None or newer.generation == self.manifest.generation:
-            return False
+            return None
         if self._successor is None or self._successor.manifest != newer:
             self._successor = read_store(self.place, newer)[1]
-        return True
+        return self._successor
 
     def _require_unchanged(self, run_ids: Sequence[str], newer: "StoredSteps") -> None:
         def contents(steps: StoredSteps) -> list[tuple[int, int]]:

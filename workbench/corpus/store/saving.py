@@ -14,10 +14,9 @@ from workbench.corpus.store.parts import INDEX, PartWriter, RowLocation
 from workbench.corpus.store.search_index import write_search_index
 from workbench.corpus.tables import table_of
 from workbench.errors import WorkbenchError
-from workbench.files import PathLike
+from workbench.files import PICTURE_SUFFIXES, PathLike
 
 _IMAGE_INDEX = pa.schema({"reference": TEXT, "file": TEXT})
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
 
 
 def save(
@@ -80,7 +79,7 @@ def copy_pictures(
         except WorkbenchError:
             problems.append(Problem(reference, None, "warning", "This image could not be read to be stored."))
             continue
-        suffix = next(filter(reference.lower().endswith, _SUFFIXES), "")
+        suffix = next(filter(reference.lower().endswith, PICTURE_SUFFIXES), "")
         files[reference] = name = hashlib.sha256(data).hexdigest()[:32] + suffix
         if not place.fs.exists(place.full(f"images/{name}")):
             place.write(f"images/{name}", data)
