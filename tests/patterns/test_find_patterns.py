@@ -196,6 +196,7 @@ def test_rules_found_on_a_sample_are_applied_to_every_run(monkeypatch):
     found = wb.find_patterns(desk("loop", "stale", each=60, passes=60))
     assert sorted(kinds_by_pattern(found).values()) == [("loop", 60), ("stale", 60)]
     assert "found on 60 runs and applied to all 180" in found.note
+    assert found.rename(found.table["pattern"][0], "Renamed").matches.equals(found.matches)
 
 
 def test_an_embedder_gets_words_about_the_fault_and_none_of_the_task():

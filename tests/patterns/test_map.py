@@ -1,4 +1,3 @@
-import io
 import subprocess
 import sys
 import threading
@@ -68,10 +67,9 @@ def test_a_cancelled_umap_ends_and_calls_nobody(worker):
 
 
 def test_the_worker_ends_with_its_parent():
-    sent = io.BytesIO()
-    np.save(sent, np.eye(20, dtype=np.float32))
-    command = [sys.executable, "-P", projection._WORKER, str(sent.tell()), "0", "0.7"]
-    ended = subprocess.run(command, input=sent.getvalue(), capture_output=True, timeout=120, check=False)
+    sent = np.eye(20, dtype=np.float32).tobytes()
+    command = [sys.executable, "-P", projection._WORKER, "20", "20", "0", "0.7"]
+    ended = subprocess.run(command, input=sent, capture_output=True, timeout=120, check=False)
     assert (ended.returncode, ended.stdout, ended.stderr) == (1, b"", b"")
 
 

@@ -89,8 +89,8 @@ def over_representation(atlas: Atlas, runs: pd.DataFrame, values: pd.Series) -> 
 
 
 def _tests(atlas: Atlas, runs: pd.DataFrame, values: pd.Series) -> Iterator[tuple[object, ...]]:
-    counts, tasks = atlas.counts(len(runs)).T.toarray(), task_codes(runs)
-    sizes = counts.sum(axis=0)
+    counts, tasks = atlas.counts(len(runs)), task_codes(runs)
+    sizes = counts.sum(axis=1)
     # A run with no steps reaches no region, which says nothing about the regions.
     known = values.notna().to_numpy() & (sizes > 0)
     # A weak model's manner of speaking is no mark of failure, so a part counts from its model's mean.
@@ -104,7 +104,8 @@ def _tests(atlas: Atlas, runs: pd.DataFrame, values: pd.Series) -> Iterator[tupl
         if not _compared(weights, tasks, sides, share=True).paired:
             # With no task as a control, the others at least get the same mix of domains.
             weights = control_weights(runs.assign(success=pd.Series(~own, runs.index, object).where(known)))
-        for topic, steps in enumerate(counts):
+        for topic in range(counts.shape[1]):
+            steps = counts[:, [topic]].toarray().ravel()
             reach, p_value = _compared(weights * np.sign(steps), tasks, sides, share=True), 1.0
             # Long runs win on reach and short runs on parts, so both must hold, and the weaker decides.
             if reach.difference > 0:

@@ -21,12 +21,13 @@ from workbench.corpus.corpus import (
     stored_steps,
 )
 from workbench.corpus.gc_tuning import fewer_collections
+from workbench.corpus.packing import pack_table, unpack_table
 from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.step_source import MemorySteps
 from workbench.corpus.store.folder import in_one_piece
 from workbench.corpus.store.opening import StoredSteps
 from workbench.corpus.store.parts import ranges, taken
-from workbench.corpus.store.results import PACKING, UNPACKING, ResultCache
+from workbench.corpus.store.results import ResultCache
 from workbench.corpus.tables import runs_table
 from workbench.corpus.workers import Workers
 
@@ -137,19 +138,19 @@ class _Pass:
         pieces: dict[Analysis, list[pa.Buffer]] = {each: [] for each in self._tables}
         for each, kept in self._tables.items():
             while kept:
-                pieces[each].append(_packed(_of_runs(kept.pop(), finished)))
+                pieces[each].append(pack_table(_of_runs(kept.pop(), finished)))
         saved_at = time.monotonic()
         for rows, tables in self._computed(workers):
             for so_far, table in zip(pieces.values(), tables, strict=True):
-                so_far.append(_packed(table))
+                so_far.append(pack_table(table))
             self._done[rows] = True
             if time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
                 for each, so_far in pieces.items():
-                    self._keep(each, _unpacked(so_far))
+                    self._keep(each, unpack_table(*so_far))
                     pa.default_memory_pool().release_unused()
                 saved_at = time.monotonic()
         for each in list(pieces):
-            known = _known(self._corpus, in_one_piece(_unpacked(pieces.pop(each))))
+            known = _known(self._corpus, in_one_piece(unpack_table(*pieces.pop(each))))
             memos_of(self._corpus)[each] = known._replace(is_in_store=self._keep(each, known.table))
             pa.default_memory_pool().release_unused()
 
@@ -248,17 +249,6 @@ def _known(corpus: Corpus, table: pa.Table) -> _Known:
 
 def _of_runs(table: pa.Table, run_ids: pa.Array) -> pa.Table:
     return table.filter(pc.is_in(table["run_id"], run_ids))
-
-
-def _packed(table: pa.Table) -> pa.Buffer:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema, options=PACKING) as writer:
-        writer.write_table(table)
-    return sink.getvalue()
-
-
-def _unpacked(pieces: list[pa.Buffer]) -> pa.Table:
-    return pa.concat_tables(pa.ipc.open_stream(piece, options=UNPACKING).read_all() for piece in pieces)
 
 
 def _ids(corpus: Corpus) -> pa.Array:

@@ -126,7 +126,7 @@ class Corpus:
         --------
         >>> corpus.filter("success == False and n_steps > 20")
         """
-        return self._with_runs(self.runs.iloc[selection.positions_of(self.runs, which, self._index)])
+        return at_rows(self, selection.positions_of(self.runs, which, partial(run_index, self)))
 
     def search(self, text: str, *, regex: bool = False, case: bool = False) -> pd.DataFrame:
         """The steps whose text, tool, arguments or result contain ``text``.
@@ -203,11 +203,8 @@ class Corpus:
             self._memos, self._memos_of = {}, columns
         return self._memos
 
-    def _index(self) -> pd.Index:
-        return derived_by_id(self, "index", lambda: pd.Index(self.runs["run_id"].tolist(), dtype=object))
-
     def _position(self, run_id: str) -> int:
-        index = self._index()
+        index = run_index(self)
         if not isinstance(run_id, str) or run_id not in index:
             raise selection.unknown_runs([run_id], index.tolist())
         return index.get_loc(run_id)
@@ -342,8 +339,13 @@ def as_loaded(corpus: Corpus) -> Corpus:
     return corpus if corpus._whole is None else corpus._whole
 
 
+def run_index(corpus: Corpus) -> pd.Index:
+    """The run ids in order. What holds many of them should share these strings, and not make its own."""
+    return derived_by_id(corpus, "index", lambda: pd.Index(corpus.runs["run_id"].to_numpy(object), object))
+
+
 def run_ids_of(corpus: Corpus) -> frozenset[str]:
-    return derived_by_id(corpus, "run ids", lambda: frozenset(corpus.runs["run_id"].tolist()))
+    return derived_by_id(corpus, "run ids", lambda: frozenset(run_index(corpus)))
 
 
 def at_rows(corpus: Corpus, rows: NDArray[np.intp]) -> Corpus:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import chain, compress, pairwise
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from workbench.corpus import Corpus, Run
+from workbench.corpus.corpus import run_index
 from workbench.corpus.gc_tuning import fewer_collections
+from workbench.corpus.packing import pack_table, unpack_table
 from workbench.corpus.schema import TEXT
 from workbench.corpus.strata import control_weights
 from workbench.detectors.observation import NO_STEP, TYPES, ObservationType
@@ -30,6 +32,19 @@ _PIECE = 10_000
 Mask = NDArray[np.bool_]
 Keep = Callable[..., pa.Table]
 """From a name, a function that makes a table, and the options that it depends on, to that table."""
+
+
+class _Seen(NamedTuple):
+    """Each clue of each run, sorted by clue. ``rows`` says where each clue of the vocabulary starts."""
+
+    run: NDArray[np.int32]
+    step: NDArray[np.int32]
+    closeness: NDArray[np.float32]
+    rows: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, arrays: pa.Table) -> "_Seen":
+        return cls(*(arrays[name][0].values.to_numpy() for name in cls._fields))
 
 
 class ClueIndex:
@@ -56,7 +71,7 @@ class ClueIndex:
         self._findings = findings
         # The caller may go on to sort or edit the corpus's own frame in place.
         self.runs = runs = corpus.runs.copy()
-        self.run_ids: list[str] = runs["run_id"].tolist()
+        self.run_ids: list[str] = run_index(corpus).tolist()
         self.tasks = task_codes(runs)
         self.passed: Mask = runs["success"].to_numpy(dtype=bool, na_value=False)
         self.failed: Mask = ~runs["success"].to_numpy(dtype=bool, na_value=True)
@@ -65,24 +80,33 @@ class ClueIndex:
         self.fitted = _sample(self.passed, seed)
         arrays = keep("evidence", lambda: self._gathered(clues, known), seed)
         self.vocabulary = clues_in(arrays["vocabulary"][0].values.to_pylist())
-        self.run, self.step, self.closeness, self._rows = (
-            arrays[name][0].values.to_numpy() for name in ("run", "step", "closeness", "rows")
-        )
+        self._seen = _Seen.of(arrays)
+        self._packed = None if self.fitted.all() else pack_table(arrays)
+
+    def release(self) -> None:
+        """Hold a large corpus's clues only compressed until they are next needed: they can take 400 MB."""
+        if self._packed is not None:
+            vars(self).pop("_seen", None)
+            pa.default_memory_pool().release_unused()
+
+    @cached_property
+    def _seen(self) -> _Seen:
+        return _Seen.of(unpack_table(self._packed))
 
     def counts(self, among: Mask) -> NDArray[np.int64]:
         """For each clue of the vocabulary, how many of these runs have it."""
         return np.array(
-            [np.count_nonzero(among[self.run[a:b]]) for a, b in pairwise(self._rows.tolist())], int
+            [np.count_nonzero(among[self._seen.run[a:b]]) for a, b in pairwise(self._seen.rows.tolist())], int
         )
 
     def closest(self, numbers: Sequence[int]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
         """The runs that have any of these clues, in order, and how close to the focus the closest lies."""
-        spans = [slice(self._rows[number], self._rows[number + 1]) for number in numbers]
+        spans = [slice(self._seen.rows[number], self._seen.rows[number + 1]) for number in numbers]
         if len(spans) == 1:
-            return self.run[spans[0]], self.closeness[spans[0]]
+            return self._seen.run[spans[0]], self._seen.closeness[spans[0]]
         best = np.zeros(len(self.run_ids), np.float32)
         for span in spans:
-            best[self.run[span]] = np.maximum(best[self.run[span]], self.closeness[span])
+            best[self._seen.run[span]] = np.maximum(best[self._seen.run[span]], self._seen.closeness[span])
         runs = np.flatnonzero(best).astype(np.int32)
         return runs, best[runs]
 
@@ -108,18 +132,18 @@ class ClueIndex:
         runs: dict[str, Mask] = defaultdict(lambda: np.zeros(len(among), dtype=bool))
         for number in self._covered(condition):
             if subject := self.vocabulary[number].subject:
-                runs[subject][self.run[self._rows[number] : self._rows[number + 1]]] = True
+                runs[subject][self._seen.run[self._seen.rows[number] : self._seen.rows[number + 1]]] = True
         return {subject: mask & among for subject, mask in sorted(runs.items())}
 
     def _match(self, condition: Condition) -> tuple[Mask, NDArray[np.int64], NDArray[np.float32]]:
-        spans = [np.arange(self._rows[n], self._rows[n + 1]) for n in self._covered(condition)]
+        spans = [np.arange(self._seen.rows[n], self._seen.rows[n + 1]) for n in self._covered(condition)]
         rows = np.concatenate([np.empty(0, dtype=int), *spans])
-        rows = rows[np.lexsort((self.step[rows], -self.closeness[rows]))]
-        runs, first = np.unique(self.run[rows], return_index=True)
+        rows = rows[np.lexsort((self._seen.step[rows], -self._seen.closeness[rows]))]
+        runs, first = np.unique(self._seen.run[rows], return_index=True)
         held = np.zeros(len(self.run_ids), dtype=bool)
         held[runs] = True
         steps, closeness = self.last_steps.copy(), np.zeros(len(held), dtype=np.float32)
-        steps[runs], closeness[runs] = self.step[rows[first]], self.closeness[rows[first]]
+        steps[runs], closeness[runs] = self._seen.step[rows[first]], self._seen.closeness[rows[first]]
         return ~held if condition.absent else held, steps, closeness
 
     def _covered(self, condition: Condition) -> list[int]:
@@ -135,7 +159,7 @@ class ClueIndex:
 
     @fewer_collections()
     def _gathered(self, read_clues: Callable[[], pa.Table], known: Iterable[Rule]) -> pa.Table:
-        """One row of arrays, sorted by clue. ``rows`` says where each clue of the vocabulary starts."""
+        """One row: the vocabulary, and the arrays of ``_Seen``."""
         packed = read_clues()
         wanted = None if self.fitted.all() else self._wanted(packed, known)
         numbers: dict[str, int] = {}

@@ -1,13 +1,13 @@
 """Vectors as points in the unit square: PCA at once, UMAP from a process of its own."""
 
 import contextlib
-import io
 import os
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Callable
+from hashlib import sha1
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +65,8 @@ def spread(points: Points) -> Points:
 def distinct_rows(vectors: Vectors) -> tuple[Vectors, NDArray[np.intp]]:
     """The distinct vectors in order of appearance, and which of them each row is."""
     seen: dict[bytes, int] = {}
-    rows = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in vectors], dtype=np.intp)
+    digests = (sha1(row.tobytes()).digest() for row in vectors)
+    rows = np.array([seen.setdefault(digest, len(seen)) for digest in digests], dtype=np.intp)
     return vectors[np.unique(rows, return_index=True)[1]], rows
 
 
@@ -120,15 +121,14 @@ class UmapJob:
             on_done(points)
 
     def _layout(self, vectors: Vectors, seed: int) -> Points:
-        sent = io.BytesIO()
-        np.save(sent, vectors)
+        options = map(str, (*vectors.shape, seed, self._min_dist))
         cache = platformdirs.user_cache_path("trajectory-workbench") / "numba"
         with tempfile.TemporaryFile() as log:
             with self._starting:
                 if self._cancelled:
                     raise ChildProcessError("UMAP was cancelled")
                 process = self._process = subprocess.Popen(
-                    [sys.executable, "-P", str(_WORKER), str(sent.tell()), str(seed), str(self._min_dist)],
+                    [sys.executable, "-P", str(_WORKER), *options],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,
@@ -140,7 +140,7 @@ class UmapJob:
             assert process.stdout
             answer = b""
             with contextlib.suppress(BrokenPipeError), process:
-                process.stdin.write(sent.getbuffer())
+                process.stdin.write(np.ascontiguousarray(vectors, np.float32).data)
                 process.stdin.flush()
                 answer = process.stdout.read()
                 process.wait()

@@ -3,7 +3,6 @@
 It is run by path and imports nothing from the package. See ``projection.UmapJob``.
 """
 
-import io
 import os
 import sys
 import threading
@@ -53,8 +52,8 @@ def main() -> None:
     if hasattr(os, "nice"):
         os.nice(15)
     warnings.simplefilter("ignore")
-    size, seed, min_dist = int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3])
-    vectors = np.load(io.BytesIO(sys.stdin.buffer.read(size)))
+    (rows, columns, seed), min_dist = map(int, sys.argv[1:4]), float(sys.argv[4])
+    vectors = np.frombuffer(sys.stdin.buffer.read(4 * rows * columns), np.float32).reshape(rows, columns)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     sys.stdout.buffer.write(layout(vectors, seed, min_dist).astype(np.float64).tobytes())
 

@@ -1,13 +1,17 @@
 """What the diagnosis has to say, looked up one run at a time."""
 
+from bisect import bisect_left
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from workbench.corpus import Corpus
+from workbench.corpus.schema import TEXT
 from workbench.diagnosis.diagnosis import Diagnosis
 
 Row = dict[str, Any]
@@ -23,21 +27,26 @@ class RowsByRun:
         self._run_ids, self._frame = frame["run_id"], frame[list(columns)]
 
     def of(self, run_id: str) -> list[Row]:
-        rows, numbers, starts = self._index
-        if (number := numbers.get(run_id)) is None:
+        rows, run_ids, starts, ends = self._index
+        place = bisect_left(run_ids, run_id, key=pa.LargeStringScalar.as_py)
+        if place == len(run_ids) or run_ids[place].as_py() != run_id:
             return []
-        return rows[starts[number] : starts[number + 1]].to_pylist()
+        return rows[starts[place] : ends[place]].to_pylist()
 
     @cached_property
-    def _index(self) -> tuple[pa.Table, dict[str, int], list[int]]:
-        """The rows with each run's together, since Arrow slices many times as fast as pandas takes."""
+    def _index(self) -> tuple[pa.Table, pa.Array, NDArray[np.intp], NDArray[np.intp]]:
+        """The rows with each run's together, since Arrow slices many times as fast as pandas takes.
+
+        Then the ids in order, and where the rows of each lie: a dict takes 100 MB for half a million runs.
+        """
         codes, run_ids = pd.factorize(self._run_ids)
         rows = pa.table({name: pa.array(column) for name, column in self._frame.items()})
         if (np.diff(codes) < 0).any():
             rows = rows.take(order := np.argsort(codes, kind="stable"))
             codes = codes[order]
-        starts = np.searchsorted(codes, np.arange(len(run_ids) + 1)).tolist()
-        return rows, dict(zip(run_ids.tolist(), range(len(run_ids)), strict=True)), starts
+        ids = pa.array(run_ids, TEXT)
+        numbers = pc.sort_indices(ids).to_numpy().astype(np.intp)
+        return rows, ids.take(numbers), np.searchsorted(codes, numbers), np.searchsorted(codes, numbers + 1)
 
 
 class Advice:

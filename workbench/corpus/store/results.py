@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from workbench.corpus.packing import PACKING, UNPACKING
 from workbench.corpus.store.checksums import checksums
 from workbench.corpus.store.folder import in_one_piece
 from workbench.corpus.store.opening import StoredSteps
@@ -22,9 +23,6 @@ from workbench.errors import WorkbenchError
 from workbench.intervals import task_codes
 
 Keys = NDArray[np.uint64]
-# Arrow's own format, since it loads several times as fast as Parquet.
-PACKING = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
-UNPACKING = pa.ipc.IpcReadOptions(use_threads=False)
 _DECIDING_CODE = (
     "corpus",
     "redaction",

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from workbench.corpus.packing import UNPACKING
 from workbench.corpus.schema import STEPS, TEXT
 from workbench.corpus.store.folder import Place
 from workbench.corpus.store.manifest import Manifest, search_path
@@ -110,7 +111,7 @@ def _pattern(text: str) -> str:
 def _hits_in(place: Place, pattern: str, part: str) -> pa.Table:
     hits = []
     with place.whole(search_path(part)) as stream:
-        file = pa.ipc.open_file(stream, options=pa.ipc.IpcReadOptions(use_threads=False))
+        file = pa.ipc.open_file(stream, options=UNPACKING)
         for batch in map(file.get_batch, range(file.num_record_batches)):
             batch.validate(full=True)
             has_text = pc.match_substring_regex(batch["folded"], pattern).take(batch["first_row"])
