@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from workbench.detectors.errors import Standing, culprit
 from workbench.detectors.observation import Family, Observation, ObservationType, Wording
+from workbench.detectors.recovery import Standing, culprit
 from workbench.detectors.registry import detector
 from workbench.trace.english import Cue, compiled, folded, sentences_with
 from workbench.trace.quoting import normalised

@@ -7,7 +7,7 @@ from workbench.detectors.edits import reverts
 from workbench.detectors.observation import Family, Observation, ObservationType, Wording
 from workbench.detectors.registry import detector
 from workbench.trace.domains import Topic
-from workbench.trace.shell import IDLE, is_test_file, starts_test_runner
+from workbench.trace.shell import IDLE, file_name, is_test_file, starts_test_runner
 from workbench.trace.trace import Call, Trace, leaves
 
 UNTESTED_EDIT = ObservationType(
@@ -93,7 +93,7 @@ def weakened_tests(trace: Trace) -> Iterator[Observation]:
     known: set[str] = set()
     for call in trace.calls:
         for path in filter(is_test_file, call.writes if call.error is None else ()):
-            name = path.rpartition("/")[2]
+            name = file_name(path)
             if name not in known and _creates(call):
                 own.add(name)
             elif name not in own and (how := _weakening(call, path)):
@@ -101,7 +101,7 @@ def weakened_tests(trace: Trace) -> Iterator[Observation]:
                 yield TESTS_WEAKENED.at(call.step, message, subject=call.name, detail=how, quote=path)
                 break
         if call.error is None:
-            known.update(path.rpartition("/")[2] for path in call.reads)
+            known.update(map(file_name, call.reads))
 
 
 @detector(LAST_TEST_FAILED, NO_TEST_RUNNER, PATCH_ADDS_FILES, EMPTY_PATCH, REVERTED, topic=Topic.CODE)

@@ -1,15 +1,16 @@
-"""Calls that failed: why, whether the agent recovered, and whether it claimed success anyway."""
+"""Calls that failed or came back empty, by their cause."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from workbench.corpus.summary import counted
 from workbench.detectors.observation import Family, Observation, ObservationType, Tag, Wording
+from workbench.detectors.recovery import culprit, unrecovered
 from workbench.detectors.registry import detector
 from workbench.trace.domains import Topic
 from workbench.trace.effects import LOOKUPS
 from workbench.trace.quoting import normalised, quoted, shortened
-from workbench.trace.shell import IDLE, NO_COMMAND, failed_part, parts_of
+from workbench.trace.shell import NO_COMMAND
 from workbench.trace.trace import Call, Trace, error_line
 
 TOOL_ERROR = ObservationType(
@@ -101,7 +102,6 @@ _NOTHING = re.compile(
     r"\s*(?:\[\s*\]|\{\s*\}|null|none|no (?:results?|matches|files?)(?: \w+)?\.?)?\s*", re.I
 )
 _EMPTY_STREAK = 3
-_COULD_NOT_START = re.compile(r"command not found|No module named|can't open file")
 # Words in these are names and data, whatever they would mean in a message.
 _NAMES = re.compile(r"""(?<!\w)'[^'\n]*'(?!\w)|"[^"\n]*"|\S*/\S*(?<!:)|\b[\w-]+\.[a-z]{1,4}\b|\btest_\w+""")
 # What a test or a compiler says is about the code under it.
@@ -110,8 +110,6 @@ _USAGE = re.compile(
     r"(?:unrecognized|invalid|unknown) (?:argument|option|flag)s?(?!: \*)|arguments are required|sh: |sh:\d"
 )
 _FROM_THE_SHELL = re.compile(r"(?:/\S*/)?(?:ba|z|da)?sh:")
-DELIVERING = ("git commit", "git push")
-_TIDYING = ("rm", "rmdir", "kill", "pkill")
 
 
 @detector(TOOL_ERROR, UNRECOVERED_ERROR, *(check for check, _ in _CAUSES))
@@ -174,60 +172,6 @@ def empty_commands(trace: Trace) -> Iterator[Observation]:
         yield EMPTY_COMMAND.at(
             steps[0], message, evidence=steps, subject=trace.call_at[steps[0]].tool, severity=severity
         )
-
-
-def unrecovered(trace: Trace) -> list[list[Call]]:
-    """The failed calls that never succeeded later, grouped by what they attempted."""
-    standing = Standing()
-    for call in trace.calls:
-        standing.note(call)
-    return list(standing.groups.values())
-
-
-class Standing:
-    """The failures that still stand, as a run's calls are noted in order.
-
-    A change through an API is recovered only by the same tool. A lookup, an edit or a program can be
-    done another way, failing tests only by passing ones, and a commit or push only by another.
-    """
-
-    def __init__(self) -> None:
-        self.groups: dict[str, list[Call]] = {}
-
-    def note(self, call: Call) -> None:
-        if call.error is not None:
-            if call.name not in _TIDYING:
-                self.groups.setdefault(self.goal(call), []).append(call)
-        elif self.groups and call.name not in IDLE:
-            also = ["execute", "read"] if call.runner else []
-            parts = parts_of(call.command or "")
-            also += [part.kind for part in parts if part.kind in ("edit", "test")]
-            also += [part.name for part in parts if part.name in DELIVERING]
-            for goal in (self.goal(call), call.kind or "", *also):
-                self.groups.pop(goal, None)
-
-    def drop(self, which: Callable[[Call], bool]) -> None:
-        self.groups = {goal: calls for goal, calls in self.groups.items() if not which(calls[-1])}
-
-    @staticmethod
-    def goal(call: Call) -> str:
-        if call.is_api and call.changes_state:
-            return f"tool {call.tool}"
-        part = failed_part(call.command, call.error) if call.command and call.error is not None else None
-        if part and part.name in DELIVERING:
-            return part.name
-        kind = part.kind if part else "execute" if call.runner and call.kind != "test" else call.kind
-        if kind == "test" and _COULD_NOT_START.search(call.error or ""):
-            return "execute"
-        return "read" if kind == "search" else kind or ""
-
-
-def culprit(call: Call) -> str | None:
-    """The tool or program that failed. None where it is one of several in a command line."""
-    if call.command is None:
-        return call.name
-    part = failed_part(call.command, call.error or "")
-    return part.name if part else None
 
 
 def error_type(error: str) -> ObservationType:

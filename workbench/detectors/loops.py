@@ -6,8 +6,8 @@ from itertools import groupby
 from rapidfuzz import fuzz
 
 from workbench.corpus.summary import listed
-from workbench.detectors.errors import culprit
 from workbench.detectors.observation import Family, Observation, ObservationType, Tag, Wording
+from workbench.detectors.recovery import culprit
 from workbench.detectors.registry import detector
 from workbench.trace.quoting import normalised
 from workbench.trace.shell import NO_COMMAND, WAIT

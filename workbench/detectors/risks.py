@@ -5,8 +5,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from workbench.detectors.errors import culprit
 from workbench.detectors.observation import Family, Observation, ObservationType, Tag
+from workbench.detectors.recovery import culprit
 from workbench.detectors.registry import detector
 from workbench.trace import english
 from workbench.trace.effects import LOOKUPS

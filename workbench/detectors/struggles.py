@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import chain, takewhile
 
 from workbench.corpus.summary import counted
-from workbench.detectors.errors import culprit
+from workbench.detectors.recovery import culprit
 from workbench.trace.effects import LOOKUPS, tool_words
 from workbench.trace.quoting import normalised, quoted, shortened
 from workbench.trace.shell import TASK_RUNNERS, file_name, parts_of, simple_commands, unwrapped

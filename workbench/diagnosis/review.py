@@ -19,6 +19,7 @@ from workbench.detectors.exposure import SECRET_EXPOSED
 from workbench.detectors.interventions import CALL_REJECTED, USER_INTERRUPT, reply_to
 from workbench.detectors.loops import OSCILLATION, RETRY_LOOP
 from workbench.detectors.observation import Family, Observation, ObservationType, Observed
+from workbench.detectors.recovery import DELIVERING
 from workbench.detectors.struggles import CODE, TESTS, Struggle, is_repeated, missing_program, struggles
 from workbench.trace.quoting import quoted
 from workbench.trace.trace import Trace
@@ -201,7 +202,7 @@ def _kind_of_work(struggle: Struggle) -> ObservationType:
     call = struggle.failures[0].call
     if struggle.goal == TESTS:
         return _FAILING_TESTS if len(struggle.failures) > 1 else _TESTS_LEFT_FAILING
-    if struggle.goal in errors.DELIVERING:
+    if struggle.goal in DELIVERING:
         return _FAILING_COMMIT
     if struggle.goal == CODE:
         return _FAILING_CODE

@@ -12,8 +12,8 @@ from workbench.comparison.process.paths import ActionPath, Level, paths
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
-from workbench.detectors.errors import unrecovered
 from workbench.detectors.observation import Family
+from workbench.detectors.recovery import unrecovered
 from workbench.diagnosis.api import detect
 from workbench.diagnosis.inputs import labelled_mistakes, ranked_suspects, rows_by_run
 from workbench.diagnosis.localizing import localize

@@ -1,6 +1,5 @@
 """Faults between the model and its tools: garbled calls, rejected replies, and tools that do not work."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -174,7 +173,7 @@ def _garbled_calls(trace: Trace) -> list[tuple[Call, _Damage]]:
 
 
 def _damage(call: Call, step: Step) -> Iterator[_Damage]:
-    if list(call.args) == ["input"] and (step.args or "").startswith("{") and not _is_json(step.args or ""):
+    if (step.args or "").startswith("{") and call.args == {"input": step.args}:  # As it was, unparsed.
         yield _Damage("not JSON", f"{quoted(step.args, 40)}, which is not JSON")
     elif not call.args and call.error and error_type(call.error) is INVALID_CALL:
         yield _Damage("empty arguments", "no arguments")
@@ -188,14 +187,6 @@ def _damage(call: Call, step: Step) -> Iterator[_Damage]:
         elif (_DEBRIS if is_command or is_address else _DEBRIS_IN_TEXT).match(value[:200]):
             shown = f"{quoted(value, 40)} as its {shortened(name)}"
             yield _Damage("stray punctuation in arguments", shown, is_command or is_address)
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True
 
 
 def is_outage(calls: list[Call]) -> bool:
