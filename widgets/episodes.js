@@ -14,6 +14,8 @@ export class Folds {
   #changed;
   #requests;
   #open;
+  /** The request that each step belongs to. @type {(Episode | undefined)[]} */
+  #requestAt;
 
   /** @param {OpenRun} run @param {AbortSignal} closed @param {string} role @param {() => void} changed */
   constructor(run, closed, role, changed) {
@@ -21,11 +23,13 @@ export class Folds {
     this.#role = role;
     this.#changed = changed;
     this.#requests = run.data.episodes.filter(({ kind }) => kind === "request");
+    this.#requestAt = new Array(run.length);
+    for (const request of this.#requests) this.#requestAt.fill(request, request.first, request.last + 1);
     this.#open = UNFOLDED.get(run) ?? new Set(this.#requests.length === 1 ? this.#requests : []);
     UNFOLDED.set(run, this.#open);
     let current = run.step;
     run.on("step", closed, () => {
-      const request = this.#requestAt(run.step);
+      const request = this.#requestAt[run.step];
       if (request && run.step !== current && !this.#open.has(request)) this.#set([request], true);
       current = run.step;
     });
@@ -34,8 +38,8 @@ export class Folds {
   /** Each request, then its struggles, then those of `steps` that show. @param {number[]} steps */
   rows(steps) {
     if (!this.#requests.length) return steps;
-    const stepsOf = Map.groupBy(steps, (step) => this.#requestAt(step));
-    const episodesOf = Map.groupBy(this.#run.data.episodes, ({ first }) => this.#requestAt(first));
+    const stepsOf = Map.groupBy(steps, (step) => this.#requestAt[step]);
+    const episodesOf = Map.groupBy(this.#run.data.episodes, ({ first }) => this.#requestAt[first]);
     return this.#requests.flatMap((request) => [
       ...(episodesOf.get(request) ?? []),
       ...(stepsOf.get(request) ?? []).filter((step) => this.#open.has(request) || step === this.#run.step),
@@ -86,11 +90,6 @@ export class Folds {
       ),
       list,
     );
-  }
-
-  /** @param {number} step */
-  #requestAt(step) {
-    return this.#requests.findLast(({ first }) => first <= step);
   }
 
   /** @param {Episode[]} requests @param {boolean} open */

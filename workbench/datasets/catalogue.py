@@ -52,8 +52,8 @@ def load(name: str | list[str] = "sample") -> Corpus:
     >>> corpus = wb.datasets.load("tau-airline")
     """
     if isinstance(name, list):
-        return readers.load({each: _fetch(each) for each in name})
-    return readers.load(_fetch(name), name="support desk (simulated)" if name == "sample" else name)
+        return readers.load({each: fetch(each) for each in name})
+    return readers.load(fetch(name), name="support desk (simulated)" if name == "sample" else name)
 
 
 def available() -> pd.DataFrame:
@@ -79,12 +79,15 @@ def available() -> pd.DataFrame:
     return as_frame(pa.Table.from_pylist([sample, *public], _COLUMNS))
 
 
-def _fetch(name: str) -> Path:
+def fetch(name: str) -> Path:
+    """Where a dataset is on disk, once it has been downloaded."""
+    if name == "sample":
+        return SAMPLE
     names = ["sample", *public_corpora()]
     if not isinstance(name, str) or name not in names:
         remedy = did_you_mean(name, names) or "For logs of your own, use wb.load()."
         raise WorkbenchError(f"There is no dataset {name!r}; there are {', '.join(names)}. {remedy}")
-    return SAMPLE if name == "sample" else public_corpora()[name].fetch()
+    return public_corpora()[name].fetch()
 
 
 def is_dataset(logs: str) -> bool:

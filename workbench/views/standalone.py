@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import workbench as wb
 from workbench.assets import WIDGETS
-from workbench.datasets.catalogue import load_logs_or_dataset
+from workbench.datasets.catalogue import fetch, is_dataset, load_logs_or_dataset
 from workbench.diagnosis.inputs import read_behaviors, read_rules
 from workbench.errors import WorkbenchError
 from workbench.labels import LabelStore, load_taxonomy
@@ -26,12 +26,17 @@ _TITLES = {"explore": "Explorer", "annotate": "Labelling"}
 def explorer_settings(
     logs: str, labels: Path, annotator: str | None, rules: Path | None, behaviors: Path | None, taxonomy: str
 ) -> dict[str, Any]:
-    """The page's settings, tried out here so that a mistake is reported in the terminal."""
+    """The page's settings, tried out here so that a mistake is reported in the terminal.
+
+    The logs are left to the page, which reads them at each visit and says what is wrong with them.
+    """
     read_rules(rules)
     read_behaviors(behaviors)
     load_taxonomy(taxonomy)
     store = LabelStore(labels)
-    store.frame(load_logs_or_dataset(logs))
+    store.frame()
+    if is_dataset(logs):
+        fetch(logs)  # A download shows its progress here.
     files = {"rules": rules, "behaviors": behaviors, "taxonomy": taxonomy}
     found = {name: _absolute(path) for name, path in files.items()}
     return {"logs": logs, "labels": str(store.folder), "annotator": annotator, **found}
