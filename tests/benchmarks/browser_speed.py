@@ -5,9 +5,11 @@ import statistics
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 from playwright.sync_api import sync_playwright
 
+from tests.benchmarks.processes import measured, row
 from tests.browser.lab import Notebook, lab_server, launch_chromium
 
 LONG_RUNS = """
@@ -27,6 +29,7 @@ next(step for step in huge.steps if step.tool).result = "a line of output\\n" * 
 runs = {"100 steps": run_of(100), "10,000 steps": run_of(10_000), "a 20 MB result": huge}
 corpora = {name: corpus_of([run]) for name, run in runs.items()}
 """
+KERNEL_CPU = "__import__('time').process_time()"
 
 # Each resolves in the task after the frame in which the change was drawn.
 WATCH_FIRST_PAINT = """() => { window.painted = new Promise((resolve) => {
@@ -38,6 +41,12 @@ WATCH_FIRST_PAINT = """() => { window.painted = new Promise((resolve) => {
   };
   check();
 }); }"""
+FIRST_SCREEN_DRAWN = """() => new Promise((resolve) => {
+  const parts = [".twb-header-facts", ".twb-cause-tree tr", ".twb-example"];
+  const check = () =>
+    parts.every((part) => document.querySelector(part)) ? setTimeout(resolve) : requestAnimationFrame(check);
+  requestAnimationFrame(check);
+})"""
 KEY_TO_PAINT = """(key) => new Promise((resolve) => {
   const start = performance.now();
   document.querySelector(".twb").dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
@@ -72,22 +81,28 @@ def first_explorer(notebook):
     notebook.page.evaluate(
         "(code) => jupyterapp.shell.currentWidget.model.cells.get(0).sharedModel.setSource(code)", cell
     )
-    start = time.perf_counter()
+    start, used = time.perf_counter(), notebook.value(KERNEL_CPU)
     notebook.run_all()
-    notebook.page.locator(".twb-example").first.wait_for()
-    print(f"new kernel, empty caches: causes shown after {time.perf_counter() - start:.1f} s")
+    notebook.page.evaluate(FIRST_SCREEN_DRAWN)
+    waited, used = time.perf_counter() - start, notebook.value(KERNEL_CPU) - used
+    detail = f"{used:.1f} s of the kernel's CPU; `import pandas` takes {measured('import pandas').cpu:.2f} s"
+    row("The sample's first screen from a new kernel, with empty caches: seconds", waited, detail)
 
 
-def main():
-    with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
-        os.environ["XDG_CACHE_HOME"] = home
-        with lab_server(Path(home)) as server:
-            browser = launch_chromium(playwright)
-            for measure in (first_explorer, long_runs):
-                notebook = Notebook(browser, server)
-                measure(notebook)
-                notebook.close()
+def in_jupyterlab(*measures):
+    """Give each a new notebook and kernel."""
+    with (
+        tempfile.TemporaryDirectory() as home,
+        patch.dict(os.environ, XDG_CACHE_HOME=home),
+        lab_server(Path(home)) as server,
+        sync_playwright() as playwright,
+    ):
+        browser = launch_chromium(playwright)
+        for measure in measures:
+            notebook = Notebook(browser, server)
+            measure(notebook)
+            notebook.close()
 
 
 if __name__ == "__main__":
-    main()
+    in_jupyterlab(first_explorer, long_runs)

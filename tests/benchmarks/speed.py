@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 
 import workbench as wb
-from tests.benchmarks import large_store, replicas
+from tests.benchmarks import browser_speed, large_store, replicas
 from tests.benchmarks.processes import measured, row
 from tests.support import call, run
 from workbench.corpus import corpus_of, run_records
@@ -154,12 +154,15 @@ def growth(folder):
 
 def reporting(folder):
     wb.write_report(wb.datasets.load("sample"), folder / "report.html")
-    logs = tau_runs(folder, 1_000)
-    corpus = wb.load(logs)
+    corpus = wb.load(tau_runs(folder, 1_000))
     diagnosing = sum(analysis_seconds(corpus))
-    writing = seconds(wb.write_report, corpus, folder / "report.html")
-    detail = f"{writing:.1f} s, {diagnosing:.1f} s"
-    row("`write_report` on 1,000 runs not yet diagnosed, over their diagnosis", writing / diagnosing, detail)
+    diagnosed = corpus.filter(corpus.runs["run_id"])
+    for analysis in ANALYSES:
+        analysis(diagnosed)
+    for state, runs in (("not yet diagnosed", corpus), ("already diagnosed", diagnosed)):
+        writing = seconds(wb.write_report, runs, folder / "report.html")
+        detail = f"{writing:.1f} s, {diagnosing:.1f} s"
+        row(f"`write_report` on 1,000 runs {state}, over their diagnosis", writing / diagnosing, detail)
 
 
 def pairs(folder):
@@ -182,6 +185,10 @@ def importing(_folder):
     row("The same, with `load` and all that it imports", ready / pandas)
 
 
+def first_screen(_folder):
+    browser_speed.in_jupyterlab(browser_speed.first_explorer)
+
+
 def explorer(folder):
     large_store.explore_in_browser(large_store.measure(folder, runs=100_000))
 
@@ -191,7 +198,7 @@ def ten_million(folder):
     large_store.measure(folder, runs=472_400)
 
 
-USUAL = (loading, scout, diagnosis, growth, reporting, pairs, importing, explorer)
+USUAL = (loading, scout, diagnosis, growth, reporting, pairs, importing, first_screen, explorer)
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (*USUAL, ten_million)}

@@ -28,15 +28,17 @@ def script_json(value: Any) -> str:
     return json_text(value).replace("<", "\\u003c")
 
 
-def _size(value: Any) -> int:
-    return len(script_json(value).encode()) + 1
+def _size(text: str) -> int:
+    """In bytes, with the comma after it."""
+    return len(text.encode()) + 1
 
 
 @dataclass(frozen=True)
 class KeptRun:
-    """``KeptRun`` of widgets/report-source.js as ``contents``, with its bytes and what it lacks."""
+    """``KeptRun`` of widgets/report-source.js as ``contents`` and as ``json``, with what it lacks."""
 
     contents: Row
+    json: str
     size: int
     texts_cut: int
     images_left_out: int
@@ -111,7 +113,7 @@ class Packer:
         steps = contents["steps"]
         for length in TEXT_LENGTHS:
             contents["steps"] = [{**s, "blocks": [_cut(b, length) for b in s["blocks"]]} for s in steps]
-            if (size := _size(contents)) <= share:
+            if (size := _size(written := script_json(contents))) <= share:
                 break
         opens_at = contents["row"]["opens_at"] or 0
         images = [(number, index) for number, step in enumerate(steps) for index in range(step["images"])]
@@ -121,13 +123,15 @@ class Packer:
                 image = {f"{step}/{index}": self._pages.image(run_id, step, index)}
             except WorkbenchError:
                 continue
-            if size + _size(image) > share:
+            if (size := size + _size(script_json(image))) > share:
                 could_grow = True
                 break
             contents["images"] |= image
-            size += _size(image)
+        if contents["images"]:
+            written = script_json(contents)
         texts_cut = sum(not block["whole"] for step in contents["steps"] for block in step["blocks"])
-        return KeptRun(contents, size, texts_cut, len(images) - len(contents["images"]), could_grow)
+        images_left_out = len(images) - len(contents["images"])
+        return KeptRun(contents, written, _size(written), texts_cut, images_left_out, could_grow)
 
     def _placed(self, run_id: str) -> Row:
         """``Placed`` of widgets/report-source.js."""

@@ -83,13 +83,14 @@ class _ReportPage:
 
     def render(self, kept: Mapping[str, KeptRun]) -> bytes:
         order, total = self._results.priorities["run_id"], len(self._results.corpus)
-        runs = [kept[run_id].contents for run_id in order[order.isin(kept.keys())].tolist()]
+        runs = ",".join(kept[run_id].json for run_id in order[order.isin(kept.keys())].tolist())
+        rest = script_json({**self.screen, "left_out": total - len(kept)}).removesuffix("}")
         html = self._template.render(
             self._context,
-            embedded=Markup(script_json({**self.screen, "runs": runs, "left_out": total - len(kept)})),
+            embedded=Markup(f'{rest},"runs":[{runs}]}}'),
             link=Links(kept).to,
             kept=len(kept),
-            has_images=any(run["images"] for run in runs),
+            has_images=any(run.contents["images"] for run in kept.values()),
             left_out=left_out(total, kept),
             redacted=self._results.redaction.summary,
         )

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -148,6 +148,7 @@ class Explorer(Screen, Position):
         self._revision: tuple[int, int] | None = None
         self._deciding: pd.DataFrame | None = None
         self._pages: CausePages | None = None
+        self._in_words = lru_cache(maxsize=1)(repr)  # Showing a widget asks for its text twice.
         self._chosen_in_python: list[str] = []
         self._queue = RunQueue(corpus, advice, labelling.progress)
         self._selection = RunSelection(self._queue, self._order)
@@ -289,7 +290,7 @@ class Explorer(Screen, Position):
         super().close()
 
     def __repr__(self) -> str:
-        return f"{self._corpus!r}\n\n{self.causes!r}"
+        return f"{self._corpus!r}\n\n{self._in_words(self.causes)}"
 
     def _cause_pages(self) -> CausePages:
         """Made again whenever the deciding labels differ from those that it was made with."""
