@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -106,6 +107,13 @@ def test_explore_gives_its_kernel_paths_that_hold_in_another_folder(served, tmp_
         *(str(tmp_path / name) for name in ("chat.json", "labels", rules)),
         "agentrx",
     ]
+
+
+def test_explore_leaves_reading_the_logs_to_its_page(served, monkeypatch):
+    Path("chat.json").write_text("[unclosed")
+    CliRunner().invoke(app, ["explore", "chat.json"], catch_exceptions=False)
+    monkeypatch.setenv("WORKBENCH_PAGE", json.dumps(["explore", served[0]]))
+    assert "No runs could be read" in standalone.page().value
 
 
 def make(folder, program, script, *arguments, **environment):

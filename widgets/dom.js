@@ -1,6 +1,9 @@
 /** @typedef {Node | string | null | undefined | false} Child */
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
 
+/** A wait that is longer than this is mentioned. */
+export const SLOW_MS = 400;
+
 /**
  * Make an element. Strings become text nodes, which is how log text stays text.
  * @template {keyof HTMLElementTagNameMap} T

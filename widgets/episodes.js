@@ -2,10 +2,10 @@
 /** @import { Episode } from "./types.js" */
 import { button, h } from "./dom.js";
 import { counted, spending } from "./format.js";
+import { NOTABLE } from "./marks.js";
 
 /** The requests that are unfolded, which the timeline and the tree share. @type {WeakMap<OpenRun, Set<Episode>>} */
 const UNFOLDED = new WeakMap();
-const NOTABLE = 0.3;
 
 /** Folds a list of steps by request. The current step always shows, and moving to another unfolds its request. */
 export class Folds {

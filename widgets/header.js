@@ -1,9 +1,7 @@
 /** @import { Filter, Source } from "./types.js" */
-import { button, fill, h } from "./dom.js";
+import { button, fill, h, SLOW_MS } from "./dom.js";
 import { addFilter, removeFilters } from "./filters.js";
 import { focusKeys } from "./keyboard.js";
-
-const SLOW_MS = 400;
 
 export const TABS = {
   causes: { title: "Causes", panel: "causes" },

@@ -3,6 +3,8 @@
 import { button, h } from "./dom.js";
 import { percent } from "./format.js";
 
+/** The severity from which a finding is marked. It is the same in views/advice.py. */
+export const NOTABLE = 0.3;
 /** Each kind of label has its own shape, so that none is told by colour alone. @type {Record<string, string>} */
 export const LABEL_GLYPHS = { critical: "◆", error: "◇", symptom: "○", recovery: "↺" };
 export const VERDICT_GLYPHS = { passed: "✓", failed: "✕", ungraded: "?" };
@@ -67,7 +69,7 @@ export function findingNote(run, finding) {
   const uncited = finding.evidence.filter((step) => !cited.has(step)).slice(0, 4);
   return h(
     "div",
-    `twb-finding ${finding.severity < 0.3 ? "twb-minor" : ""}`,
+    `twb-finding ${finding.severity < NOTABLE ? "twb-minor" : ""}`,
     h("b", {}, `${finding.title}. `),
     ...withStepLinks(run, finding.message),
     ...uncited.flatMap((step, index) => [index ? ", " : " See ", stepLink(run, step)]),

@@ -1,6 +1,6 @@
 /** @import { Keymap } from "./keyboard.js" */
 /** @import { Source } from "./types.js" */
-import { fill, h, notice } from "./dom.js";
+import { fill, h, notice, SLOW_MS } from "./dom.js";
 import { expectedTab } from "./expected.js";
 import { findingsTab } from "./findings.js";
 import { verdictBadge } from "./marks.js";
@@ -34,7 +34,6 @@ const TABS = {
   },
 };
 const RUNS_KEPT = 8;
-const SLOW_MS = 400;
 
 /** The run that the shared cursor names: header, strip and tabs. Emits "open" when it shows another. */
 export class RunView extends EventTarget {

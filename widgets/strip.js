@@ -1,7 +1,7 @@
 /** @import { OpenRun } from "./open-run.js" */
 import { button, fill, h, onResize, svg } from "./dom.js";
 import { percent } from "./format.js";
-import { LABEL_GLYPHS, labelAuthor } from "./marks.js";
+import { LABEL_GLYPHS, labelAuthor, NOTABLE } from "./marks.js";
 
 const MOST_LANES = 5;
 const LANE = 15;
@@ -15,7 +15,7 @@ const GLYPH_WIDTH = 8;
  * A rounded rectangle, as part of a path. One path per colour keeps the DOM small for any run.
  * @param {number} x @param {number} y @param {number} width @param {number} height
  */
-export function cellPath(x, y, width, height) {
+function cellPath(x, y, width, height) {
   const r = width > 5 ? 2 : 0;
   const [across, down] = [width - 2 * r, height - 2 * r];
   return `M${x + r} ${y}h${across}q${r} 0 ${r} ${r}v${down}q0 ${r} ${-r} ${r}h${-across}q${-r} 0 ${-r} ${-r}v${-down}q0 ${-r} ${r} ${-r}z`;
@@ -147,7 +147,7 @@ export function strip(run, closed) {
         cellPath(x, y, width, CELL),
       );
       if (outline.error[step] && width >= 8) add("twb-cross", `M${middle - 2.5} ${y + 3}l5 5m0 -5l-5 5`);
-      if (run.findingsAt.get(step)?.some((finding) => finding.severity >= 0.3))
+      if (run.findingsAt.get(step)?.some((finding) => finding.severity >= NOTABLE))
         add("twb-underline", cellPath(x, y + CELL + 1, width, 2));
     }
     // Errors last, so that they stay visible where cells overlap.

@@ -213,8 +213,7 @@ def test_a_flat_run_nests_by_state(explore):
 
 def test_a_saved_notebook_gets_a_summary_in_place_of_the_widget(explore, sample):
     for widget in explore(sample), wb.Timeline(sample, sample.runs["run_id"][0]):
-        bundle = widget._repr_mimebundle_()
-        data = bundle[0] if isinstance(bundle, tuple) else bundle
+        data, _ = widget._repr_mimebundle_()
         assert "application/vnd.jupyter.widget-view+json" in data
         assert "simulated" in data["text/plain"]
         assert "simulated" in data["text/html"]

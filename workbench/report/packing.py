@@ -1,7 +1,8 @@
 """Choosing the runs that fit in a report, and how much of each."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from workbench.errors import WorkbenchError
@@ -19,6 +20,7 @@ TEXT_LENGTHS = (40_000, 3_000, 600, 150)
 # One long run must not crowd out the rest: until all have had a turn, it gets a twentieth of the room.
 _FAIR_SHARES = 20
 _MISSES_TO_GIVE_UP = 10
+_STEPS_READ_AT_ONCE = 1000
 # No one types a longer value into a condition.
 _LONGEST_CELL = 300
 
@@ -94,18 +96,27 @@ class Packer:
                 kept[run_id], room = run, free - run.size
             return run.size <= free
 
-        for done, run_id in enumerate(examples):
+        for done, run_id in enumerate(self._read_ahead(examples)):
             keep(run_id, min(fair_share, room // (len(examples) - done)))
         alignments = (run.contents["answers"]["alignment"] for run in kept.values())
         compared = [alignment["other"] for alignment in alignments if alignment]
         misses = 0
-        for run_id in dict.fromkeys([*compared, *others]):
-            misses += run_id not in kept and not keep(run_id, fair_share)
+        waiting = [run_id for run_id in dict.fromkeys([*compared, *others]) if run_id not in kept]
+        for run_id in self._read_ahead(waiting):
+            misses += not keep(run_id, fair_share)
             if misses == _MISSES_TO_GIVE_UP:
                 return kept
         for run_id in [run_id for run_id, run in kept.items() if run.could_grow]:
             keep(run_id, kept[run_id].size + room)
         return kept
+
+    def _read_ahead(self, run_ids: Sequence[str]) -> Iterator[str]:
+        """The same ids, with the runs read several at a time as their turn comes."""
+        steps = self._results.corpus.runs["n_steps"].to_numpy()[[self._positions[each] for each in run_ids]]
+        batch_of = dict(zip(run_ids, steps.cumsum() // _STEPS_READ_AT_ONCE, strict=True))
+        for _, batch in groupby(run_ids, batch_of.get):
+            self._pages.read_ahead(together := list(batch))
+            yield from together
 
     def _within(self, run_id: str, share: int) -> KeptRun:
         """As much of a run as fits in ``share`` bytes, or else the least of it that is worth having."""

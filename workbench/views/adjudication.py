@@ -133,9 +133,6 @@ class _Disagreements(RunQueue):
         else:
             self.empty, self.facts = "No run has labels from two annotators yet.", []
 
-    def opening_step(self, run_id: str) -> int | None:
-        return next(iter(self._labelled_steps(run_id)), super().opening_step(run_id))
-
     def rows(self, start: int, count: int) -> list[Row]:
         return [row | {"tag": self._gaps.get(row["run_id"])} for row in super().rows(start, count)]
 

@@ -191,9 +191,6 @@ class _Queue(RunQueue):
         self._session, self._learning, self._labelling = session, advice, labelling
         self.show(session.run_ids)
 
-    def opening_step(self, run_id: str) -> int | None:
-        return next(iter(self._labelled_steps(run_id)), super().opening_step(run_id))
-
     def rows(self, start: int, count: int) -> list[Row]:
         rows = super().rows(start, count)
         if len(self._session.assisted) in (0, len(self.run_ids)):

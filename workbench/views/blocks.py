@@ -21,6 +21,7 @@ _LONGEST_SUMMARY = 140
 _FEWEST_SPACES, _MOST_FIELDS = 5, 6
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|\{\s*\}|\[\s*\]|[{}\[\],:]|[^\s"{}\[\],:]+')
+_DEPTH_CHANGES = {"{": 1, "[": 1, "}": -1, "]": -1}
 _DIFF = re.compile(r"\s*(?:diff --git |--- \S.*\n\+\+\+ |\*\*\* Begin Patch)")
 _IMPORTS = re.compile(r"\s*(?:(?:from [\w.]+ )?import [\w.*, ]+[;\r\n]\s*)+(?=\S)")
 _EDIT_ARGUMENTS = (("old_string", "new_string"), ("old_str", "new_str"), ("old_text", "new_text"))
@@ -158,16 +159,17 @@ def _parsed(text: str) -> Any:
 
 def _indented(text: str) -> str:
     """Indent JSON token by token: writing it anew would turn 1.10 into 1.1 and drop repeated keys."""
-    pieces, depth = [], 0
+    pieces, depth, line = [], 0, "\n"
     for token in _JSON_TOKEN.findall(text):
-        depth += (token in ("{", "[")) - (token in ("}", "]"))
-        line = "\n" + "  " * min(depth, 20)
-        if token in ("{", "[", ","):
-            pieces += [token, line]
-        elif token in ("}", "]"):
-            pieces += [line, token]
-        elif token.startswith('"') and "\\u" in token:
-            pieces.append(json.dumps(json.loads(token), ensure_ascii=False))
-        else:
-            pieces.append(": " if token == ":" else token)
+        if token == ",":
+            token += line
+        elif token == ":":
+            token = ": "
+        elif token in _DEPTH_CHANGES:
+            depth += _DEPTH_CHANGES[token]
+            line = "\n" + "  " * min(depth, 20)
+            token = token + line if token in "{[" else line + token
+        elif "\\u" in token:
+            token = json.dumps(json.loads(token), ensure_ascii=False)
+        pieces.append(token)
     return "".join(pieces)

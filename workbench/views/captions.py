@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.corpus import Corpus, Run, Step, derived
+from workbench.corpus import Corpus, Run, Step
+from workbench.corpus.corpus import derived_by_id
 from workbench.corpus.summary import counted
 
 VERDICTS = {True: "passed", False: "failed", None: "ungraded"}
@@ -22,11 +23,12 @@ def title_of(run: Run, corpus: Corpus) -> str:
     """What people call a run: its task and trial, or failing those the start of what it was asked."""
     readable_id = not _OPAQUE.fullmatch(run.task_id or "") and run.task_id
     name = readable_id or " ".join(task_of(run, corpus)[:200].split()) or run.task_id or run.run_id
-    if name.isdigit():
-        name = f"task {name}"
-    elif len(name) > _LONGEST_TITLE:
-        name = f"{name[: _LONGEST_TITLE - 1]}…"
+    name = f"task {name}" if name.isdigit() else clipped(name, _LONGEST_TITLE)
     return name if run.trial is None else f"{name} · trial {run.trial}"
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def titles_of(runs: pd.DataFrame, corpus: Corpus) -> list[str]:
@@ -37,7 +39,8 @@ def titles_of(runs: pd.DataFrame, corpus: Corpus) -> list[str]:
 def task_of(run: Run, corpus: Corpus) -> str:
     """What the run was asked, without the lines that a harness puts before every task."""
     task = run.task or ""
-    return task.removeprefix(derived(corpus, "preamble", lambda: _preamble(corpus.runs))).strip() or task
+    preamble = derived_by_id(corpus, "preamble", lambda: _preamble(corpus.runs))
+    return task.removeprefix(preamble).strip() or task
 
 
 def _preamble(runs: pd.DataFrame) -> str:

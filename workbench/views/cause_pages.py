@@ -1,10 +1,12 @@
 """Answers to what the Causes tab asks for, in the explorer and in a report."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from workbench.comparison import Comparison
 from workbench.comparison.comparing import share_changes
@@ -28,7 +30,6 @@ from workbench.views.requests import Pages, request
 EXAMPLES = 3
 _FEW_FAILURES = 5
 _MOST_CONSIDERED = 300
-_OF_EXAMPLES = ("run_id", "step", "evidence", "task", "place", "unproven")
 
 
 class CausePages(Pages):
@@ -58,7 +59,8 @@ class CausePages(Pages):
         self._scope = scope
         self._narrowed: CausePages | None = None
         self._runs = in_scope(why.corpus.runs, scope)
-        self._ids, self._order = pd.Index(self._runs["run_id"]), pd.Index(order)
+        self._ids, self._order = pd.Index(self._runs["run_id"].tolist(), dtype=object), order
+        self._has_failed = self._runs["success"].isin([False]).to_numpy(bool)
         self._verdicts, self._tasks = verdict_counts(self._runs), task_codes(self._runs)
         self._graded = int(why.corpus.runs["success"].count())
         shown = ("source", "cause", "detail", "step", "evidence", "basis", "uses_reference")
@@ -144,7 +146,7 @@ class CausePages(Pages):
         """``Cause`` of widgets/types.js, for a failed run."""
         for row in self._by_run.of(run_id):
             return row | {"name": self._names[row["cause"]], "who": SOURCES[row["source"]]}
-        if self._runs["success"].iloc[self._ids.get_loc(run_id)] is False:
+        if self._has_failed[self._ids.get_loc(run_id)]:
             return {"source": "unknown", "cause": UNEXPLAINED.name, "name": UNEXPLAINED.title, "step": None}
         return None
 
@@ -167,13 +169,22 @@ class CausePages(Pages):
     def _names(self) -> dict[str, str]:
         return dict(zip(self.why.causes["cause"], self.why.causes["name"], strict=True))
 
+    @cached_property
+    def _positions(self) -> dict[str, NDArray[np.intp]]:
+        """Where the runs of each node are among all runs, by its key."""
+        return {node.key: self._ids.get_indexer(node.runs["run_id"].tolist()) for node, _ in self.nodes}
+
+    @cached_property
+    def _reading_places(self) -> NDArray[np.intp]:
+        return pd.Index(self._order, dtype=object).get_indexer(self._ids)
+
     def _row(self, node: Node) -> Row:
         """``CauseRow`` of widgets/causes.js."""
         failed, passed = self._verdicts["failed"], self._verdicts["passed"]
         is_own = np.zeros(len(self._ids), bool)
-        is_own[self._ids.get_indexer(node.runs["run_id"])] = True
-        base = self._runs["success"].isin([False]).to_numpy(bool) if failed else np.ones_like(is_own)
-        bases = node.runs["basis"].value_counts() if "basis" in node.runs else {}
+        is_own[self._positions[node.key]] = True
+        base = self._has_failed if failed else np.ones_like(is_own)
+        bases = Counter(node.runs["basis"].dropna().tolist() if "basis" in node.runs else ())
         passing = node.passing["run_id"].nunique() if passed and node.passing is not None else None
         is_cause = node.source not in ("unknown", TAUGHT) and not node.totals
         return {
@@ -187,37 +198,30 @@ class CausePages(Pages):
             "sampled": node.sampled,
             "uses_reference": "uses_reference" in node.runs and bool(node.runs["uses_reference"].all()),
             "gain": len(node.runs) / self._graded if failed and is_cause else None,
-            "bases": {basis: int(count) for basis, count in bases.items()},
+            "bases": dict(bases.most_common()),
             "examples": [self._example(run, node) for run in self._typical(node)],
         }
 
     def _typical(self, node: Node) -> list[Row]:
         """Runs of different tasks and of the largest children, the proven ones first."""
-        runs = node.runs.assign(
-            task=self._tasks[self._ids.get_indexer(node.runs["run_id"])],
-            place=range(len(node.runs)) if node.totals else self._order.get_indexer(node.runs["run_id"]),
-            unproven=~node.runs["basis"].isin(["proven"]) if "basis" in node.runs else True,
+        runs, positions = node.runs, self._positions[node.key]
+        is_proven = (
+            runs["basis"].isin(["proven"]).to_numpy(bool) if "basis" in runs else np.zeros(len(runs), bool)
         )
-        if len(runs) > _MOST_CONSIDERED:
-            runs = runs.sort_values(["unproven", "place"]).head(_MOST_CONSIDERED)
-        columns = {name: runs[name].tolist() for name in runs if name in _OF_EXAMPLES}
-        rest = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
-        child_of = {
-            run_id: number
-            for number, child in reversed(list(enumerate(node.children)))
-            for run_id in child.runs["run_id"].tolist()
-        }
-        chosen: list[Row] = []
-
-        def novelty(run: Row) -> tuple[object, ...]:
-            child = child_of.get(run["run_id"], 0)
-            same_task = sum(other["task"] == run["task"] for other in chosen)
-            same_child = sum(child_of.get(other["run_id"], 0) == child for other in chosen)
-            return same_task, same_child, child, run["unproven"], run["place"]
-
-        while rest and len(chosen) < EXAMPLES:
-            chosen.append(rest.pop(min(range(len(rest)), key=lambda index: novelty(rest[index]))))
-        return chosen
+        places = np.arange(len(runs)) if node.totals else self._reading_places[positions]
+        child_of = np.zeros(len(self._ids), int)
+        for number, child in reversed(list(enumerate(node.children))):
+            child_of[self._positions[child.key]] = number
+        tasks, children = self._tasks[positions], child_of[positions]
+        rest = np.lexsort((places, ~is_proven))[:_MOST_CONSIDERED]
+        chosen: list[int] = []
+        while len(rest) and len(chosen) < EXAMPLES:
+            same_task, same_child = ((of[rest, None] == of[chosen]).sum(axis=1) for of in (tasks, children))
+            chosen.append(rest[np.lexsort((children[rest], same_child, same_task))[0]])
+            rest = rest[rest != chosen[-1]]
+        names = [name for name in ("run_id", "step", "evidence") if name in runs]
+        columns = (runs[name].array.take(chosen).tolist() for name in names)
+        return [dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True)]
 
     def _example(self, run: Row, node: Node) -> Row:
         """With no evidence of a cause, what was found at the step stands in for it."""

@@ -30,7 +30,7 @@ from workbench.views.atlas_pages import AtlasPages, colour_column
 from workbench.views.category_counts import category_counts, critical_categories
 from workbench.views.cause_pages import CausePages
 from workbench.views.cause_tree import Node
-from workbench.views.labelling import Labelling
+from workbench.views.labelling import Labelling, revision_of
 from workbench.views.panel import Answers, Panel, Position, Screen
 from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
@@ -295,8 +295,8 @@ class Explorer(Screen, Position):
     def _cause_pages(self) -> CausePages:
         """Made again whenever the deciding labels differ from those that it was made with."""
         # The label panel reports a folder that cannot be read.
-        with suppress(WorkbenchError), lock_history(self.labels) as history:
-            if self._revision != (revision := (id(history), len(history.events))):
+        with suppress(WorkbenchError), lock_history(self.labels):
+            if self._revision != (revision := revision_of(self.labels)):
                 labels = self.labels.frame(self._corpus)
                 deciding = labels[labels["kind"].isin(DECISIONS)].reset_index(drop=True)
                 self._revision = revision

@@ -40,6 +40,12 @@ def labels_in_logs(corpus: Corpus, taxonomy: Taxonomy | None = None) -> Callable
     return lambda run_id: list(map(shown, rows.of(run_id)))
 
 
+def revision_of(store: LabelStore) -> tuple[int, int]:
+    """It changes whenever the labels do."""
+    with lock_history(store) as history:
+        return id(history), len(history.events)
+
+
 class Labelling:
     """Shows labels and writes one annotator's changes.
 
@@ -106,7 +112,7 @@ class Labelling:
         names: list[str] = []
         with suppress(WorkbenchError):  # The panel reports that when it asks for a run's labels.
             names = self._people() if self._role == "explorer" else []
-            self._revision = self._revision or self._current_revision()
+            self._revision = self._revision or revision_of(self.store)
         return {
             "store": hashlib.sha256(bytes(self.store.folder)).hexdigest()[:16],
             "role": self._role,
@@ -176,9 +182,9 @@ class Labelling:
         # A change that another view left unsaved keeps the mode in which it was made.
         change = change | {"mode": change.get("mode") or self.mode_of(change["run_id"])}
         with lock_history(self.store):
-            was_current = self._revision == self._current_revision()
+            was_current = self._revision == revision_of(self.store)
             run_id = store_change(self.store, self._corpus, change, self.taxonomy)
-            self._revision = self._current_revision() if was_current else self._revision
+            self._revision = revision_of(self.store) if was_current else self._revision
         self.changed()
         if change.get("status") == "done":
             self.finished()
@@ -187,7 +193,7 @@ class Labelling:
     def follow_store(self) -> None:
         """Tell the screen if the folder has changed since it was last told."""
         with lock_history(self.store):
-            before, self._revision = self._revision, self._current_revision()
+            before, self._revision = self._revision, revision_of(self.store)
         if before != self._revision:
             self.arrived()
             self.changed()
@@ -218,10 +224,6 @@ class Labelling:
         with lock_history(self.store) as history:
             names = {e.annotator for e in history.events.values() if e.origin == "human"}
         return sorted(names - {"consensus"})
-
-    def _current_revision(self) -> tuple[int, int]:
-        with lock_history(self.store) as history:
-            return id(history), len(history.events)
 
 
 def _watch(reference: "weakref.ref[Labelling]") -> None:

@@ -41,11 +41,15 @@ class _WithSummary:
     JupyterLab picks the widget from an output that holds both, even when the kernel that made it is gone.
     """
 
-    def _ipython_display_(self) -> None:
-        shown = cast(Any, self)._repr_mimebundle_()
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        shown = cast(Any, super())._repr_mimebundle_(**options) or {}
         data, metadata = shown if isinstance(shown, tuple) else (shown, {})
+        return data | _without_kernel(repr(self)), metadata
+
+    def _ipython_display_(self) -> None:
+        data, metadata = self._repr_mimebundle_()
         publish_display_data({**data, "text/html": "<span></span>"}, metadata)  # type: ignore[no-untyped-call]
-        publish_display_data({"text/html": data.get("text/html", "") + _ONE_OR_THE_OTHER})  # type: ignore[no-untyped-call]
+        publish_display_data({"text/html": data["text/html"] + _ONE_OR_THE_OTHER})  # type: ignore[no-untyped-call]
 
 
 class Panel(_WithSummary, anywidget.AnyWidget):
@@ -106,9 +110,6 @@ class Screen(_WithSummary, ipywidgets.Box):
                 if panel is not state:
                     traitlets.link((state, name), (panel, name))
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return {**super()._repr_mimebundle_(**options), **without_kernel(repr(self))}
-
     def close(self) -> None:
         for panel in self.children:
             panel.close()
@@ -147,7 +148,7 @@ class Position(traitlets.HasTraits):
         self.observe(step_set, "step")
 
 
-def without_kernel(summary: str) -> dict[str, str]:
+def _without_kernel(summary: str) -> dict[str, str]:
     """What a saved notebook shows in place of a widget."""
     html = (
         '<div class="twb-saved" style="padding:12px 16px;border-radius:8px;'

@@ -3,11 +3,10 @@
 import base64
 import json
 import re
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from workbench.corpus import Corpus, Run, read_image, run_record
+from workbench.corpus import Corpus, Run, read_image, records_by_id
 from workbench.errors import WorkbenchError
 from workbench.trace import lineage
 from workbench.trace.alignment import Outline, PassingTrials, aligned
@@ -21,6 +20,7 @@ from workbench.views.requests import Pages, request
 _LONGEST_TASK = 4_000
 _LONGEST_EXPECTED = 20_000
 _MOST_IMAGES = 12
+_RUNS_KEPT = 6
 _REFERENCE_TITLES = {
     "answer": "Expected answer",
     "outputs": "The user must be told",
@@ -61,7 +61,17 @@ class RunPages(Pages):
         self._advise = advise
         self._against, self._cause_of = against, cause_of
         self._passing = PassingTrials(corpus)
-        self.trace_of = lru_cache(maxsize=6)(lambda run_id: Trace(run_record(corpus, run_id)))
+        self._traces: dict[str, Trace] = {}
+
+    def trace_of(self, run_id: str) -> Trace:
+        if run_id not in self._traces:
+            self.read_ahead([run_id])
+        return self._traces[run_id]
+
+    def read_ahead(self, run_ids: Sequence[str]) -> None:
+        """Reading many runs at once takes little longer than reading one."""
+        recent = dict(list(self._traces.items())[-_RUNS_KEPT:])
+        self._traces = recent | {run.run_id: Trace(run) for run in records_by_id(self._corpus, run_ids)}
 
     @request(recorded="per run")
     def run(self, run_id: str) -> Row:

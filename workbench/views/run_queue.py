@@ -49,9 +49,11 @@ class RunQueue(Pages):
         self._opening_steps = opening_steps or {}
 
     def opening_step(self, run_id: str) -> int | None:
-        """The step given to ``show``, else the top suspect."""
+        """The step that was labelled critical, else the one given to ``show``, else the top suspect."""
         if run_id not in self._positions:
             self._corpus.filter([run_id])  # Refuses an id that is not in the corpus.
+        if labelled := self._labelled_steps(run_id):
+            return labelled[0]
         if run_id in self._opening_steps:
             return self._opening_steps[run_id]
         advice = self._advice_on(run_id)

@@ -12,7 +12,7 @@ from workbench.trace.alignment import PassingTrials
 from workbench.views import captions
 from workbench.views.advice import Advice, trials_of
 from workbench.views.labelling import labels_in_logs
-from workbench.views.panel import Panel, Position, without_kernel
+from workbench.views.panel import Panel, Position
 from workbench.views.run_pages import RunPages
 
 
@@ -38,10 +38,6 @@ class _RunWidget(Panel, Position):
             [captions.title_of(run, self._corpus), captions.verdict_of(run), *captions.facts_of(run)]
         )
         return f"{type(self).__name__}: {facts}\n{captions.task_of(run, self._corpus)[:300]}"
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
-        return {**data, **without_kernel(repr(self))}, metadata
 
 
 class Timeline(_RunWidget):

@@ -15,6 +15,7 @@ from workbench.assets import WIDGETS
 from workbench.datasets.catalogue import fetch, is_dataset, load_logs_or_dataset
 from workbench.diagnosis.inputs import read_behaviors, read_rules
 from workbench.errors import WorkbenchError
+from workbench.files import expanded
 from workbench.labels import LabelStore, load_taxonomy
 
 # The notebook is the same for everyone. What the user typed reaches its kernel in this variable, as JSON.
@@ -122,5 +123,5 @@ def _absolute(path: Path | str | None) -> str | None:
     """The page's kernel runs in another folder. What is no path, such as a taxonomy's name, stays."""
     if path is None:
         return None
-    found = Path(path).expanduser()
+    found = expanded(path)
     return str(found.absolute() if isinstance(path, Path) or found.is_file() else path)

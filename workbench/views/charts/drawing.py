@@ -8,6 +8,7 @@ import pandas as pd
 
 from workbench.corpus import Corpus
 from workbench.errors import WorkbenchError
+from workbench.views.captions import clipped
 from workbench.views.charts.theme import LINE, MUTED, AnyChart
 from workbench.views.palette import FAILED, PASSED
 
@@ -35,7 +36,7 @@ def distinct_labels(names: Mapping[str, str], longest: int = 90) -> dict[str, st
     """Names cut to fit beside a chart. No two are alike, since an axis or a legend would merge them."""
     labels: dict[str, str] = {}
     for key, name in names.items():
-        label = name if len(name) <= longest else f"{name[: longest - 1]}…"
+        label = clipped(name, longest)
         labels[key] = f"{label} ({len(labels) + 1})" if label in labels.values() else label
     return labels
 
