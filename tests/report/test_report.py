@@ -189,7 +189,7 @@ def test_a_store_is_read_only_as_far_as_the_report_has_room(monkeypatch):
         wb.write_report(store, "report.html", max_mb=0.1)
     page = written(store, max_mb=float(re.search(r"takes ([\d.]+) MB", str(refusal.value))[1]) + 0.01)
     assert "steps" not in vars(store)
-    assert 0 < len(page.runs) <= len({ids[0] for ids in reads if len(ids) == 1}) < 100
+    assert 0 < len(page.runs) <= len({each for ids in reads if len(ids) < 150 for each in ids}) < 100
 
 
 def test_no_folder_of_the_author_is_named(tmp_path):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+import numpy as np
+
 from workbench.errors import WorkbenchError
 from workbench.report.results import Results, without_folders
 from workbench.views.advice import Row
@@ -20,7 +22,7 @@ TEXT_LENGTHS = (40_000, 3_000, 600, 150)
 # One long run must not crowd out the rest: until all have had a turn, it gets a twentieth of the room.
 _FAIR_SHARES = 20
 _MISSES_TO_GIVE_UP = 10
-_STEPS_READ_AT_ONCE = 1000
+_RUNS_READ_AT_ONCE, _STEPS_READ_AT_ONCE = 25, 1000
 # No one types a longer value into a condition.
 _LONGEST_CELL = 300
 
@@ -113,7 +115,8 @@ class Packer:
     def _read_ahead(self, run_ids: Sequence[str]) -> Iterator[str]:
         """The same ids, with the runs read several at a time as their turn comes."""
         steps = self._results.corpus.runs["n_steps"].to_numpy()[[self._positions[each] for each in run_ids]]
-        batch_of = dict(zip(run_ids, steps.cumsum() // _STEPS_READ_AT_ONCE, strict=True))
+        shares = np.maximum(steps / _STEPS_READ_AT_ONCE, 1 / _RUNS_READ_AT_ONCE)
+        batch_of = dict(zip(run_ids, shares.cumsum().astype(int), strict=True))
         for _, batch in groupby(run_ids, batch_of.get):
             self._pages.read_ahead(together := list(batch))
             yield from together
