@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 import workbench as wb
 from tests.support import call, corpus, run, say, user
 from workbench.corpus import Step
-from workbench.trace.trace import Trace, error_line
+from workbench.trace.error_text import error_line
+from workbench.trace.trace import Trace
 
 
 def calls(*steps):

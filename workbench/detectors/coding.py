@@ -7,7 +7,8 @@ from workbench.detectors.edits import reverts
 from workbench.detectors.observation import Family, Observation, ObservationType, Wording
 from workbench.detectors.registry import detector
 from workbench.trace.domains import Topic
-from workbench.trace.shell import IDLE, file_name, is_test_file, starts_test_runner
+from workbench.trace.paths import file_name, is_test_file
+from workbench.trace.shell import IDLE, starts_test_runner
 from workbench.trace.trace import Call, Trace, leaves
 
 UNTESTED_EDIT = ObservationType(

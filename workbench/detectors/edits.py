@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 
-from workbench.trace.shell import file_name, is_test_file, patched_files, rewritten_files, starts_test_runner
+from workbench.trace.paths import file_name, is_test_file, patched_files
+from workbench.trace.shell import rewritten_files, starts_test_runner
 from workbench.trace.trace import Call, Trace
 
 _REVERTS = re.compile(r"git (?:restore|reset --hard|checkout (?:HEAD )?(?:-- |\.|[\w/.-]+\.[a-z]+\b))")

@@ -1,6 +1,5 @@
 """A long run as the user's requests and the agent's struggles, with what each took."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from workbench.corpus import Step
 from workbench.detectors.dialogue import USER_CORRECTION, USER_REPHRASE, WORK_UNDONE
 from workbench.detectors.interventions import USER_INTERRUPT
 from workbench.detectors.struggles import is_repeated, struggles
+from workbench.readers.formats.claude_code import SLASH_COMMAND
 from workbench.trace.english import compiled, folded
 from workbench.trace.quoting import shortened
 from workbench.trace.trace import Trace
@@ -20,7 +20,6 @@ _GO_ON = compiled(
     r"^\W*(?:(?:y|yes|yeah|yep|ok(?:ay)?|sure|please|let's|sorry|thanks|thank you|great|do it|go (?:ahead|on)"
     r"|proceed|continue|keep going|carry on|sounds good|lgtm)\b\W*)+$"
 )
-_SLASH_COMMAND = re.compile(r"<command-(?:name|args)>([^<]+)<")
 
 
 class Spent(NamedTuple):
@@ -100,7 +99,7 @@ def _openings(trace: Trace) -> Iterator[tuple[int, str]]:
         if step.step in prompts:
             command = None
             opening = (step.step, step.text or "") if is_first or not _only_says_go_on(step) else None
-        elif step.kind == "system" and (words := _SLASH_COMMAND.findall((step.text or "")[:2000])):
+        elif step.kind == "system" and (words := SLASH_COMMAND.findall((step.text or "")[:2000])):
             command = step.step, " ".join(words)
         elif step.kind in ("message", "tool"):
             opening, command = command, None

@@ -9,9 +9,10 @@ from workbench.detectors.recovery import culprit, unrecovered
 from workbench.detectors.registry import detector
 from workbench.trace.domains import Topic
 from workbench.trace.effects import LOOKUPS
+from workbench.trace.error_text import error_line
 from workbench.trace.quoting import normalised, quoted, shortened
 from workbench.trace.shell import NO_COMMAND
-from workbench.trace.trace import Call, Trace, error_line
+from workbench.trace.trace import Call, Trace
 
 TOOL_ERROR = ObservationType(
     "tool_error", Family.EXECUTION, "Call failed", 0.25,

@@ -8,8 +8,8 @@ from rapidfuzz import fuzz, process
 from workbench.detectors.observation import Family, Observation, ObservationType, Tag, Wording
 from workbench.detectors.registry import detector
 from workbench.trace.lineage import Link, first_mentions, links, text_of
+from workbench.trace.paths import file_name
 from workbench.trace.quoting import quoted
-from workbench.trace.shell import file_name
 from workbench.trace.trace import Call, Trace
 
 UNGROUNDED_ARGUMENT = ObservationType(

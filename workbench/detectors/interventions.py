@@ -10,8 +10,8 @@ from workbench.corpus.summary import counted
 from workbench.detectors.dialogue import WORK_UNDONE
 from workbench.detectors.observation import Family, Observation, ObservationType, Tag, Wording
 from workbench.detectors.registry import detector
+from workbench.trace.paths import file_name
 from workbench.trace.quoting import quoted
-from workbench.trace.shell import file_name
 from workbench.trace.trace import Call, Trace
 
 CALL_REJECTED = ObservationType(

@@ -12,7 +12,7 @@ from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.summary import listed
 from workbench.detectors.observation import Family, Observation, ObservationType, Tag
 from workbench.detectors.registry import detector
-from workbench.trace.shell import file_name, is_test_file, patched_files
+from workbench.trace.paths import file_name, is_test_file, patched_files
 from workbench.trace.trace import Call, Trace
 
 MISSED_FILE = ObservationType(

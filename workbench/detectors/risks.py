@@ -10,8 +10,9 @@ from workbench.detectors.recovery import culprit
 from workbench.detectors.registry import detector
 from workbench.trace import english
 from workbench.trace.effects import LOOKUPS
+from workbench.trace.paths import file_name
 from workbench.trace.quoting import quoted
-from workbench.trace.shell import file_name, simple_commands, unwrapped
+from workbench.trace.shell import simple_commands, unwrapped
 from workbench.trace.trace import Call, Trace, leaves
 
 DESTRUCTIVE_COMMAND = ObservationType(

@@ -9,10 +9,12 @@ from itertools import chain, takewhile
 from workbench.corpus.summary import counted
 from workbench.detectors.recovery import culprit
 from workbench.trace.effects import LOOKUPS, tool_words
+from workbench.trace.error_text import error_line
+from workbench.trace.paths import file_name
 from workbench.trace.quoting import normalised, quoted, shortened
-from workbench.trace.shell import TASK_RUNNERS, file_name, parts_of, simple_commands, unwrapped
+from workbench.trace.shell import TASK_RUNNERS, parts_of, simple_commands, unwrapped
 from workbench.trace.text import clipped, without_colours
-from workbench.trace.trace import Call, Trace, error_line
+from workbench.trace.trace import Call, Trace
 
 TESTS, CODE = "tests", "code"
 # Behind a pipe or before a semicolon, a program's exit code is lost and only its output tells.

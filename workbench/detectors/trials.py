@@ -18,7 +18,7 @@ from workbench.detectors.changes import (
 from workbench.detectors.observation import Family, Observation, ObservationType, Tag, Wording
 from workbench.detectors.registry import task_detector
 from workbench.trace.effects import LOOKUPS
-from workbench.trace.shell import file_name, is_test_file
+from workbench.trace.paths import file_name, is_test_file
 from workbench.trace.trace import Call, Trace, passing_trials
 
 UNUSUAL_ARGUMENTS = ObservationType(

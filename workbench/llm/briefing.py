@@ -12,7 +12,7 @@ from workbench.detectors.grading import criteria, grader_of
 from workbench.detectors.observation import Observation, Observed
 from workbench.llm.transcript import clip, task_beside
 from workbench.trace.alignment import Outline, TrialIndex, aligned
-from workbench.trace.shell import is_test_file, patched_files
+from workbench.trace.paths import is_test_file, patched_files
 from workbench.trace.trace import Trace
 
 _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)

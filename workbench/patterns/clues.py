@@ -23,8 +23,9 @@ from workbench.detectors.registry import observations
 from workbench.patterns.tokens import argument_forms, edge_fields, flags, long_words, phrases, words
 from workbench.trace.effects import KINDS as ACTIONS
 from workbench.trace.effects import Action
+from workbench.trace.error_text import error_line
 from workbench.trace.quoting import normalised
-from workbench.trace.trace import Trace, error_line, traces_of
+from workbench.trace.trace import Trace, traces_of
 
 
 class Clue(NamedTuple):

@@ -17,7 +17,7 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation
 from workbench.corpus import Step
 from workbench.trace.domains import Topic
 from workbench.trace.english import HEAD
-from workbench.trace.shell import file_name
+from workbench.trace.paths import file_name
 from workbench.trace.text import prose
 from workbench.trace.trace import Call, Trace, leaves
 

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from workbench.trace.effects import Effect, classes
+from workbench.trace.paths import file_name, is_test_file, patched_files
 
 NO_COMMAND = "empty command"
 WAIT = "wait for output"
@@ -58,13 +59,8 @@ _TOKEN = re.compile(
 )
 _SEPARATORS = frozenset(["&&", "||", ";", "|", "&", "\n", "(", ")"])
 _FILE = re.compile(r"[\w./~@+-]*(?:/[\w.@+-]*\w|\w\.[A-Za-z]\w{0,7})")
-_TEST_FILE = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|spec|testing)/|(?:^|/)(?:test_[^/]*|run_?tests?[^/]*|tests?\.\w+|test)$"
-    r"|[_.](?:test|spec)s?\.\w+$"
-)
 _SCRIPT_WRITES = re.compile(r"""open\([^()\n]{1,200},\s*['"][wa]b?['"]|\.write_text\(|writeFileSync\(""")
 _SCRIPT_FILE = re.compile(r"""(?:open\(|Path\(|(?:path|file|name) = )['"]([\w./-]+\.\w+)['"]""")
-_PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Update|Add|Delete) File: |\+\+\+ (?:b/)?)(?!/dev/)(\S+)", re.M)
 _PROGRAM_NAME = re.compile(r"[\w$][\w.+-]*|.*bin/test", re.ASCII)
 _SUITE = re.compile(
     rf"\b(?:{'|'.join(_TEST_RUNNERS.split())})|run_?tests|bin/test"
@@ -75,22 +71,9 @@ _RAISED = re.compile(r"[\w.]*(?:Error|Exception)\b")
 _HANDS_IN = re.compile(r"[A-Z_]{0,60}(?:SUBMIT|FINAL_OUTPUT|TASK_COMPLETE)[A-Z_]{0,60}")
 
 
-def is_test_file(path: str) -> bool:
-    return _TEST_FILE.search(path) is not None
-
-
 def starts_test_runner(line: str) -> bool:
     """Whether a line runs a project's tests, rather than a script that is only named like one."""
     return _SUITE.search(line) is not None
-
-
-def file_name(path: str) -> str:
-    return path.rpartition("/")[2]
-
-
-def patched_files(patch: str) -> tuple[str, ...]:
-    """The files that a unified diff, or an ``apply_patch`` envelope, changes."""
-    return tuple(dict.fromkeys(_PATCHED_FILE.findall(patch)))
 
 
 def read_command(line: str) -> Effect:
@@ -197,7 +180,7 @@ def unwrapped(words: list[str]) -> tuple[str, list[str]]:
             while word == "git" and rest[:1] in (["-C"], ["-c"]):
                 rest = rest[2:]
             # A project's bin/test is not the shell's own test.
-            name = word.removeprefix("./") if word.endswith("bin/test") else word.rpartition("/")[2]
+            name = word.removeprefix("./") if word.endswith("bin/test") else file_name(word)
             return name[-40:] or word[:40], rest
     return "env" if words == ["env"] else "true", []
 

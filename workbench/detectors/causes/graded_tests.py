@@ -19,8 +19,8 @@ from workbench.detectors.edits import (
 from workbench.detectors.grading import Criterion, criteria, grader_of
 from workbench.detectors.observation import NO_STEP, Family, Observation, ObservationType
 from workbench.detectors.registry import detector
+from workbench.trace.paths import file_name, is_test_file
 from workbench.trace.quoting import normalised, quoted, shortened
-from workbench.trace.shell import file_name, is_test_file
 from workbench.trace.text import words_in
 from workbench.trace.trace import Call, Trace
 

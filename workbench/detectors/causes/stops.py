@@ -13,9 +13,10 @@ from workbench.detectors.observation import NO_STEP, Family, Observation, Observ
 from workbench.detectors.registry import detector
 from workbench.readers.values import as_number
 from workbench.trace.domains import Topic
+from workbench.trace.error_text import error_line
 from workbench.trace.quoting import normalised, quoted
 from workbench.trace.shell import WAIT
-from workbench.trace.trace import Call, Trace, error_line
+from workbench.trace.trace import Call, Trace
 
 OUT_OF_TIME = ObservationType(
     "out_of_time", Family.EXHAUSTION, "Time ran out", 0.9,

@@ -18,8 +18,8 @@ from workbench.detectors.observation import Family, Observation, ObservationType
 from workbench.detectors.registry import detector
 from workbench.trace import english
 from workbench.trace.domains import Topic
+from workbench.trace.paths import file_name, is_test_file, patched_files
 from workbench.trace.quoting import quoted, shortened
-from workbench.trace.shell import file_name, is_test_file, patched_files
 from workbench.trace.trace import Trace
 
 EMPTY_PATCH = ObservationType(

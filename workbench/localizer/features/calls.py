@@ -7,7 +7,8 @@ from workbench.localizer.turns import Feature, Turns, mark_first
 from workbench.redaction.addresses import find_addresses
 from workbench.redaction.escapes import encode
 from workbench.trace.effects import LOOKUPS
-from workbench.trace.shell import file_name, rewritten_files
+from workbench.trace.paths import file_name
+from workbench.trace.shell import rewritten_files
 from workbench.trace.trace import Call
 
 FEATURES = {

@@ -31,7 +31,7 @@ _SPEAKERS = ("user", "assistant")
 _TITLE_LINES = ("custom-title", "ai-title", "summary")
 _TITLES = ("customTitle", "aiTitle", "summary")
 _SPAWNING_TOOLS = ("Task", "Agent")
-_COMMAND = re.compile(r"<command-(?:name|args)>([^<]+)<")
+SLASH_COMMAND = re.compile(r"<command-(?:name|args)>([^<]+)<")
 
 
 def detect(file: LogFile) -> bool:
@@ -74,7 +74,7 @@ def _run_of(lines: list[Line], file: LogFile) -> RunBuilder | None:
         {**facts, "title": next(filter(None, titles), None), "bookkeeping": bookkeeping or None}
     )
     if not any(step.kind == "user" for step in run.steps):
-        commands = (_COMMAND.findall(step.text or "") for step in run.steps if step.kind == "system")
+        commands = (SLASH_COMMAND.findall(step.text or "") for step in run.steps if step.kind == "system")
         run.run.task = " ".join(next(filter(None, commands), ()))
     return run
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from workbench.trace.domains import Domain, Topic
 from workbench.trace.effects import Effect, class_by_name
-from workbench.trace.shell import patched_files
+from workbench.trace.paths import patched_files
 
 _PATH_ARGUMENTS = ("file_path", "path", "filename", "file", "filePath", "target_file", "notebook_path")
 _TELLING_ARGUMENTS = frozenset([*_PATH_ARGUMENTS, "patch", "input", "code"])
