@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import subprocess
 import sys
 import tempfile
@@ -32,9 +33,11 @@ def measured(code, *arguments, python=sys.executable, is_shown=False):
         start, peak = time.perf_counter(), 0
         command = [python, "-c", code, *map(str, arguments)]
         process = subprocess.Popen(command, stdout=None if is_shown else output, env=environment)
+        ending = os.pidfd_open(process.pid)
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             peak = max(peak, _resident(process.pid), highest_resident(process.pid))
-            time.sleep(0.3)
+            select.select([ending], [], [], 0.3)  # A sleep would add to the time on the clock.
+        os.close(ending)
         process.returncode, usage = os.waitstatus_to_exitcode(ended[1]), ended[2]
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, code)

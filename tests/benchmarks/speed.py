@@ -92,9 +92,11 @@ def scout(folder):
     measured("import inspect_scout", python=python)  # The first import compiles it.
     for name, source in (("Harbor", "atif"), ("Claude Code", "claude_code")):
         logs = logs_of(folder, name)
-        ours, theirs = measured(FRAMES, logs), measured(SCOUT, source, logs, python=python)
-        detail = f"{theirs.cpu:.1f} s for {theirs.said} transcripts, {ours.cpu:.1f} s for {ours.said} runs"
-        row(f"Inspect Scout over `load`, {name}", theirs.cpu / ours.cpu, detail)
+        rounds = [(measured(FRAMES, logs), measured(SCOUT, source, logs, python=python)) for _ in range(2)]
+        ours, theirs = (min(turns, key=lambda turn: turn.wall) for turns in zip(*rounds, strict=True))
+        detail = f"{theirs.wall:.1f} s for {theirs.said} transcripts, {ours.wall:.1f} s for {ours.said} runs"
+        row(f"Inspect Scout over `load`, {name}: on the clock", theirs.wall / ours.wall, detail)
+        row("The same in CPU", theirs.cpu / ours.cpu, f"{theirs.cpu:.1f} s, {ours.cpu:.1f} s")
 
 
 def analysis_seconds(corpus):

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from workbench.errors import WorkbenchError
 from workbench.readers.builder import RunBuilder, note
 from workbench.readers.chat_wrappers import (
     SYSTEM,
@@ -24,7 +23,7 @@ from workbench.readers.columns import missing_columns, renamed
 from workbench.readers.content import spoken_content
 from workbench.readers.dialects import dialect_of, rewritten
 from workbench.readers.formats._responses import add_item
-from workbench.readers.log_file import DAMAGED, MISSHAPEN, LogFile
+from workbench.readers.log_file import UNREADABLE, LogFile
 from workbench.readers.messages import tool_schemas
 from workbench.readers.parts import ROLES
 from workbench.readers.run_fields import apply_run_fields
@@ -143,7 +142,7 @@ def _conversations_beside(file: LogFile, join_stream: JoinStream | None) -> dict
     chats = []
     for path in file.folder.glob(file.directory, "*.json"):
         # A damaged file is reported when it is read for itself.
-        with suppress(WorkbenchError, *DAMAGED, *MISSHAPEN):
+        with suppress(*UNREADABLE):
             if chat := _lone_exchange(LogFile(file.folder, path, file.options), join_stream):
                 chat.paths = [path]
                 chats.append(chat)

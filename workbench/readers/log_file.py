@@ -29,6 +29,8 @@ MISSHAPEN = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError
 """What a reader raises on a record that is not of the shape it expects."""
 DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile, tarfile.TarError)
 """What reading bytes raises."""
+UNREADABLE = (WorkbenchError, *DAMAGED, *MISSHAPEN)
+"""What costs one file, while the rest loads."""
 
 
 @dataclass(slots=True)
@@ -149,7 +151,7 @@ class LogFile:
                 raise WorkbenchError(f"Line {line}: {cause}")
             if not all(isinstance(row, dict) for _, row in numbered):
                 raise WorkbenchError("It should hold one object for each row.")
-        except (WorkbenchError, *DAMAGED, *MISSHAPEN) as error:
+        except UNREADABLE as error:
             raise WorkbenchError(f"{self.source} cannot be read as a table. {cause_of(error)}") from error
         rows, lines = [row for _, row in numbered], [line for line, _ in numbered if line]
         return Table(self.source, list({name: None for row in rows for name in row}), rows, lines)

@@ -11,7 +11,7 @@ from workbench.corpus.tables import to_json, valid_text
 from workbench.errors import WorkbenchError
 from workbench.readers.builder import Attachment, RunBuilder, as_logged
 from workbench.readers.columns import missing_columns
-from workbench.readers.log_file import DAMAGED, MISSHAPEN, LogFile, cause_of
+from workbench.readers.log_file import UNREADABLE, LogFile, cause_of
 from workbench.readers.own_exports import details_in
 from workbench.readers.parsing import is_deeper
 from workbench.readers.registry import reader_for
@@ -71,7 +71,7 @@ def read_file(file: LogFile) -> Iterator[Item]:
             yield item
         if not found and not file.report.problems and not file.report.claimed:
             file.skip(f"It is in the {reader.name} format, but holds no runs.")
-    except (WorkbenchError, *DAMAGED, *MISSHAPEN) as error:
+    except UNREADABLE as error:
         if found:
             file.warn(f"Only its start was read. {cause_of(error)}")
         else:

@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from workbench.corpus import Problem
-from workbench.errors import WorkbenchError
 from workbench.files import local_path
 from workbench.readers.archives import Archive, is_archive
 from workbench.readers.discovery import SourceFiles, logs_in
 from workbench.readers.entries import FileOrigin
 from workbench.readers.folder import Folder
-from workbench.readers.log_file import DAMAGED, MISSHAPEN, LogFile, cause_of
+from workbench.readers.log_file import UNREADABLE, LogFile, cause_of
 from workbench.readers.options import Options
 from workbench.readers.reading import Item, read_file
 
@@ -48,7 +47,7 @@ class Walk:
     def _unpack(self, file: LogFile, origin: FileOrigin) -> None:
         try:
             archive = Archive(file)
-        except (WorkbenchError, *DAMAGED, *MISSHAPEN) as error:
+        except UNREADABLE as error:
             self._take(origin, [Problem(file.source, None, "skipped", cause_of(error))])
             return
         inside = SourceFiles(archive, logs_in(archive), origin.group)

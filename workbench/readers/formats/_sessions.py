@@ -11,7 +11,7 @@ from workbench.corpus import Step
 from workbench.errors import WorkbenchError
 from workbench.readers.builder import RunBuilder
 from workbench.readers.folder import uncompressed
-from workbench.readers.log_file import DAMAGED, MISSHAPEN, LogFile
+from workbench.readers.log_file import DAMAGED, UNREADABLE, LogFile
 from workbench.readers.values import as_dict, as_text, decoded
 
 Line = tuple[int, dict[str, Any]]
@@ -98,7 +98,7 @@ def records_of(companion: LogFile) -> list[Any]:
     """A damaged companion gives nothing. Left unclaimed, it is reported under its own name."""
     try:
         return companion.records
-    except (WorkbenchError, *DAMAGED, *MISSHAPEN):
+    except UNREADABLE:
         return []
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from workbench.errors import WorkbenchError
 from workbench.readers.builder import RunBuilder, note
 from workbench.readers.formats import atif
-from workbench.readers.log_file import DAMAGED, MISSHAPEN, LogFile, cause_of
+from workbench.readers.log_file import DAMAGED, UNREADABLE, LogFile, cause_of
 from workbench.readers.registry import reader_for
 from workbench.readers.values import as_dict, as_flag, as_number, as_text, dicts, dig, first_of, without
 
@@ -149,7 +149,7 @@ class _TrialFolder:
             return None
         try:
             builder = atif.run_of(file.first, file)
-        except (WorkbenchError, *DAMAGED, *MISSHAPEN) as error:
+        except UNREADABLE as error:
             file.skip(f"{cause_of(error)} Its trial is kept, without these steps.")
             return None
         builder.run.source = file.source
@@ -162,7 +162,7 @@ class _TrialFolder:
         for file in self.file.glob(f"{self.base}{'' if is_own_folder else 'agent/'}**/*.json*"):
             try:
                 reader = None if file.path == self.file.path else reader_for(file)
-            except (WorkbenchError, *DAMAGED, *MISSHAPEN) as error:
+            except UNREADABLE as error:
                 file.skip(cause_of(error))
                 continue
             if reader and reader.name != NAME and reader.priority >= _OWN_LOG:
@@ -175,7 +175,7 @@ class _TrialFolder:
                     run.run.source = file.source
                     self.file.claim(file)
                     return run
-            except (WorkbenchError, *DAMAGED, *MISSHAPEN) as error:
+            except UNREADABLE as error:
                 file.skip(cause_of(error))
         return None
 

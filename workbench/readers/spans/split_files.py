@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from workbench.errors import WorkbenchError
-from workbench.readers.log_file import DAMAGED, MISSHAPEN, LogFile
+from workbench.readers.log_file import UNREADABLE, LogFile
 
 Link = tuple[str | None, str, str | None]
 """The ids of a span's trace, of the span and of its parent."""
@@ -37,7 +36,7 @@ def _groups(file: LogFile, links_in: _LinksIn) -> dict[str, list[str]]:
     unfinished: set[str | None] = set()
     for path in file.folder.glob(file.directory, "*"):
         # A damaged file is reported when it is read for itself.
-        with suppress(WorkbenchError, *DAMAGED, *MISSHAPEN):
+        with suppress(*UNREADABLE):
             links = list(links_in(LogFile(file.folder, path, file.options)))
             unfinished |= _unfinished(links)
             for trace, _, _ in links:
