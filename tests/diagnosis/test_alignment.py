@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 import workbench as wb
 from tests.support import call, corpus, run, say, user
 from workbench.corpus import run_record
-from workbench.trace.alignment import Outline, PassingTrials
+from workbench.trace.alignment import Outline
+from workbench.trace.nearest_trials import PassingTrials
 from workbench.trace.trace import Trace
 
 

@@ -9,8 +9,10 @@ import workbench as wb
 from tests.support import call, corpus, run, say, user, watch_checks
 from workbench.corpus import Step, run_records
 from workbench.detectors import custom as user_checks
+from workbench.detectors import registry
 from workbench.detectors.observation import FINDINGS
 from workbench.diagnosis.diagnosis import Diagnosis
+from workbench.trace.trace import Trace, by_task
 
 
 @pytest.fixture(autouse=True)
@@ -23,6 +25,20 @@ def quiet():
     reference = {"answer": "hello", "grader": {"score": 0}}
     steps = user("Hi"), call("get_order", duration_s=90.0), say("Hello")
     return corpus(run("r", *steps, success=False, score=0.0, reference=reference))
+
+
+@pytest.mark.parametrize("stage", ["findings", "causes"])
+def test_tasks_read_together_give_what_each_gives_alone(sample, stage, monkeypatch):
+    monkeypatch.setattr(registry, "_TASKS_IN_A_ROW", 3)
+    runs = run_records(sample.filter(sample.runs["task_id"].isin(sample.runs["task_id"].unique()[:8])))
+    tasks = by_task(map(Trace, runs))
+
+    def seen(traces):
+        return [(trace.run.run_id, each) for trace, each in registry.observations(traces, stage)]
+
+    alone = [pair for trials in by_task(map(Trace, runs)) for pair in seen(trials)]
+    seen(tasks[1])  # Its causes are then remembered, and those of its neighbours are not.
+    assert seen([trace for trials in tasks for trace in trials]) == alone != []
 
 
 def test_no_findings_still_have_the_columns():

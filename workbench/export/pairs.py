@@ -21,7 +21,8 @@ from workbench.readers.own_exports import Record
 from workbench.readers.values import without
 from workbench.redaction.redaction import Redaction
 from workbench.redaction.redactor import Redactor
-from workbench.trace.alignment import Outline, TrialIndex, aligned
+from workbench.trace.alignment import Outline, aligned
+from workbench.trace.nearest_trials import TrialIndex
 from workbench.trace.trace import Trace
 
 _PAIRS = pa.schema(

@@ -11,7 +11,8 @@ from workbench.detectors.edits import submitted_patch
 from workbench.detectors.grading import criteria, grader_of
 from workbench.detectors.observation import Observation, Observed
 from workbench.llm.transcript import clip, task_beside
-from workbench.trace.alignment import Outline, TrialIndex, aligned
+from workbench.trace.alignment import Outline, aligned
+from workbench.trace.nearest_trials import TrialIndex
 from workbench.trace.paths import is_test_file, patched_files
 from workbench.trace.trace import Trace
 

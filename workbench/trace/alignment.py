@@ -1,18 +1,16 @@
 """Two runs side by side: which steps correspond, and where the runs part."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cached_property, lru_cache
-from itertools import chain
+from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from rapidfuzz.distance import Indel, Levenshtein
 
-from workbench.corpus import Corpus, Run, Step, records_by_id, require_corpus, run_record
+from workbench.corpus import Corpus, Step, require_corpus, run_record
 from workbench.corpus.gc_tuning import fewer_collections
 from workbench.corpus.schema import TEXT, as_frame
 from workbench.corpus.tables import table_of
@@ -24,7 +22,6 @@ ALIGNMENT = pa.schema({"step_a": pa.int64(), "step_b": pa.int64(), "status": TEX
 # cut up by a banded alignment, whose cost follows the number of differences.
 _EXACT_PAIRS = 4_000_000
 _BAND = 64
-_TASKS_KEPT = 32
 # The arguments of these calls are prose, which two trials never word alike.
 _PROSE_KINDS = ("talk", "delegate", "finish")
 
@@ -104,60 +101,6 @@ def align(corpus: Corpus, run_a: str, run_b: str) -> pd.DataFrame:
     """
     runs = (run_record(require_corpus(corpus), run_id) for run_id in (run_a, run_b))
     return as_frame(table_of(aligned(*(Outline(Trace(run)) for run in runs)), ALIGNMENT))
-
-
-class PassingTrials:
-    """Finds, for a run of a corpus, the other runs of its task that passed."""
-
-    def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus
-        self._index_of = lru_cache(_TASKS_KEPT)(self._index)
-
-    def ids_for(self, run: Run) -> tuple[str, ...]:
-        return tuple(other for other in self._by_task.get(run.task_id, ()) if other != run.run_id)
-
-    def nearest(self, outline: Outline) -> Outline | None:
-        """The one that is most like this run."""
-        return self._index_of(self.ids_for(outline.run)).nearest(outline)
-
-    @cached_property
-    def _by_task(self) -> dict[str | None, list[str]]:
-        runs, by_task = self._corpus.runs, defaultdict(list)
-        passed = runs.loc[runs["success"].isin([True]), ["task_id", "run_id"]].dropna()
-        for task_id, run_id in zip(passed["task_id"].tolist(), passed["run_id"].tolist(), strict=True):
-            by_task[task_id].append(run_id)
-        return by_task
-
-    def _index(self, run_ids: tuple[str, ...]) -> "TrialIndex":
-        return TrialIndex([Outline(Trace(run)) for run in records_by_id(self._corpus, run_ids)])
-
-
-class TrialIndex:
-    """Runs among which to find the most similar, indexed so that a task may have thousands of trials."""
-
-    def __init__(self, outlines: Sequence[Outline]) -> None:
-        self._outlines = outlines
-        holders = defaultdict(list)
-        for place, outline in enumerate(outlines):
-            for item in chain(*outline.bags):
-                holders[item].append(place)
-        self._holders = {item: np.array(places) for item, places in holders.items()}
-        self._sizes = np.array([list(map(len, outline.bags)) for outline in outlines]).T
-        self._models = np.array([outline.run.model for outline in outlines], dtype=object)
-
-    def nearest(self, outline: Outline) -> Outline | None:
-        """The most similar by Dice's coefficient. Ties go to the same model, then to the first."""
-        if not self._outlines:
-            return None
-        likeness = np.zeros(len(self._outlines))
-        for bag, sizes in zip(outline.bags, self._sizes, strict=True):
-            shared = np.zeros(len(sizes))
-            for item in bag & self._holders.keys():
-                shared[self._holders[item]] += 1
-            total = sizes + len(bag)
-            likeness += np.where(total, 2 * shared / np.maximum(total, 1), 1)
-        best = np.flatnonzero(likeness == likeness.max())
-        return self._outlines[best[np.argmax(self._models[best] == outline.run.model)]]
 
 
 def aligned(a: Outline, b: Outline) -> list[Row]:

@@ -9,7 +9,8 @@ from typing import Any
 from workbench.corpus import Corpus, Run, read_image, records_by_id
 from workbench.errors import WorkbenchError
 from workbench.trace import lineage
-from workbench.trace.alignment import Outline, PassingTrials, aligned
+from workbench.trace.alignment import Outline, aligned
+from workbench.trace.nearest_trials import PassingTrials
 from workbench.trace.trace import Trace
 from workbench.views import captions
 from workbench.views.advice import Advice, Row

@@ -8,7 +8,7 @@ import pandas as pd
 from workbench.corpus import Corpus, require_corpus, run_record
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.errors import WorkbenchError
-from workbench.trace.alignment import PassingTrials
+from workbench.trace.nearest_trials import PassingTrials
 from workbench.views import captions
 from workbench.views.advice import Advice, trials_of
 from workbench.views.labelling import labels_in_logs
