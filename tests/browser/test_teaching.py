@@ -50,7 +50,7 @@ def test_a_region_is_taught_saved_and_counted_by_model(notebook, outside_data):
     rates = f"wb.Behavior.load({str(file)!r}).rate(corpus, by='group').set_index('group')"
     flagged = notebook.value(f"{rates}['flagged'].to_dict()")
     assert flagged[MODELS[1]] > 2 * flagged[MODELS[0]]
-    expect(panel).to_contain_text(f"It flags {sum(flagged.values())} of 228 runs")
+    expect(panel).to_contain_text(f"It flags {sum(flagged.values())} of 228 runs. No audit corrects")
     shares = [panel.locator("tr", has_text=name).locator("b").inner_text() for name in MODELS]
     assert int(shares[0].strip("<%")) < int(shares[1].strip("<%"))
 
