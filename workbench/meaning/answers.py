@@ -9,7 +9,7 @@ import os
 import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,9 @@ from workbench.labels.changes import label_event
 from workbench.labels.event_log import ANSWERS_FOLDER, BEHAVIORS_FOLDER, file_stem
 from workbench.labels.state import in_time
 from workbench.labels.store import LabelStore, lock_history, lock_state, replace_current
+
+if TYPE_CHECKING:
+    from workbench.meaning.behavior import Behavior
 
 LabelsLike = LabelStore | str | os.PathLike[str]
 PURPOSES = ("learn", "audit")
@@ -158,6 +161,16 @@ def answered_names(labels: LabelsLike) -> list[str]:
 def behaviors_folder(labels: LabelsLike) -> Path:
     """Where the explorer saves behaviours, and finds them again."""
     return _folder_of(labels) / BEHAVIORS_FOLDER
+
+
+def saved_behaviors(labels: LabelsLike) -> dict[Path, "Behavior"]:
+    """Those in a labels folder, by their files."""
+    paths = sorted(behaviors_folder(labels).glob("[!.]*.json"))
+    if not paths:
+        return {}
+    from workbench.meaning.behavior import Behavior  # SciPy is slow to import.
+
+    return {path: Behavior.load(path) for path in paths}
 
 
 def behavior_stem(name: str) -> str:

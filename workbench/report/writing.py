@@ -22,12 +22,12 @@ from workbench.errors import WorkbenchError
 from workbench.files import PathLike, drafting, local_path, write_whole
 from workbench.labels import LabelStore, load_taxonomy
 from workbench.labels.sources import LabelSource, labels_frame
+from workbench.meaning.answers import saved_behaviors
 from workbench.patterns.patterns import PatternsLike
 from workbench.redaction.redactor import Redactor
 from workbench.report.packing import TEXT_LENGTHS
 from workbench.report.page import MEGABYTE, left_out, page_of
 from workbench.report.results import results_of
-from workbench.views.teach_pages import saved_behaviors
 
 _EXPLORERS_LABELS = Path("labels")
 

@@ -13,9 +13,14 @@ from workbench.labels import LabelStore
 from workbench.labels.anchors import anchor_event, anchors_of, locate_events
 from workbench.labels.state import in_time
 from workbench.labels.store import append_events, lock_state
-from workbench.meaning.answers import AnswerStore, answered_names, behavior_stem, behaviors_folder
+from workbench.meaning.answers import (
+    AnswerStore,
+    answered_names,
+    behavior_stem,
+    behaviors_folder,
+    saved_behaviors,
+)
 from workbench.redaction.redaction import Redaction
-from workbench.views.teach_pages import saved_behaviors
 
 _TEXTS = ("id", "annotator", "note", "category", "taxonomy")
 

@@ -23,6 +23,7 @@ from workbench.errors import WorkbenchError
 from workbench.labels import LabelStore, load_taxonomy
 from workbench.labels.events import DECISIONS
 from workbench.labels.store import as_store, lock_history
+from workbench.meaning.answers import saved_behaviors
 from workbench.patterns import Patterns
 from workbench.patterns.patterns import PatternsLike
 from workbench.views.advice import Advice, Row
@@ -36,7 +37,7 @@ from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
 from workbench.views.run_selection import OF_THE_TREE, RunSelection
 from workbench.views.step_search import search_kinds
-from workbench.views.teach_pages import TeachPages, by_name, saved_behaviors
+from workbench.views.teach_pages import TeachPages, by_name
 
 if TYPE_CHECKING:
     from workbench.meaning.behavior import Behavior

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -16,7 +15,13 @@ from workbench.detectors.observation import TYPES
 from workbench.errors import WorkbenchError
 from workbench.files import read_whole, write_whole
 from workbench.labels import LabelStore
-from workbench.meaning.answers import AnswerStore, LabelsLike, answered_names, behavior_stem, behaviors_folder
+from workbench.meaning.answers import (
+    AnswerStore,
+    answered_names,
+    behavior_stem,
+    behaviors_folder,
+    saved_behaviors,
+)
 from workbench.views import captions
 from workbench.views.advice import Row
 from workbench.views.requests import Pages, request
@@ -31,16 +36,6 @@ _MOST_SIDES = 8
 _ENOUGH_AUDITED = 25
 """With no miss among so many unflagged runs, the share that it misses is still up to a tenth."""
 _CARD = {"length": 520, "before": 200}
-
-
-def saved_behaviors(labels: LabelsLike) -> dict[Path, "Behavior"]:
-    """Those in a labels folder, by their files."""
-    paths = sorted(behaviors_folder(labels).glob("[!.]*.json"))
-    if not paths:
-        return {}
-    from workbench.meaning.behavior import Behavior
-
-    return {path: Behavior.load(path) for path in paths}
 
 
 def by_name(behaviors: Sequence["Behavior"]) -> dict[str, "Behavior"]:
