@@ -1,6 +1,6 @@
 """Handing the localizer the observations of each run."""
 
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from itertools import chain
 
 import pyarrow as pa
@@ -30,15 +30,14 @@ def shipped_suspects(batch: list[Observed]) -> pa.Table:
 
 def described_runs(
     batch: list[Observed], wanted: Callable[[Run], bool], suggested: Mapping[str, Sequence[int]]
-) -> Iterator[Turns]:
+) -> list[Turns]:
     """The turns of each wanted run that has steps, with their features."""
     observed = {each.trace: each for each in batch}
     tasks = by_task(observed)
     chosen = [observed[trace] for trace in chain(*tasks) if trace.steps and wanted(trace.run)]
     causes = _causes(tasks, chosen)
-    for each in chosen:
-        run_id = each.trace.run.run_id
-        yield describe(each, causes[run_id], suggested.get(run_id, ()))
+    by_id = {each.trace.run.run_id: each for each in chosen}
+    return [describe(each, causes[run_id], suggested.get(run_id, ())) for run_id, each in by_id.items()]
 
 
 def _causes(tasks: list[list[Trace]], chosen: list[Observed]) -> dict[str, list[Observation]]:
