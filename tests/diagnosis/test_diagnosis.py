@@ -101,10 +101,10 @@ def test_patterns_are_searched_again_once_the_runs_are_edited_in_place(few):
     assert wb.find_patterns(edited).members.empty
 
 
-def test_explaining_every_failure_imports_no_part_of_scipy_even_with_patterns_at_hand():
+def test_an_explorer_that_explains_every_failure_imports_no_subpackage_of_scipy():
     code = (
-        "import sys, workbench as wb; wb.Patterns, wb.find_patterns; "
-        "sample = wb.datasets.load('sample'); wb.explain(sample.filter(sample.runs['run_id'][:40])); "
+        "import sys, workbench as wb; wb.find_patterns; sample = wb.datasets.load('sample'); "
+        "wb.explore(sample.filter(sample.runs['run_id'][:40])).causes; "
         "print(sorted({'scipy.sparse', 'scipy.special', 'sklearn'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 import workbench as wb
 from tests.patterns.desk import desk
-from workbench.patterns import projection
+from workbench.patterns import projection, umap_job
 from workbench.views.charts import failure_map
 from workbench.views.charts.theme import svg_of
 
@@ -40,13 +40,13 @@ def test_umap_is_worked_out_once_and_kept(found, monkeypatch):
     points = found.coordinates(method="umap")
     assert neighbours_agree(points) > 0.95
     assert not points.equals(found.coordinates())
-    monkeypatch.setattr(projection, "_WORKER", None)
+    monkeypatch.setattr(umap_job, "_WORKER", None)
     assert points.equals(found.coordinates(method="umap"))
 
 
 @pytest.fixture
 def worker(tmp_path, monkeypatch):
-    monkeypatch.setattr(projection, "_WORKER", tmp_path / "worker.py")
+    monkeypatch.setattr(umap_job, "_WORKER", tmp_path / "worker.py")
     return (tmp_path / "worker.py").write_text
 
 
@@ -59,7 +59,7 @@ def test_a_failed_umap_leaves_pca_standing(found, worker):
 def test_a_cancelled_umap_ends_and_calls_nobody(worker):
     worker("import time; time.sleep(600)")
     called = threading.Event()
-    job = projection.UmapJob(lambda: np.eye(20, dtype=np.float32), lambda points: called.set())
+    job = umap_job.UmapJob(lambda: np.eye(20, dtype=np.float32), lambda points: called.set())
     assert not called.wait(0.3)
     job.cancel()
     job.wait()
@@ -68,7 +68,7 @@ def test_a_cancelled_umap_ends_and_calls_nobody(worker):
 
 def test_the_worker_ends_with_its_parent():
     sent = np.eye(20, dtype=np.float32).tobytes()
-    command = [sys.executable, "-P", projection._WORKER, "20", "20", "0", "0.7"]
+    command = [sys.executable, "-P", umap_job._WORKER, "20", "20", "0", "0.7"]
     ended = subprocess.run(command, input=sent, capture_output=True, timeout=120, check=False)
     assert (ended.returncode, ended.stdout, ended.stderr) == (1, b"", b"")
 

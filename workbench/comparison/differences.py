@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from workbench.intervals import LEVEL
 
@@ -61,8 +61,8 @@ def difference(old: PerTask, new: PerTask, *, share: bool) -> Difference:
     one_run = share / np.concatenate([old.runs[in_old], new.runs[in_new]]).mean()
     change = float(after.mean() - before.mean())
     error, freedom = _standard_error([after - before] if paired else [before, after], one_run)
-    reach = special.stdtrit(freedom, 1 - LEVEL / 2) * error
-    p_value = 2 * special.stdtr(freedom, -abs(change) / error) if error else float(change == 0)
+    reach = scipy.special.stdtrit(freedom, 1 - LEVEL / 2) * error
+    p_value = 2 * scipy.special.stdtr(freedom, -abs(change) / error) if error else float(change == 0)
     low, high = np.clip([change - reach, change + reach], *((-1, 1) if share else (-np.inf, np.inf)))
     tasks = int((in_old | in_new).sum())
     return Difference(before.mean(), after.mean(), change, low, high, p_value, tasks, paired)

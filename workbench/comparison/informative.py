@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy import optimize, special
+import scipy
 
 from workbench.arguments import require_whole
 from workbench.comparison.differences import Numbers
@@ -71,7 +71,7 @@ def informative_tasks(corpus: Corpus, *, n: int | None = None, by: By | None = N
     is_flaky = (passed.groupby([tasks, versions]).nunique() > 1).groupby(level=0).any().to_numpy()
     status = np.select([rate == 0, rate == 1, is_flaky], ["never passed", "always passed", "flaky"], "varies")
     ability, easiness, slope = _fit(passed.to_numpy(), versions, tasks)
-    chance = special.expit(slope[:, None] * ability + easiness[:, None])
+    chance = scipy.special.expit(slope[:, None] * ability + easiness[:, None])
     information = slope**2 * (chance * (1 - chance)).mean(axis=1)
     texts = runs["task"].iloc[np.unique(tasks, return_index=True)[1]]
     columns = (
@@ -100,7 +100,7 @@ def _fit(passed: Numbers, versions: np.ndarray, tasks: np.ndarray) -> tuple[Numb
         ability, easiness, slope = unpack(values)
         pull = slope[tasks] * ability[versions]
         logit = pull + easiness[tasks]
-        miss = special.expit(logit) - passed
+        miss = scipy.special.expit(logit) - passed
         gradient = np.concatenate(
             [
                 np.bincount(versions, miss * slope[tasks]),
@@ -111,7 +111,7 @@ def _fit(passed: Numbers, versions: np.ndarray, tasks: np.ndarray) -> tuple[Numb
         misfit = (np.logaddexp(0, logit) - passed * logit).sum()
         return misfit + precision @ values**2 / 2, gradient + precision * values
 
-    return unpack(optimize.minimize(loss, np.zeros(sum(sizes)), jac=True, method="L-BFGS-B").x)
+    return unpack(scipy.optimize.minimize(loss, np.zeros(sum(sizes)), jac=True, method="L-BFGS-B").x)
 
 
 def _chosen(rate: Numbers, information: Numbers, n: int) -> np.ndarray:

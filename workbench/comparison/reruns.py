@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from workbench.corpus.summary import counted, plain_lines
 from workbench.intervals import LEVEL
@@ -86,9 +86,11 @@ def plain_rerun(hits: Counts, runs: Counts, reruns: Counts, seen: int) -> Rerun:
     mean, weight = (each.ravel() for each in np.meshgrid(np.sin(centres * np.pi / 2) ** 2, 1 / likeness - 1))
     a, b = mean * weight, (1 - mean) * weight
     (k, n), tasks = np.unique([hits, runs], axis=1, return_counts=True)
-    fit = (special.betaln(a[:, None] + k, b[:, None] + n - k) - special.betaln(a, b)[:, None]) @ tasks
+    fit = (
+        scipy.special.betaln(a[:, None] + k, b[:, None] + n - k) - scipy.special.betaln(a, b)[:, None]
+    ) @ tasks
     rng = np.random.default_rng(0)
-    drawn = rng.choice(len(fit), _DRAWS, p=special.softmax(fit))
+    drawn = rng.choice(len(fit), _DRAWS, p=scipy.special.softmax(fit))
     totals = np.zeros(_DRAWS)
     for task in np.flatnonzero(reruns):
         totals += rng.binomial(

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from workbench.comparison.differences import PerTask
 from workbench.corpus.frames import frame_of
@@ -75,7 +75,7 @@ def noise_remark(tasks: pd.DataFrame) -> str:
     counts = (
         f"{counted(up, 'task') if up else 'No task'} did better and {f'{down:,}' if down else 'none'} worse"
     )
-    if 2 * special.bdtr(min(down, up), down + up, 0.5) < LEVEL:
+    if 2 * scipy.special.bdtr(min(down, up), down + up, 0.5) < LEVEL:
         remark = f"{counts}, which chance alone would seldom give."
     elif tasks["clear"].any():
         remark = f"{counts}."

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy import sparse
+import scipy
 
 from workbench.arguments import require_choice, require_whole
 from workbench.corpus import Corpus, derived
@@ -18,7 +18,8 @@ from workbench.intervals import task_codes
 from workbench.meaning.topics import Codes, cluster, distinct_names, topic_names
 from workbench.meaning.vectors import StepVectors, step_vectors
 from workbench.patterns.embedders import Embedder
-from workbench.patterns.projection import Points, UmapJob, Vectors, pca_points
+from workbench.patterns.projection import Points, Vectors, pca_points
+from workbench.patterns.umap_job import UmapJob
 
 Unit = Literal["step", "run"]
 Method = Literal["pca", "umap"]
@@ -105,10 +106,10 @@ class Atlas:
         """Names made from redacted texts. Redacting a name would miss a secret that it has in pieces."""
         raise NotImplementedError
 
-    def counts(self, runs: int) -> sparse.csc_array:
+    def counts(self, runs: int) -> "scipy.sparse.csc_array":
         """How many points each of the corpus's ``runs`` has in each topic."""
         shape = runs, self.topics.max(initial=-1) + 1
-        return sparse.csc_array((np.ones(len(self.runs)), (self.runs, self.topics)), shape)
+        return scipy.sparse.csc_array((np.ones(len(self.runs)), (self.runs, self.topics)), shape)
 
     def start_umap(self, on_done: Callable[[], None] = lambda: None) -> UmapJob:
         """``on_done`` is called from another thread, whether or not ``places`` has gained "umap"."""
@@ -154,7 +155,9 @@ class StepAtlas(Atlas):
         from sklearn.preprocessing import normalize
 
         cells = np.ones(len(self.runs), np.float32), (self.runs, np.arange(len(self.runs)))
-        sums = (sparse.csr_array(cells, (self.corpus_size, len(self.runs))) @ self._vectors)[self.covered]
+        sums = (scipy.sparse.csr_array(cells, (self.corpus_size, len(self.runs))) @ self._vectors)[
+            self.covered
+        ]
         if len(sums):
             sums = normalize(normalize(sums) - normalize(sums).mean(axis=0))
         steps = pd.Series(index=range(len(sums)), dtype=self.points["step"].dtype)

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
 from workbench.corpus import Corpus, derived, require_corpus
 from workbench.corpus.analyses import read_or_compute
@@ -224,14 +224,16 @@ class StepVectors:
         fewest = 1 if tasks.max() < 5 else np.clip(tasks.max() / 25, 2, 3 + len(rows) / 5000)
         shared = np.flatnonzero(tasks_with >= fewest)
         is_call = (self.steps["kind"] == "tool").to_numpy(np.float32)
-        weights = sparse.diags_array((self.rarity * self.emphasis)[shared])
+        weights = scipy.sparse.diags_array((self.rarity * self.emphasis)[shared])
 
-        def weighted(some: Rows) -> sparse.csr_array:
+        def weighted(some: Rows) -> "scipy.sparse.csr_array":
             # What a call does is mostly in its tool's name, which is its first sentence.
-            names = sparse.diags_array(is_call[some]) @ self.sentence_terms[self._ids[self._starts[some]]]
+            names = (
+                scipy.sparse.diags_array(is_call[some]) @ self.sentence_terms[self._ids[self._starts[some]]]
+            )
             # The constant column places the steps that share nothing together.
             columns = [(self.terms[some] + names)[:, shared] @ weights, np.ones((len(some), 1), np.float32)]
-            return normalize(sparse.hstack(columns, format="csr"))
+            return normalize(scipy.sparse.hstack(columns, format="csr"))
 
         random = np.random.default_rng(0)
         fitted = weighted(random.permutation(rows)[:_FITTED_STEPS])
@@ -277,6 +279,6 @@ def _starts_of(lists: pa.Array) -> NDArray[np.int32]:
     return np.r_[0, np.cumsum(pc.list_value_length(lists).to_numpy())].astype(np.int32)
 
 
-def _ones(columns: NDArray[np.integer], starts: NDArray[np.int32], width: int) -> sparse.csr_array:
+def _ones(columns: NDArray[np.integer], starts: NDArray[np.int32], width: int) -> "scipy.sparse.csr_array":
     cells = np.ones(len(columns), np.float32), columns.astype(np.int32), starts
-    return sparse.csr_array(cells, shape=(len(starts) - 1, width))
+    return scipy.sparse.csr_array(cells, shape=(len(starts) - 1, width))

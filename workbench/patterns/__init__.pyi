@@ -1,2 +1,2 @@
 from .patterns import Patterns as Patterns
-from .projection import warm_umap as warm_umap
+from .umap_job import warm_umap as warm_umap

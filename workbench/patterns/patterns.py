@@ -25,11 +25,12 @@ from workbench.patterns.focus import Focus
 from workbench.patterns.index import ClueIndex
 from workbench.patterns.marks import failure_marks
 from workbench.patterns.novelty import EarlierRuns
-from workbench.patterns.projection import Points, UmapJob, Vectors, pca_points
+from workbench.patterns.projection import Points, Vectors, pca_points
 from workbench.patterns.rules import Definition
 from workbench.patterns.signatures import Signatures
 from workbench.patterns.storage import write_patterns
 from workbench.patterns.tables import NO_PATTERN, Matching
+from workbench.patterns.umap_job import UmapJob
 from workbench.patterns.wording import shortened
 
 Runs = Literal["failed", "all"]

@@ -1,6 +1,6 @@
 """The process that runs UMAP: vectors on standard input, points on standard output.
 
-It is run by path and imports nothing from the package. See ``projection.UmapJob``.
+It is run by path and imports nothing from the package. See ``umap_job.UmapJob``.
 """
 
 import os

@@ -14,7 +14,7 @@ from workbench.diagnosis.explanation import Explanation
 from workbench.meaning.atlas import Atlas, Method, StepAtlas, Unit, atlas_of
 from workbench.meaning.vectors import step_vectors
 from workbench.patterns import Patterns
-from workbench.patterns.projection import UmapJob
+from workbench.patterns.umap_job import UmapJob
 from workbench.views import captions, palette
 from workbench.views.advice import Row
 from workbench.views.colour_classes import colour_classes
