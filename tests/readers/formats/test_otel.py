@@ -17,6 +17,7 @@ from tests.readers.traces import (
     tool_span,
     usage,
 )
+from workbench.readers.spans.attribute_messages import prompt_of
 
 OTEL = FIXTURES / "otel"
 TIMETABLE = ("timetable", {"to": "Hoy"}, "08:00")
@@ -258,3 +259,12 @@ def test_spans_of_the_langfuse_sdk(tmp_path):
     attributes = {f"langfuse.observation.{key}": value for key, value in facts.items()}
     run = only_run(saved(tmp_path, [span(1, None, attributes)]))
     assert (run.model, *usage(run)) == ("tern-1", 100, 40, 10, 0.5)
+
+
+def test_a_text_that_lost_its_role_to_the_limit_on_attributes_is_not_given_to_the_agent():
+    attributes = {
+        "llm.input_messages.3.message.content": "What the user said long ago.",
+        "llm.input_messages.4.message.role": "user",
+        "llm.input_messages.4.message.content": "And now?",
+    }
+    assert [message["content"] for message in prompt_of(attributes, [])] == ["And now?"]

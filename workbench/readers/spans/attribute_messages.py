@@ -35,9 +35,12 @@ _BLOCK_KEYS = {"type", "text", "toolUse", "toolResult", "reasoningContent"}
 
 
 def prompt_of(attributes: dict[str, Any], events: _Events) -> list[Any]:
-    numbered = [_openinference(entry) for entry in _numbered(attributes, "llm.input_messages.")]
+    entries = _numbered(attributes, "llm.input_messages.")
+    numbered = list(map(_openinference, entries))
     if numbered and "llm.input_messages.0.message.role" not in attributes:
-        # A span that is over its limit of attributes loses the oldest.
+        # A span that is over its limit of attributes loses the oldest, such as the role of a text.
+        is_cut = not dig(entries[0], "message", "role") and dig(entries[-1], "message", "role")
+        numbered = numbered[1:] if is_cut else numbered
         numbered = prompt_in(as_dict(decoded(attributes.get("input.value")))) or numbered
     messages = (
         prompt_in(first_of(attributes, "gen_ai.input.messages", "ai.prompt.messages"))
