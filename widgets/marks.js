@@ -55,10 +55,10 @@ export function stepLink(run, step, text = `step ${step}`) {
   );
 }
 
-/** A sentence in which each "step N" is a link. @param {OpenRun} run @param {string} sentence */
+/** A sentence in which each "step N" is a link, unless it is quoted. @param {OpenRun} run @param {string} sentence */
 export function withStepLinks(run, sentence) {
-  return sentence.split(/\b([Ss]tep \d+)\b/).map((part, index) => {
-    const step = Number(part.slice("step ".length));
+  return sentence.split(/("[^"]*"|\b[Ss]tep \d+\b)/).map((part, index) => {
+    const step = part.startsWith('"') ? Number.NaN : Number(part.slice("step ".length));
     return index % 2 && step < run.length ? stepLink(run, step, part) : part;
   });
 }

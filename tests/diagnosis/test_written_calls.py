@@ -161,3 +161,30 @@ def test_the_heading_of_an_empty_output_is_not_the_error():
 )
 def test_the_error_is_quoted_without_what_a_program_wraps_it_in(output, error):
     assert error_line(output) == error
+
+
+def test_a_command_that_is_still_running_has_no_error_to_quote():
+    header = "Wall time: 1 seconds\nProcess running with session ID 7\n"
+    assert error_line(f"{header}Original token count: 0\nOutput:\n") == ""
+
+
+def test_a_failed_program_is_reported_once_and_not_again_for_its_span():
+    span = Step(kind="span", text="Step 1", is_error=True, result="KeyError: 'm'")
+    steps = span, program("sizes['m']"), reply("Error:\nKeyError: 'm'"), program("print(1)"), printed("1")
+    steps[1].parent = 0
+    findings = wb.detect(corpus(run("r", *steps)))
+    assert findings.query("check == 'tool_error'")["step"].tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("ending", "never_worked"),
+    [
+        (program("final_answer(12)"), True),
+        (program(f"final_answer('{'a long report ' * 9}')"), False),
+        (Step(kind="span", text="model", is_error=True, result="RateLimitError: slow down"), False),
+    ],
+)
+def test_code_did_not_fail_for_good_if_the_answer_mends_it_or_the_run_is_stopped(ending, never_worked):
+    broken = program(f"print('{'a long report ' * 9})"), reply("Error:\nSyntaxError: no end")
+    logs = corpus(*(run(f"r{n}", user("Report."), *broken, ending) for n in range(3)))
+    assert ("code_never_worked" in wb.explain(logs).notes["cause"].tolist()) == never_worked

@@ -140,11 +140,13 @@ def failed_spans(trace: Trace) -> Iterator[Observation]:
     A span that only passes on its child's error is left out.
     """
     passing_on = {step.parent for step in trace.steps if step.is_error}
+    passing_on |= {trace.steps[call.step].parent for call in trace.calls if call.error is not None}
     for step in trace.steps:
         if step.is_error and step.kind == "span" and step.step not in passing_on:
             error = error_line(step.result or "")
             name = shortened(step.text or "", 40) or None
-            message = f"{name or 'This step'} failed with {quoted(error, 120) if error else 'no message'}."
+            what = quoted(name) if name else "This step"
+            message = f"{what} failed with {quoted(error, 120) if error else 'no message'}."
             yield error_type(error).at(step.step, message, subject=name, detail=normalised(error))
 
 
@@ -187,7 +189,11 @@ def _aftermath(first: Call, later: list[Call]) -> str:
     """Later failures of the same kind of work are retries only if they use the same tool or program."""
     if retries := [call for call in later if (culprit(call) or call.key) == (culprit(first) or first.key)]:
         return f"Retried up to step {retries[-1].step}, it never worked"
-    return "It was not retried" if first.command is None else "No later call of its kind succeeded"
+    return (
+        "It was not retried"
+        if first.command is None and not first.runner
+        else "No later call of its kind succeeded"
+    )
 
 
 def came_back_empty(call: Call) -> bool:

@@ -12,6 +12,8 @@ _ERROR_WORDS = re.compile(
 _WRAPPING = re.compile(
     r"</?(?:tool_use_error|output|error|command)>|<returncode>-?\d+</returncode>"
     r"|Original token count: \d+\nOutput:"
+    # Codex's heading for a command that has yet to fail. Its error is in the output of a later poll.
+    r"|\A(?s:.{0,1000}?)\nProcess running with session ID \d+\n"
     # smolagents repeats the statement before its error, and git follows its own with hints.
     r"|(?:AgentExecutionError: )?Code execution failed at line (?s:.*?) due to: |\nhint: .*"
 )

@@ -138,7 +138,7 @@ class CausePages(Pages):
             "is_narrowed": self._scope is not None,
             "sides": sides if changes else [],
             "warnings": [{"key": key, "message": message} for key, message, _ in self._warnings()],
-            "note": " ".join([*self._what_is_missing(), *self.why.notes["message"]]),
+            "note": "\n".join([*self.why.notes["message"], " ".join(self._what_is_missing())]).strip(),
         }
 
     @request()

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from rapidfuzz import fuzz
+
+from workbench.detectors.causes.stops import forced_stop
 from workbench.detectors.observation import Family, Observation, ObservationType
 from workbench.detectors.registry import detector
 from workbench.trace.effects import LOOKUPS
 from workbench.trace.quoting import normalised, quoted
-from workbench.trace.trace import Trace
+from workbench.trace.trace import Call, Trace
 
 NOTHING_LOOKED_UP = ObservationType(
     "nothing_looked_up", Family.GROUNDING, "Answers without looking anything up or running anything", 0.45,
@@ -26,6 +29,7 @@ PLACEHOLDER_KEY = ObservationType(
 )  # fmt: skip
 
 _PLACEHOLDER = re.compile(r"""["'<](your[_ -][\w -]{0,30}(?:key|token|secret)\w{0,10})[>"']""", re.IGNORECASE)
+_SAME_PROGRAM = 80
 
 
 @detector(CODE_NEVER_WORKED, PLACEHOLDER_KEY)
@@ -37,10 +41,17 @@ def failed_programs(trace: Trace) -> Iterator[Observation]:
             yield PLACEHOLDER_KEY.at(call.step, f"The program is run with {quoted(key[1])} for a key.")
             break
     worked = max((call.step for call in trace.calls if call.error is None and call.recorded), default=-1)
-    if failed := [call for call in programs if call.step > worked and call.error]:
+    failed = [call for call in programs if call.step > worked and call.error]
+    if failed and not trace.once(forced_stop) and not _is_mended_in_answer(trace, failed[-1]):
         error = failed[0].error or ""
         message = f"The program failed with {quoted(error, 100)}, and no later program worked."
         yield CODE_NEVER_WORKED.at(failed[0].step, message, detail=normalised(error.partition(":")[0]))
+
+
+def _is_mended_in_answer(trace: Trace, failed: Call) -> bool:
+    """The program that hands in the answer has no output to show that it worked."""
+    answers = (call for call in trace.calls if call.step > failed.step and call.error is None)
+    return any(fuzz.ratio(call.key[1][:5000], failed.key[1][:5000]) >= _SAME_PROGRAM for call in answers)
 
 
 @detector(NOTHING_LOOKED_UP)
