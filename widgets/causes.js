@@ -302,7 +302,7 @@ function openAtFirst(all) {
   let shown = rows.filter((row) => !row.depth || isCause(row)).length;
   const keys = rows.filter(({ depth, source }) => !depth && source !== "unknown").map(({ key }) => key);
   const others = rows.filter((row) => isCause(row) || (!row.depth && row.source === "unknown"));
-  const largest = others.toSorted((a, b) => b.runs - a.runs);
+  const largest = others.filter(({ source }) => source !== "taught").toSorted((a, b) => b.runs - a.runs);
   for (const row of largest) {
     if (row.depth && detailsOf(row) < 2) continue;
     shown += detailsOf(row);
