@@ -11,7 +11,7 @@ import pyarrow as pa
 from workbench.corpus import Corpus
 from workbench.corpus.schema import TEXT
 from workbench.corpus.strata import control_weights
-from workbench.detectors.answer_key import expected_steps
+from workbench.detectors.answer_key import expected_changes, expected_steps
 from workbench.detectors.observation import (
     NO_STEP,
     TYPES,
@@ -81,7 +81,11 @@ def candidate_table(batch: list[Observed], *, use_reference: bool) -> pa.Table:
         ),
         ((each.trace, finding) for each in batch for finding in explaining_findings(each, use_reference)),
     )
-    rows = [_row(trace.run.run_id, observation) for trace, observation in seen]
+    rows = [
+        _row(trace.run.run_id, observation)
+        for trace, observation in seen
+        if not (use_reference and _key_knows_better(trace, observation))
+    ]
     return pa.Table.from_pylist(rows, CANDIDATES)
 
 
@@ -152,6 +156,11 @@ def _labelled_type(category: str, taxonomy: str | None, is_users: bool) -> Obser
 def _may_explain(finding: Observation) -> bool:
     """Most built-in findings are symptoms. What a user wrote a rule or a check for is a fault to them."""
     return finding.severity > 0 and (not finding.is_built_in or Tag.EXPLAINS in finding.type.tags)
+
+
+def _key_knows_better(trace: Trace, cause: Observation) -> bool:
+    """A passing trial only stands in for the key: it may have made changes that nobody needed."""
+    return cause.family == Family.CONTRAST and trace.once(expected_changes) is not None
 
 
 def _is_keys_doing(trace: Trace, finding: Observation) -> bool:

@@ -10,6 +10,7 @@ import workbench as wb
 from tests.support import call, corpus, run, say, user
 from workbench.detectors.causes.records.types import RECORD_CAUSES
 from workbench.detectors.registry import observations
+from workbench.diagnosis.explanation import candidates_of
 from workbench.trace.trace import Trace
 
 HOME = {"street": "4 Mill Lane", "town": "Leeds", "country": "UK"}
@@ -107,14 +108,16 @@ CASES = [
      'The agent sent "D-77" as new_item_ids; the key has "D-02", which no lookup had returned.', {}),
     ("wrong_option", [FIRST, STOCK, say("I suggest D-03."), user("Yes, D-03."), swap("D-03"), DONE],
      [swap()], 3,
-     'The call has "D-03" (power mains); the key has "D-02" (power cordless), which step 2 returned.', {}),
+     'swap_hire_items got "D-03" (power mains); the key has "D-02" (power cordless), '
+     "which step 2 returned.", {}),
     ("user_off_script", [FIRST, STOCK, say("D-02 or D-03?"), user("The mains one."), swap("D-03"), DONE],
      [swap()], 4,
      'The agent named "D-02" (power cordless), which the key has, in step 3. '
      'The user chose "D-03" (power mains).', {}),
     ("wrong_option", [FIRST, STOCK, say("D-02 or D-03?"), user("The mains one."), swap("D-03"), DONE],
      [swap()], 3,
-     'The call has "D-03" (power mains); the key has "D-02" (power cordless), which step 2 returned.',
+     'swap_hire_items got "D-03" (power mains); the key has "D-02" (power cordless), '
+     "which step 2 returned.",
      {"script": HELLO.text}),
     ("wrong_record", [FIRST, SECOND, say("I can return H-200."), YES, give_back("D-09", hire="H-200"), DONE],
      [give_back("D-01")], 3,
@@ -194,7 +197,7 @@ CASES = [
      [say("I need your member id and the hire id."), user("I don't have the hire id."), DONE], [cancel()], 1,
      'The agent asked the user for the hire id in step 1, and no lookup returned "H-100".', {}),
     ("miscopied_id", [MEMBER, cancel(card_id="crad_1"), DONE], [cancel(card_id="card_1")], 2,
-     'The call has "crad_1", which no result holds; step 1 had returned "card_1" (brand amex).', {}),
+     'cancel_hire got "crad_1", which no result holds; step 1 had returned "card_1" (brand amex).', {}),
     ("not_retried", [FIRST, swap(result="Error: busy", error=True), DONE], [swap()], 2,
      'swap_hire_items on "H-100" was rejected with "Error: busy", and not tried again.', {}),
     ("service_down", [SECOND, DOWN, DOWN, DONE], [cancel()], 2,
@@ -330,6 +333,16 @@ def test_a_cause_by_the_key_stands_though_passing_trials_differ_from_each_other(
     assert cause_of(trial([FIRST, cancel(), DONE]), *others, *passes)[0] == "should_have_declined"
 
 
+def test_a_pass_that_matches_its_key_is_not_counted_against_a_trial_that_did_more():
+    failed = trial([FIRST, DONE], [cancel()], name="failed", task_id="other")
+    plain, lavish = (
+        trial([FIRST, *made, DONE], name=str(len(made)), success=True) for made in ([], [cancel()])
+    )
+    runs = corpus(failed, plain, lavish)
+    assert wb.explain(runs).causes[["cause", "share_passed"]].values.tolist() == [["change_not_offered", 0]]
+    assert "change_not_offered" in set(candidates_of(wb.explain(runs, use_reference=False))["cause"])
+
+
 def test_a_difference_that_another_trial_passed_with_is_no_cause():
     steps = [FIRST, extend(3), DONE]
     assert cause_of(trial(steps), trial(steps, name="passed", success=True))[0] == "unexplained"
@@ -365,7 +378,7 @@ def test_rival_options_show_first_the_field_that_the_user_named():
     }
     steps = [FIRST, user("The same size."), lookup("get_stock", {}, models), swap("D-03"), DONE]
     assert cause_of(trial(steps, [swap()]))[2] == (
-        'The call has "D-03" (size 9, make Bolt, case soft, …); '
+        'swap_hire_items got "D-03" (size 9, make Bolt, case soft, …); '
         'the key has "D-02" (size 8, make Ajax, case hard, …), which step 3 returned.'
     )
 
@@ -386,7 +399,7 @@ def test_without_the_key_a_passing_trial_stands_in_and_nothing_is_guessed():
     assert cause_of(failed, passed, use_reference=False) == (
         "wrong_option",
         3,
-        'The call has "D-03" (power mains); a passing trial has "D-02" (power cordless), '
+        'swap_hire_items got "D-03" (power mains); a passing trial has "D-02" (power cordless), '
         "which step 2 returned.",
     )
     bases = [

@@ -21,7 +21,7 @@ from workbench.detectors.changes import (
     target_of,
 )
 from workbench.detectors.grading import criteria
-from workbench.detectors.observation import Observation
+from workbench.detectors.observation import Family, Observation
 from workbench.detectors.registry import detector, task_detector
 from workbench.readers.values import dicts
 from workbench.trace.conversation import Conversation
@@ -85,7 +85,7 @@ def against_a_passing_trial(trials: list[Trace]) -> Iterator[tuple[Trace, Observ
                 for wanted in (other.once(_achieved) for other in others)
             )
             if found := _first(list(_faults(min(cases, key=lambda case: case.found.size())))):
-                yield trace, _lowered(found[1], _BY_TRIAL)
+                yield trace, replace(_lowered(found[1], _BY_TRIAL), family=str(Family.CONTRAST))
 
 
 @detector(*types.RECORD_CAUSES)

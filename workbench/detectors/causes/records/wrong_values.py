@@ -153,13 +153,15 @@ def _wrong_value(case: Mismatch, call: Call, argument: str, given: Any, wanted: 
     if given in ("", None):
         return GUESSED_VALUE.at(call.step, f"The agent sent an empty value in {argument}; {instead}", **about)
     if offered and taken:
-        return WRONG_OPTION.at(step, f"The call has {sent}; {instead}", **about)
+        return WRONG_OPTION.at(step, f"{call.tool} got {sent}; {instead}", **about)
     if offered and (heard := talk.first_holding(between(talk.heard, -1, call.step), given)):
         message = f"The agent took {sent} from the user in step {heard.step}; {instead}"
         asked = between(said, -1, heard.step)
         return ASKED_INSTEAD_OF_LOOKUP.at(asked[-1].step if asked else step, message, **about)
     if offered and is_id(str(wanted)) and OSA.distance(str(given), str(wanted), score_cutoff=1) == 1:
-        message = f"The call has {sent}, which no result holds; step {offered[0].step} had returned {right}."
+        message = (
+            f"{call.tool} got {sent}, which no result holds; step {offered[0].step} had returned {right}."
+        )
         return MISCOPIED_ID.at(step, message, **about)
     if offered:
         message = f"No result holds {sent}, sent as {argument}; step {offered[0].step} had returned {right}."
