@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 import workbench as wb
 from workbench.assets import DATASETS
 from workbench.cli import app
+from workbench.datasets.catalogue import load_logs_or_dataset
 from workbench.views import lab, standalone
 
 ROOT = Path(__file__).parents[1]
@@ -107,6 +108,18 @@ def test_explore_gives_its_kernel_paths_that_hold_in_another_folder(served, tmp_
         *(str(tmp_path / name) for name in ("chat.json", "labels", rules)),
         "agentrx",
     ]
+
+
+@pytest.mark.parametrize("paths", [["jobs/v1/", "jobs/v2"], ["v1/logs", "v2/logs"]])
+def test_several_folders_are_versions_to_explore_and_to_report(served, paths):
+    for path in paths:
+        Path(path).mkdir(parents=True)
+        chat = [{"role": "user", "content": "Where am I?"}, {"role": "assistant", "content": path}]
+        Path(path, "chat.json").write_text(json.dumps({"messages": chat}))
+    CliRunner().invoke(app, ["explore", *paths], catch_exceptions=False)
+    groups = load_logs_or_dataset(served[0]["logs"]).runs["group"].tolist()
+    assert groups == (["v1", "v2"] if "jobs/v2" in paths else paths)
+    assert "2 runs" in CliRunner().invoke(app, ["report", *paths], catch_exceptions=False).output
 
 
 def test_explore_leaves_reading_the_logs_to_its_page(served, monkeypatch):

@@ -22,6 +22,10 @@ app = typer.Typer(
 Logs = Annotated[
     str, typer.Argument(help="A file, folder, glob, archive or URL of logs, or the name of a dataset.")
 ]
+Versions = Annotated[
+    list[str],
+    typer.Argument(help="Logs or the name of a dataset. Several folders or files are compared as versions."),
+]
 RulesFile = Annotated[Path | None, typer.Option(help="A file of your own rules.")]
 Behaviors = Annotated[Path | None, typer.Option(help="A saved behaviour, or a folder of them.")]
 Port = Annotated[int, typer.Option(help="The first port to try.")]
@@ -35,7 +39,7 @@ Keep = Annotated[list[str] | None, typer.Option(help="A regular expression for v
 
 @app.command()
 def explore(
-    logs: Logs = "sample",
+    logs: Versions = ["sample"],  # noqa: B006 - it is never changed
     labels: Annotated[Path, typer.Option(help="Where labels and behaviours are kept.")] = Path("labels"),
     annotator: Annotated[str | None, typer.Option(help="Your name. Else the page asks for it.")] = None,
     rules: RulesFile = None,
@@ -47,7 +51,7 @@ def explore(
     """See why runs failed, on a page with no code showing."""
     from workbench.views import standalone
 
-    settings = standalone.explorer_settings(_located(logs), labels, annotator, rules, behaviors, taxonomy)
+    settings = standalone.explorer_settings(_grouped(logs), labels, annotator, rules, behaviors, taxonomy)
     standalone.serve("explore", settings, port=port, browser=browser)
 
 
@@ -150,7 +154,7 @@ def check(
 
 @app.command()
 def report(
-    logs: Logs,
+    logs: Versions,
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path("report.html"),
     labels: Annotated[Path | None, typer.Option(help="A labels folder. By default labels/, if any.")] = None,
     rules: RulesFile = None,
@@ -164,7 +168,8 @@ def report(
 ) -> None:
     """Write one HTML file with the causes, the comparison and the runs, which opens offline."""
     shown: dict[str, Any] = {"labels": labels, "rules": rules, "by": by, "baseline": baseline, "title": title}
-    typer.echo(wb.write_report(_corpus(logs), output, mask=_mask(mask, redact, keep), max_mb=max_mb, **shown))
+    corpus = _corpus(_grouped(logs) if logs[1:] else logs[0])
+    typer.echo(wb.write_report(corpus, output, mask=_mask(mask, redact, keep), max_mb=max_mb, **shown))
 
 
 @app.command()
@@ -297,10 +302,18 @@ def _mask(mask: bool, redact: list[str] | None, keep: list[str] | None) -> "bool
     return mask and wb.Redactor(redact or (), keep=keep or ())
 
 
-def _corpus(logs: str) -> "wb.Corpus":
+def _corpus(logs: str | dict[str, str]) -> "wb.Corpus":
     from workbench.datasets.catalogue import load_logs_or_dataset  # Too slow to import for --help.
 
     return load_logs_or_dataset(logs)
+
+
+def _grouped(logs: list[str]) -> str | dict[str, str]:
+    """Several logs as groups, named by the last part of their paths where that tells them apart."""
+    if len(logs) == 1:
+        return _located(logs[0])
+    names = [Path(each).name for each in logs]
+    return dict(zip(names if len({*names} - {""}) == len(logs) else logs, map(_located, logs), strict=True))
 
 
 def _located(logs: str) -> str:

@@ -95,8 +95,8 @@ def is_dataset(logs: str) -> bool:
     return not os.path.exists(logs) and logs in ("sample", *public_corpora())  # noqa: PTH110
 
 
-def load_logs_or_dataset(logs: str) -> Corpus:
-    return load(logs) if is_dataset(logs) else readers.load(logs)
+def load_logs_or_dataset(logs: str | dict[str, str]) -> Corpus:
+    return load(logs) if isinstance(logs, str) and is_dataset(logs) else readers.load(logs)
 
 
 @cache

@@ -25,7 +25,12 @@ _TITLES = {"explore": "Explorer", "annotate": "Labelling"}
 
 
 def explorer_settings(
-    logs: str, labels: Path, annotator: str | None, rules: Path | None, behaviors: Path | None, taxonomy: str
+    logs: str | dict[str, str],
+    labels: Path,
+    annotator: str | None,
+    rules: Path | None,
+    behaviors: Path | None,
+    taxonomy: str,
 ) -> dict[str, Any]:
     """The page's settings, tried out here so that a mistake is reported in the terminal.
 
@@ -36,7 +41,7 @@ def explorer_settings(
     load_taxonomy(taxonomy)
     store = LabelStore(labels)
     store.frame()
-    if is_dataset(logs):
+    if isinstance(logs, str) and is_dataset(logs):
         fetch(logs)  # A download shows its progress here.
     files = {"rules": rules, "behaviors": behaviors, "taxonomy": taxonomy}
     found = {name: _absolute(path) for name, path in files.items()}
