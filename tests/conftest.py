@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -8,6 +9,13 @@ from tests.support import skip_or_fail
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _quick_collections():
+    """A store's analyses collect garbage after each batch, which would walk all that earlier tests left."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
