@@ -124,13 +124,13 @@ class StepVectors:
         self.lengths = np.sqrt(self.terms @ self.emphasis**2 + _SHORT)
         self._sentence_lengths = np.sqrt(self.sentence_terms @ self.emphasis**2 + _SHORT)
 
-    @cached_property
+    @property
     def dense(self) -> Floats:
-        """A unit row for each step."""
+        """A unit row for each step. With no embedder they are not remembered: the atlas keeps its own."""
         if self.steps.empty:
             return np.zeros((0, 1), np.float32)
         if self.embedder:
-            return unit_rows(self._holds @ self.embeddings)
+            return self.recall("dense", lambda: unit_rows(self._holds @ self.embeddings))
         return self._kept_matrix("dense", self._reduced)
 
     @cached_property

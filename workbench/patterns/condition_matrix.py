@@ -1,7 +1,7 @@
 """The conditions that recur among the failures, and how much each one says about failing."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import scipy
@@ -49,10 +49,16 @@ class ConditionMatrix:
         )
         self.conditions = [conditions[column] for column in kept]
         self.priors = [priors[column] for column in kept]
-        chosen = {condition: meeting[condition] for condition in self.conditions}
-        self.closeness = (closeness[:, kept] if index.fitted.all() else _closeness(index, chosen)).tocsr()
+        self._meeting = {condition: meeting[condition] for condition in self.conditions}
+        self._fitted = closeness[:, kept].tocsr()
+        self.of_failures = self._fitted[self.failures]
         self.weight: Numbers = weight[kept]
         self._steps: dict[int, NDArray[np.int64]] = {}
+
+    @cached_property
+    def closeness(self) -> "scipy.sparse.csr_array":
+        """Left until it is needed, which it is not where a store keeps the patterns."""
+        return self._fitted if self.index.fitted.all() else _closeness(self.index, self._meeting).tocsr()
 
     def _usual_forms(
         self, conditions: list[Condition], closeness: "scipy.sparse.csr_array", share: Numbers

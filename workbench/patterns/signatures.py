@@ -22,7 +22,7 @@ class Signatures:
         self.matrix = matrix
         self._embedder = embedder
         self._embedded: dict[str, Vectors] = {}
-        failures = matrix.closeness[matrix.failures]
+        failures = matrix.of_failures
         rarity = 1 + np.log((1 + len(matrix.failures)) / (1 + (failures > 0).sum(axis=0)))
         # The mechanism outweighs the tool, and the tool the argument or error text.
         depth = np.array([0.6 ** (c.depth - (c.kind in OPEN_ENDED)) for c in matrix.conditions])

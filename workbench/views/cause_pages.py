@@ -12,6 +12,7 @@ from workbench.comparison import Comparison
 from workbench.comparison.comparing import share_changes
 from workbench.comparison.periods import natural_periods
 from workbench.corpus import Run, run_record
+from workbench.corpus.corpus import run_index
 from workbench.corpus.summary import counted, problem_lines, verdict_counts
 from workbench.detectors.observation import TYPES, Tag
 from workbench.detectors.registry import observations
@@ -58,15 +59,16 @@ class CausePages(Pages):
         self._patterns, self._advice, self._comparison = patterns, advice, comparison
         self._scope = scope
         self._narrowed: CausePages | None = None
-        self._runs = in_scope(why.corpus.runs, scope)
-        self._ids, self._order = pd.Index(self._runs["run_id"].tolist(), dtype=object), order
+        # A corpus may have half a million runs, so no text is copied and its ids are shared.
+        self._runs = in_scope(why.corpus.runs[["run_id", "task_id", "success", "group"]], scope)
+        ids, self._order = run_index(why.corpus), order
+        self._ids = ids if scope is None else ids[ids.isin(scope)]
         self._has_failed = self._runs["success"].isin([False]).to_numpy(bool)
         self._verdicts, self._tasks = verdict_counts(self._runs), task_codes(self._runs)
         self._graded = int(why.corpus.runs["success"].count())
         shown = ("source", "cause", "detail", "step", "evidence", "basis", "uses_reference")
-        self._explained = why.runs[why.runs["basis"].notna()]
-        self._naming = RowsByRun(self._runs, "task_id", "task", "trial", "group", "model")
-        self._by_run = RowsByRun(self._explained, *shown)
+        self._naming = RowsByRun(why.corpus.runs, "task_id", "task", "trial", "group", "model")
+        self._by_run = RowsByRun(why.runs, *shown)
 
     def within(self, scope: frozenset[str] | None) -> "CausePages":
         """The same causes, counted among some runs. Sides are not compared: the scope may favour one."""
@@ -98,13 +100,14 @@ class CausePages(Pages):
     @cached_property
     def opening_steps(self) -> dict[str, int]:
         """Where the cause of each run began."""
-        placed = self._explained.dropna(subset="step")
-        return dict(zip(placed["run_id"].tolist(), placed["step"].tolist(), strict=True))
+        placed, ids = self.why.runs[["run_id", "step", "basis"]].dropna(), run_index(self.why.corpus)
+        run_ids = ids[ids.get_indexer(placed["run_id"].to_numpy(object))]
+        return dict(zip(run_ids, placed["step"].to_numpy(int).tolist(), strict=True))
 
     @request(recorded="once")
     def overview(self) -> Row:
         """The corpus in a line, for the header."""
-        runs, problems, verdicts = self._runs, self.why.corpus.problems, self._verdicts
+        runs, problems, verdicts = self.why.corpus.runs, self.why.corpus.problems, self._verdicts
         groups, models = runs["group"].nunique(), runs["model"].nunique()
         skipped = int((problems["level"] == "skipped").sum())
         facts = [
@@ -145,7 +148,8 @@ class CausePages(Pages):
     def cause(self, run_id: str) -> Row | None:
         """``Cause`` of widgets/types.js, for a failed run."""
         for row in self._by_run.of(run_id):
-            return row | {"name": self._names[row["cause"]], "who": SOURCES[row["source"]]}
+            if row["basis"] is not None:
+                return row | {"name": self._names[row["cause"]], "who": SOURCES[row["source"]]}
         if self._has_failed[self._ids.get_loc(run_id)]:
             return {"source": "unknown", "cause": UNEXPLAINED.name, "name": UNEXPLAINED.title, "step": None}
         return None
@@ -172,7 +176,9 @@ class CausePages(Pages):
     @cached_property
     def _positions(self) -> dict[str, NDArray[np.intp]]:
         """Where the runs of each node are among all runs, by its key."""
-        return {node.key: self._ids.get_indexer(node.runs["run_id"].tolist()) for node, _ in self.nodes}
+        return {
+            node.key: self._ids.get_indexer(node.runs["run_id"].to_numpy(object)) for node, _ in self.nodes
+        }
 
     @cached_property
     def _reading_places(self) -> NDArray[np.intp]:
@@ -184,7 +190,7 @@ class CausePages(Pages):
         is_own = np.zeros(len(self._ids), bool)
         is_own[self._positions[node.key]] = True
         base = self._has_failed if failed else np.ones_like(is_own)
-        bases = Counter(node.runs["basis"].dropna().tolist() if "basis" in node.runs else ())
+        bases = Counter(node.runs["basis"].dropna().to_numpy(object) if "basis" in node.runs else ())
         passing = node.passing["run_id"].nunique() if passed and node.passing is not None else None
         is_cause = node.source not in ("unknown", TAUGHT) and not node.totals
         return {
@@ -225,7 +231,8 @@ class CausePages(Pages):
 
     def _example(self, run: Row, node: Node) -> Row:
         """With no evidence of a cause, what was found at the step stands in for it."""
-        run_id, evidence = run["run_id"], run.get("evidence")
+        run_id = run["run_id"]
+        evidence = (self._by_run.of(run_id)[0] if "basis" in node.runs else run).get("evidence")
         step = self._advice.top_suspect(run_id) if pd.isna(run["step"]) else run["step"]
         if pd.isna(evidence) or not evidence:
             said = self._signs(run_id, step, node.name) if node.pattern else []

@@ -41,7 +41,7 @@ class Node:
     name: str
     source: str
     runs: pd.DataFrame
-    """``run_id`` and ``step``, with ``evidence``, ``basis`` and ``uses_reference`` where they are known."""
+    """``run_id`` and ``step``, with ``basis`` and ``uses_reference`` of a cause, or else any ``evidence``."""
     choice: Choice | None = None
     passing: pd.DataFrame | None = None
     """The passing runs that show the same."""
@@ -78,7 +78,8 @@ def tree_of(
     """
     names = [each.name for each in behaviors_of(why)]
     # Each node copies its rows, so what it does not need is left out first.
-    runs, failed = in_scope(why.corpus.runs[["run_id", "success"]], scope), in_scope(why.runs, scope)
+    runs = in_scope(why.corpus.runs[["run_id", "success"]], scope)
+    failed = in_scope(why.runs.drop(columns="evidence"), scope)
     findings = in_scope(findings if failed.empty else findings[findings["family"].isin(["behavior"])], scope)
     if failed.empty:
         taught = _taught_root(names, findings, runs)
@@ -116,6 +117,9 @@ def tree_of(
         roots.setdefault(source, root).children.append(node)
     for root in roots.values():
         root.children.sort(key=lambda node: -len(node.runs))
+        for node, _ in root.walk():
+            node.runs = node.runs.filter(["run_id", "step", "basis", "uses_reference"])
+            node.passing = None if node.passing is None else node.passing[["run_id", "step"]]
     sources = sorted(roots.values(), key=lambda root: (root.source == "unknown", -len(root.runs)))
     rest = [name for name in names if name not in merged]
     taught = _taught_root(rest, findings[~findings["check"].isin(merged)], runs)

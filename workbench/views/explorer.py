@@ -12,6 +12,7 @@ import traitlets
 from workbench.arguments import BehaviorsLike, RulesLike
 from workbench.comparison.comparing import compare_sides, natural_sides, patterns_for
 from workbench.corpus import Corpus
+from workbench.corpus.corpus import run_index
 from workbench.corpus.gc_tuning import fewer_collections
 from workbench.corpus.summary import counted
 from workbench.diagnosis.causes import Attribution
@@ -360,8 +361,9 @@ class Explorer(Screen, Position):
 
 def _reading_order(corpus: Corpus, priorities: pd.DataFrame) -> list[str]:
     """Failed runs, then ungraded, then passing; by priority within each."""
-    runs = corpus.runs[["run_id", "success"]].merge(priorities, on="run_id", how="left")
+    runs = corpus.runs[["run_id", "success"]].merge(
+        priorities[["run_id", "priority"]], on="run_id", how="left"
+    )
     runs["success"] = runs["success"].astype(float).fillna(0.5)
-    return runs.sort_values(["success", "priority"], ascending=[True, False], kind="stable")[
-        "run_id"
-    ].tolist()
+    rows = runs.sort_values(["success", "priority"], ascending=[True, False], kind="stable").index
+    return run_index(corpus)[rows].tolist()
