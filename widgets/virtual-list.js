@@ -33,12 +33,17 @@ export class VirtualList {
   reset(count, keepPlace = false) {
     this.#heights = new Float32Array(count).fill(this.#estimate);
     if (!keepPlace || this.#anchor.index >= count) this.#anchor = { index: 0, offset: 0 };
+    for (const index of this.#rows.keys()) if (!keepPlace || index >= count) this.#drop(index);
     this.refresh();
   }
 
   /** Make these rows anew, or all of them. @param {number[]} [indexes] */
   refresh(indexes = [...this.#rows.keys()]) {
-    for (const index of indexes) this.#drop(index);
+    // All before any is measured, since the browser lays the list out again for each row that is added between.
+    for (const index of indexes.filter((each) => this.#rows.has(each))) {
+      this.#drop(index);
+      this.#add(index);
+    }
     this.layout();
   }
 
@@ -83,14 +88,17 @@ export class VirtualList {
   }
 
   /** @param {number} index */
+  #add(index) {
+    const row = this.#makeRow(index);
+    const next = Math.min(...[...this.#rows.keys()].filter((other) => other > index));
+    this.#content.insertBefore(row, this.#rows.get(next) ?? null);
+    this.#rows.set(index, row);
+    return row;
+  }
+
+  /** @param {number} index */
   #measure(index) {
-    let row = this.#rows.get(index);
-    if (!row) {
-      row = this.#makeRow(index);
-      const next = Math.min(...[...this.#rows.keys()].filter((other) => other > index));
-      this.#content.insertBefore(row, this.#rows.get(next) ?? null);
-      this.#rows.set(index, row);
-    }
+    const row = this.#rows.get(index) ?? this.#add(index);
     this.#heights[index] = row.getBoundingClientRect().height || this.#estimate;
     return this.#heights[index];
   }

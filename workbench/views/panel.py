@@ -14,6 +14,7 @@ import numpy as np
 import traitlets
 from IPython.display import publish_display_data
 
+from workbench.corpus.gc_tuning import fewer_collections
 from workbench.errors import WorkbenchError
 from workbench.views import bundle
 
@@ -29,9 +30,12 @@ _slow_lane = ThreadPoolExecutor(2, thread_name_prefix="workbench-charts")
 
 
 # The summary gives way to a view that its kernel has answered, and hides "model not found" where none will.
+# A selector here that names no class would have the browser restyle at every change within a view.
 _ONE_OR_THE_OTHER = (
-    "<style>.jp-OutputArea-child:has(.twb-header-facts, .twb-run-title, .twb-run-row) + :has(.twb-saved),"
-    ".jp-OutputArea-child:has(> .jupyter-widgets):has(+ * .twb-saved) { display: none }</style>"
+    "<style>.jp-OutputArea-child:has(.twb-header-facts, .twb-run-title, .twb-run-row)"
+    " + .jp-OutputArea-child:has(.twb-saved),"
+    ".jp-OutputArea-child:has(> .jupyter-widgets):has(+ .jp-OutputArea-child .twb-saved)"
+    " { display: none }</style>"
 )
 
 
@@ -83,6 +87,7 @@ class Panel(_WithSummary, anywidget.AnyWidget):
             with self._answering:
                 self._answer(message)
 
+    @fewer_collections()
     def _answer(self, message: dict[str, Any]) -> None:
         try:
             answer = self._answers[message["request"]](**message["args"])

@@ -21,7 +21,8 @@ class _RunWidget(Panel, Position):
         self._corpus = require_corpus(corpus)
         advise = lru_cache(maxsize=4)(lambda shown: Advice(Diagnosis(trials_of(corpus, shown), **results)))
         cursor = {"run_id": run_id, "step": advise(run_id).top_suspect(run_id)}
-        answers = {**RunPages(corpus, advise, against=against).answers(), "labels": labels_in_logs(corpus)}
+        self._pages = RunPages(corpus, advise, against=against)
+        answers = {**self._pages.answers(), "labels": labels_in_logs(corpus)}
         super().__init__(tab, answers, _cursor=cursor)
         self._track(self, lambda shown: advise(shown).top_suspect(shown))
 
@@ -33,7 +34,7 @@ class _RunWidget(Panel, Position):
     def __repr__(self) -> str:
         if getattr(self, "run_id", None) is None:
             return type(self).__name__
-        run = run_record(self._corpus, str(self.run_id))
+        run = self._pages.trace_of(str(self.run_id)).run
         facts = " · ".join(
             [captions.title_of(run, self._corpus), captions.verdict_of(run), *captions.facts_of(run)]
         )
