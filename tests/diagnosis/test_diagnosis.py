@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -92,6 +93,13 @@ def test_the_usual_search_for_patterns_is_made_once_and_no_edit_of_its_frames_la
     monkeypatch.setattr("workbench.patterns.search.discover", lambda *_, **__: [])
     assert wb.find_patterns(few).table["name"].tolist() == names != []
     assert not len(wb.find_patterns(few, seed=1))
+
+
+@pytest.mark.parametrize("wrong", [{"embedder": np.eye(3)}, {"granularity": [1.0]}, {"seed": "0"}])
+def test_a_wrong_option_is_refused_by_name_even_after_the_usual_search(few, wrong):
+    wb.find_patterns(few)
+    with pytest.raises(wb.WorkbenchError, match=next(iter(wrong))):
+        wb.find_patterns(few, **wrong)
 
 
 def test_patterns_are_searched_again_once_the_runs_are_edited_in_place(few):

@@ -127,7 +127,8 @@ class Diagnosis:
 
         critical = {} if labels is None else inputs.critical_steps(self.corpus, labels)
         is_shipped = all(own is None for own in (self._given_findings, self._given_suspects, self.localizer))
-        is_repeatable = is_shipped and not critical and known is None and embedder == "tfidf"
+        is_tfidf = isinstance(embedder, str) and embedder == "tfidf"
+        is_repeatable = is_shipped and is_tfidf and not critical and known is None
         # The corpus remembers only its last search, since each holds an index of every run.
         last: dict[Hashable, Patterns] = derived(self.corpus, "patterns", dict) if is_repeatable else {}
         if (key := (self._sources, repr(granularity), repr(seed))) not in last:
