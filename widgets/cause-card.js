@@ -58,7 +58,7 @@ export function causeCard(row, parent, sides, source, takesLabels) {
       advice && h("p", {}, ...withCode(advice)),
       runs > 0 && h("div", "twb-heading", "Examples"),
       ...examples.map(example),
-      sides.length > 2 && bySide(row, sides[0]),
+      sides.length > 2 && bySide(row, sides),
     ),
     h(
       "div",
@@ -91,9 +91,11 @@ function facts({ runs, tasks, share: [share, low, high], bases, gain, uses_refer
   ].filter(Boolean);
 }
 
-/** @param {CauseRow} row @param {string} baseline */
-function bySide({ changes }, baseline) {
-  const all = [{ side: baseline, value: changes[0]?.baseline_value ?? 0, change: "unclear" }, ...changes];
+/** @param {CauseRow} row @param {string[]} sides */
+function bySide({ changes }, sides) {
+  const [baseline] = sides;
+  const others = changes.toSorted((a, b) => sides.indexOf(a.side) - sides.indexOf(b.side));
+  const all = [{ side: baseline, value: changes[0]?.baseline_value ?? 0, change: "unclear" }, ...others];
   const most = Math.max(0.001, ...all.map(({ value }) => value));
   return h(
     "div",

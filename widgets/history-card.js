@@ -30,6 +30,10 @@ export function historyCard(row, periods, chosen, read) {
     adjusted !== null && Math.abs(adjusted - rate) > NOTABLE_MIX * most;
 
   /** @param {Cell} cell @param {number} place */
+  const isUnlikeItsColumns = ({ before, after, rate }, place) =>
+    cells.length > 2 &&
+    (figure(row, before) !== figure(row, cells[place - 1].rate) || figure(row, after) !== figure(row, rate));
+  /** @param {Cell} cell @param {number} place */
   const change = (cell, place) =>
     cell.change &&
     h(
@@ -39,6 +43,7 @@ export function historyCard(row, periods, chosen, read) {
       ` ${cell.new ? "New" : cell.change === "up" ? "Rose" : "Fell"} in ${periods[place].name}: `,
       `${figure(row, cell.before)} → ${figure(row, cell.after)}`,
       h("span", "twb-muted", cell.paired ? " on the same tasks." : ". The tasks differ, which may be why."),
+      isUnlikeItsColumns(cell, place) && h("span", "twb-muted", " Periods on each side may be pooled."),
     );
   /** @param {Cell} cell @param {number} place */
   const interval = (cell, place) =>

@@ -13,6 +13,12 @@ from workbench.intervals import LEVEL
 Counts = NDArray[np.int64]
 _DRAWS = 4000
 _GRID = 50
+_STATUSES = {
+    "gone": "gone from {:,}",
+    "remains": "still in {:,}",
+    "traded": "replaced by another failure in {:,}",
+    "not rerun": "untested in {:,} (not rerun)",
+}
 
 
 class Rerun(NamedTuple):
@@ -42,14 +48,12 @@ class FixCheck:
     """
 
     def __init__(self, name: str, tasks: pd.DataFrame, rerun: Rerun) -> None:
-        counts = (
-            tasks["status"].value_counts().reindex(["gone", "remains", "traded", "not rerun"], fill_value=0)
-        )
+        counts = tasks["status"].value_counts().reindex(list(_STATUSES), fill_value=0)
         is_rarer = rerun.p_value < LEVEL / 2
         self.tasks, self.p_value = tasks, rerun.p_value
         self.fixed = bool(is_rarer and counts["gone"] > counts["traded"])
         if not is_rarer:
-            answer = "No clear improvement on a plain rerun."
+            answer = "No clear improvement: a plain rerun could have done as well."
         elif self.fixed:
             answer = "The fix helped: the cause is rarer than a plain rerun would leave it."
         else:
@@ -58,11 +62,11 @@ class FixCheck:
         is_lower_bound = not rerun.is_whole_job and (tasks["baseline_runs"] == 1).all()
         about = "at least" if is_lower_bound else "about"
         where = "of the whole job" if rerun.is_whole_job else "of these tasks"
-        statuses = ", ".join(f"{n:,} {word}" for word, n in counts.items() if n)
+        statuses = ", ".join(_STATUSES[status].format(n) for status, n in counts.items() if n)
         lines = [
             f"{name}. {answer}",
-            f"Of {counted(len(tasks), 'task')}: {statuses}.",
-            f"The cause is in {rerun.seen:,} of {counted(rerun.runs, 'run')} {where}, where a plain "
+            f"Of its {counted(len(tasks), 'task')}, the cause is {statuses}.",
+            f"It is in {rerun.seen:,} of {counted(rerun.runs, 'run')} {where}, where a plain "
             f"rerun would give {about} {expected} (p = {rerun.p_value:.2g}).",
         ]
         if is_lower_bound and not is_rarer:
