@@ -85,7 +85,7 @@ class Patterns:
         self.table = self._matching.table(origin.stability, origin.new)
         self.members = self._matching.members()
         self.matches = self._matching.matches()
-        self._index.release()
+        self._matching.release()
 
     def rename(self, pattern: str, name: str, *, short_name: str | None = None) -> "Patterns":
         """A copy in which a pattern, given by id or name, has another name. Its id and rule stay.

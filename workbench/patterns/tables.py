@@ -67,6 +67,11 @@ class Matching:
             won = held & (claim > best)
             self.main[won], self.step[won], best[won] = number, steps[won], claim[won]
 
+    def release(self) -> None:
+        """Keep only the main patterns, once the tables are made. The rest has a cell per run and pattern."""
+        del self._matched
+        self.index.release()
+
     def members(self) -> pd.DataFrame:
         rows = np.flatnonzero(~self.index.passed)
         return self._frame(rows, self.step[rows], self.main[rows])

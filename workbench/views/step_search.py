@@ -14,7 +14,7 @@ NEAREST = 100
 """A phrase that fewer steps contain is given the nearest in meaning, up to this many in all."""
 _MOST_STEPS = 200_000
 """Making the vectors of more would hold the screen up for minutes, after a mere typing mistake."""
-_REMEMBERED = 32
+_REMEMBERED = 8
 
 
 def search_kinds(corpus: Corpus) -> dict[str, Any]:

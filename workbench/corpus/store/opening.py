@@ -7,7 +7,7 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.corpus.schema import STEPS, fill_columns
+from workbench.corpus.schema import STEPS, TEXT, fill_columns
 from workbench.corpus.store.folder import Place
 from workbench.corpus.store.manifest import OWN_FILE, SCHEMAS, Manifest, damaged, read_manifest
 from workbench.corpus.store.parts import PartReader, RowLocation, row_locations
@@ -63,14 +63,12 @@ class StoredSteps:
 
     def locate(self, run_ids: Sequence[str]) -> tuple[list[RowLocation], list[int]]:
         """Where these runs lie, and how many steps each has."""
-        rows = self.index.take(pa.array([self._rows[run_id] for run_id in run_ids], pa.int64()))
+        rows = self._rows_of(pa.array(run_ids, TEXT))
         return row_locations(rows), rows["n_steps"].to_pylist()
 
     def only(self, run_ids: pa.ChunkedArray) -> "StoredSteps":
         """The steps of these runs alone, small enough to send to a worker."""
-        return StoredSteps(
-            self.place, self.manifest, self.index.take(pc.index_in(run_ids, self.index["run_id"]))
-        )
+        return StoredSteps(self.place, self.manifest, self._rows_of(run_ids))
 
     def image(self, reference: str) -> bytes:
         if reference.startswith("data:"):
@@ -85,9 +83,10 @@ class StoredSteps:
             return newer.image(reference)
         raise WorkbenchError(f"The image {reference[:200]} is not in the store {self.place.shown}.")
 
-    @cached_property
-    def _rows(self) -> dict[str, int]:
-        return {run_id: row for row, run_id in enumerate(self.index["run_id"].to_pylist())}
+    def _rows_of(self, run_ids: pa.Array | pa.ChunkedArray) -> pa.Table:
+        """Their rows of the index, null if they have none. Only the wanted ids are put in a hash table."""
+        rows = self.index.filter(pc.is_in(self.index["run_id"], run_ids))
+        return rows.take(pc.index_in(run_ids, rows["run_id"]))
 
     @cached_property
     def _pictures(self) -> dict[str, str]:
@@ -114,7 +113,7 @@ class StoredSteps:
                 (location.checksum, count) for location, count in zip(*steps.locate(run_ids), strict=True)
             ]
 
-        if not all(run_id in newer._rows for run_id in run_ids) or contents(self) != contents(newer):
+        if contents(self) != contents(newer):
             raise WorkbenchError(
                 f"These runs have changed in the store {self.place.shown} since it was opened. Load it again."
             )

@@ -20,6 +20,7 @@ INDEX = pa.schema(
 # Opening one run decodes its whole group; each group adds about 2 kB to the part's footer.
 _GROUP_BYTES = 2_000_000
 _PART_BYTES = 128_000_000
+_FOOTERS_KEPT = 64
 _CONTENT = ("text", "args", "result")
 _REPETITIVE = ["run_id", "kind", "actor", "tool", "model"]
 
@@ -128,7 +129,7 @@ class PartReader:
     def _parquet_file(self, part: str, stream: IO[bytes]) -> pq.ParquetFile:
         is_remote = not isinstance(stream, pa.NativeFile)
         file = pq.ParquetFile(stream, metadata=self._footers.get(part), pre_buffer=is_remote)
-        if len(self._footers) > 256:
+        if len(self._footers) > _FOOTERS_KEPT:
             self._footers.clear()
         self._footers[part] = file.metadata
         return file
