@@ -34,6 +34,17 @@ def test_a_few_answers_find_it_in_the_other_tasks(gives_up):
     assert 0.7 < rate["share_failed_low"][0] < 0.9
 
 
+def test_a_row_of_yes_answers_that_it_missed_makes_it_flag_the_steps_like_them():
+    rng = np.random.default_rng(0)
+
+    def talk(opening=""):
+        return say(opening + " ".join("".join(rng.choice([*"bcdfghjk"], 6)) for _ in range(30)))
+
+    logs = corpus(*(run(str(n), *(talk() for _ in range(4)), talk("reboot " * (n < 40))) for n in range(100)))
+    yes = logs.runs[["run_id"]].head(8).assign(step=4, present=True)
+    assert flagged(wb.Behavior("reboot").fit(logs, yes), logs) == set(map(str, range(40)))
+
+
 def test_answers_overrule_a_misleading_description():
     assert flagged(wb.Behavior("x", "looks up an order").fit(RUNS, answers(THINGS[:4])), RUNS) == FAILED
 

@@ -21,6 +21,9 @@ _RANDOM_STEPS, _RANDOM_WEIGHT = 300, 0.06
 _TERM_SPREAD = 6.0
 _PHRASE_MEAN, _PHRASE_SPREAD = 2.0, 2.0
 _BIAS_MEAN, _BIAS_SPREAD = -3.0, 3.0
+_SHORTFALL_SPREAD = 0.5
+# Early predictions say less and less of a later fit, so together they never count as more answers than this.
+_SHORTFALL_ANSWERS = 12
 _TRIALS = 3
 
 
@@ -75,19 +78,32 @@ def train(vectors: StepVectors, phrase: Weights, rows: Rows, present: Flags) -> 
 
     # Refitting after every answer would be slow, so answers are predicted a few at a time.
     cuts = np.geomspace(present.argmax() + 1, len(rows), _TRIALS + 1).round().astype(int)
-    found, right = np.zeros(features.shape[1]), [np.zeros(0, bool)]
+    found, right, foreseen = np.zeros(features.shape[1]), [np.zeros(0, bool)], np.zeros(0)
     for known, end in pairwise(np.unique(cuts) + len(others)):
         found = _most_likely(features[:known], prior[:known], truth[:known], weights[:known], found)
-        right.append((features[known:end] @ found + prior[known:end] >= 0) == truth[known:end])
+        odds = features[known:end] @ found + prior[known:end]
+        right.append((odds + _shortfall(foreseen, truth[:known]) >= 0) == truth[known:end])
+        foreseen = np.r_[foreseen, odds]
     found = _most_likely(features, prior, truth, weights, found)
     classifier = Classifier(
         phrase,
         Weights(vectors.keys[columns], found[:-2] * spread).rounded(),
         round(float(_PHRASE_MEAN + _PHRASE_SPREAD * found[-2]), 4),
-        round(float(_BIAS_MEAN + _BIAS_SPREAD * found[-1]), 4),
+        round(float(_BIAS_MEAN + _BIAS_SPREAD * found[-1] + _shortfall(foreseen, truth)), 4),
         tuple("user" if each else "agent" for each in sides),
     )
     return classifier, np.concatenate(right)
+
+
+def _shortfall(odds: Floats, truth: Floats) -> float:
+    """By how much the log odds of the last answers were too low, before they were learnt from.
+
+    A fit to a few answers scores those far above other steps that are just as good, and so flags too few.
+    """
+    spread = sparse.csr_array(np.full((len(odds), 1), _SHORTFALL_SPREAD))
+    weights = np.full(len(odds), _SHORTFALL_ANSWERS / max(len(odds), _SHORTFALL_ANSWERS))
+    found = _most_likely(spread, odds, truth[len(truth) - len(odds) :], weights, np.zeros(1))
+    return _SHORTFALL_SPREAD * float(found[0])
 
 
 def _most_likely(
