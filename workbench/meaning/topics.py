@@ -66,8 +66,9 @@ def topic_names(samples: Sequence[Sequence[str]]) -> list[str]:
         telling = {phrase: share for phrase, share in own.items() if overall[phrase] < most}
         best = _best_phrases(telling or own, overall, len(samples))
         if best and sum(not text.isdisjoint(best[:2]) for text in texts) < _TYPICAL * len(texts):
-            words = sorted((word for word in telling if " " not in word), key=lambda word: (-own[word], word))
-            best = [f"mixed: {', '.join(words[:3] or best[:1])}"]
+            words = sorted((word for word in own if " " not in word), key=lambda word: (-own[word], word))
+            common = [word for word in words[1:3] if own[word] >= _TYPICAL / 2]
+            best = [f"mixed: {', '.join([words[0], *common])}"]
         candidates.append(best)
     return distinct_names(candidates)
 

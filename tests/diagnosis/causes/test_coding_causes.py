@@ -41,6 +41,11 @@ def test_a_fix_reverted(undo):
     )
 
 
+def test_the_check_that_is_cited_is_the_last_run_of_tests():
+    checked = sh("pytest"), sh("python -m py_compile src/tax.py")
+    assert submitted(*fix(), *checked, grader=report())[3].startswith("The agent's check in step 4 ")
+
+
 def test_other_empty_patches():
     restored = [sh("git stash"), sh("git stash pop"), sh("git checkout docs/a.md")]
     assert submitted(*fix(), *restored, patch="")[:3] == ("empty_patch", "edit had no effect", 3)

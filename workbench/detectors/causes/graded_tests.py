@@ -213,7 +213,9 @@ def _shortfalls(trace: Trace, tests: _Tests) -> Iterator[Observation]:
     step, suite = _fix_step(trace), None
     if trace.once(submitted_patch):
         suite = f"project's tests {'run' if ran_test_suite(trace) else 'not run'} after the last edit"
-    worked = [call.step for call in trace.once(checks) if _ran_cleanly(call)][-1:]
+    # A last run of tests says more than a later look at whether the file still compiles.
+    tested = [call for call in trace.once(final_checks) if call.kind == "test"][-1:]
+    worked = [call.step for call in (*trace.once(checks), *tested) if _ran_cleanly(call)][-1:]
     why = next((f" with {quoted(each.message, 100)}" for each in tests.unfixed[:1] if each.message), "")
     failure = f"{_names(tests.unfixed[:1])} failed{why}"
     if tests.broken:
