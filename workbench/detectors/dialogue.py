@@ -52,16 +52,18 @@ DRAGGING = ObservationType(
     "Have the agent ask for all that it needs in one message.",
 )  # fmt: skip
 
+_CORRECTS = (
+    r"that(?:'s| is) (?:not (?:what|right|correct|the)|wrong|incorrect)|not what i (?:asked|meant|want|said)"
+    r"|i (?:did not|didn't|never) (?:ask|say|want|request|mean)|no, i (?:meant|said|asked)"
+    r"|you (?:misunderstood|got (?:it|that) wrong|forgot|missed|made a mistake|broke)|(?:the|a) wrong \w+"
+    r"|there(?:'s| is| must be| might be| may be| seems to be| has been|'s been) (?:a|some) "
+    r"(?:mistake|misunderstanding|mix-?up)|please (?:undo|revert)"
+)
+_STILL_FAILS = (
+    r"still (?:not working|broken|fail\w+|does ?n[o']t)|(?:that|it) (?:did|does) ?n[o']t (?:work|help)"
+)
 _PHRASES = {
-    USER_CORRECTION: r"that(?:'s| is) (?:not (?:what|right|correct|the)|wrong|incorrect)"
-    r"|not what i (?:asked|meant|want|said)"
-    r"|i (?:did not|didn't|never) (?:ask|say|want|request|mean)|you (?:misunderstood|got (?:it|that) wrong"
-    r"|forgot|missed"
-    r"|made a mistake|broke)|no, i (?:meant|said|asked)|(?:the|a) wrong \w+|there(?:'s| is| must be"
-    r"| might be| may be"
-    r"| seems to be| has been|'s been) (?:a|some) (?:mistake|misunderstanding|mix-?up)|please (?:undo|revert)"
-    r"|still (?:not working|broken|fail\w+|does ?n[o']t)|(?:that|it) (?:did ?n[o']t"
-    r"|does ?n[o']t) (?:work|help)",
+    USER_CORRECTION: f"{_CORRECTS}|{_STILL_FAILS}",
     USER_REPHRASE: r"(?:as|like) i (?:already )?(?:said|mentioned|told you)|i (?:already|just) (?:said"
     r"|told you|gave you)"
     r"|let me (?:rephrase|repeat|say it again)",
@@ -87,6 +89,8 @@ _SAYS = {
     USER_FRUSTRATION: "complains",
 }
 _TROUBLE = {check: compiled(rf"\b(?:{phrases})\b") for check, phrases in _PHRASES.items()}
+# At a service desk, "it still fails" is how troubleshooting goes on, and blames nobody.
+_AT_A_DESK = _TROUBLE | {USER_CORRECTION: compiled(rf"\b(?:{_CORRECTS})\b")}
 _ANY_TROUBLE = compiled(rf"\b(?:{'|'.join(_PHRASES.values())})\b")
 # What comes before a phrase can make it a condition, a denial, or the user's own mistake.
 _NOT_MEANT = compiled(
@@ -144,7 +148,7 @@ def user_signals(trace: Trace) -> Iterator[Observation]:
     that the agent concedes. Also ten or more user turns, and closing thanks, which have a severity of 0.
     """
     replies = trace.prompts[1:]
-    pending = dict(_TROUBLE)
+    pending = dict(_AT_A_DESK if trace.topics == Topic.RECORDS else _TROUBLE)
     if Topic.CODE in trace.topics and Topic.PAGES not in trace.topics:
         pending = {check: phrases for check, phrases in pending.items() if check not in _AT_WORK}
         yield from _corrections_at_work(trace)

@@ -647,3 +647,18 @@ def test_wrong_arguments_show_only_the_part_that_differs(given, message):
     expected = key(("book", {"legs": [{"id": "A"}, {"id": "B"}]}))
     found = wb.detect(corpus(run("r", call("book", {"legs": given}), **expected)))
     assert found.query("check == 'wrong_arguments'")["message"].item() == message
+
+
+@pytest.mark.parametrize(
+    ("work", "reply", "is_correction"),
+    [
+        (call("run_speed_test", actor="user"), "It is still not working.", False),
+        (call("run_speed_test", actor="user"), "I still see 2G at the top.", False),
+        (call("run_speed_test", actor="user"), "That's not what I asked.", True),
+        (call("run_tests"), "It is still not working.", True),
+        (say("Here is the formula."), "It is still not working.", True),
+    ],
+)
+def test_a_symptom_reported_to_a_service_desk_is_no_correction(work, reply, is_correction):
+    found = wb.detect(corpus(run("r", user("Help."), work, say("Try now."), user(reply))))
+    assert ("user_correction" in set(found["check"])) == is_correction
