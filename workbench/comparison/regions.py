@@ -1,6 +1,7 @@
 """The regions of the atlas that failed runs, or the runs of one model, reach more often than the others."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -104,8 +105,9 @@ def _tests(atlas: Atlas, runs: pd.DataFrame, values: pd.Series) -> Iterator[tupl
         if not _compared(weights, tasks, sides, share=True).paired:
             # With no task as a control, the others at least get the same mix of domains.
             weights = control_weights(runs.assign(success=pd.Series(~own, runs.index, object).where(known)))
-        for topic in range(counts.shape[1]):
-            steps = counts[:, [topic]].toarray().ravel()
+        for topic, (start, end) in enumerate(pairwise(counts.indptr)):
+            # One column of the counts. Indexing the matrix would take longer than the test does.
+            steps = np.bincount(counts.indices[start:end], counts.data[start:end], len(runs))
             reach, p_value = _compared(weights * np.sign(steps), tasks, sides, share=True), 1.0
             # Long runs win on reach and short runs on parts, so both must hold, and the weaker decides.
             if reach.difference > 0:

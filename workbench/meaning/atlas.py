@@ -100,10 +100,6 @@ class Atlas:
 
     @cached_property
     def names(self) -> list[str]:
-        return self.named(str)
-
-    def named(self, redact: Callable[[str], str]) -> list[str]:
-        """Names made from redacted texts. Redacting a name would miss a secret that it has in pieces."""
         raise NotImplementedError
 
     def counts(self, runs: int) -> "scipy.sparse.csc_array":
@@ -167,8 +163,15 @@ class StepAtlas(Atlas):
     def texts(self, points: Codes) -> list[str]:
         return self._step_vectors.texts(self._rows[points])
 
+    @cached_property
+    def names(self) -> list[str]:
+        return self.named(str)
+
     def named(self, redact: Callable[[str], str]) -> list[str]:
-        """From steps of as many tasks as there are, so that one task's words do not become a name."""
+        """From steps of as many tasks as there are, so that one task's words do not become a name.
+
+        The texts are redacted first. Redacting a name would miss a secret that it has in pieces.
+        """
         order = np.random.default_rng(self._seed).permutation(len(self.runs))
         steps = pd.DataFrame({"topic": self.topics, "task": self._tasks[self.runs]}).iloc[order]
         turns = steps.groupby(["topic", "task"]).cumcount().sort_values(kind="stable")
@@ -185,9 +188,13 @@ class RunAtlas(Atlas):
         super().__init__(points, steps.covered, vectors, seed)
         self._steps = steps
 
-    def named(self, redact: Callable[[str], str]) -> list[str]:
+    @cached_property
+    def names(self) -> list[str]:
+        return self.named_after(self._steps.names)
+
+    def named_after(self, step_regions: list[str]) -> list[str]:
         """After the regions of steps that its runs reach more often than all runs do."""
-        names = [name.partition(", ")[0] for name in self._steps.named(redact)]
+        names = [name.partition(", ")[0] for name in step_regions]
         size = self._steps.corpus_size
         reached, members = self._steps.counts(size).sign(), self.counts(size)
         shares = (members.T @ reached).toarray() / members.sum(axis=0)[:, None]

@@ -236,7 +236,11 @@ def tables_of(corpus: Corpus) -> Iterator[pd.DataFrame]:
 def texts_in(table: pd.DataFrame) -> Iterator[tuple[str, int, str]]:
     """Every text of a table, with its column's name and its row's position."""
     for name, column in table.items():
-        for row, cell in enumerate(column.tolist() if column.dtype.kind in "OU" else ()):
+        if column.dtype.kind not in "OU":
+            continue
+        # Arrow makes a list several times as fast as pandas does of the same column.
+        cells = pa.array(column).to_pylist() if isinstance(column.dtype, pd.ArrowDtype) else column.tolist()
+        for row, cell in enumerate(cells):
             if type(cell) is str:
                 yield str(name), row, cell
             elif type(cell) is list:

@@ -1,10 +1,12 @@
 """The atlas as a report holds it: redacted, and with the points of as many runs as fit."""
 
+from typing import cast
+
 import numpy as np
 import pandas as pd
 
 from workbench.diagnosis.explanation import Explanation
-from workbench.meaning.atlas import Method, atlas_of
+from workbench.meaning.atlas import Method, StepAtlas, atlas_of
 from workbench.patterns import Patterns
 from workbench.redaction.redaction import Redaction
 from workbench.views.advice import Row
@@ -26,15 +28,14 @@ class EmbeddedAtlas:
             pd.DataFrame({name: colour_column(name, why, patterns) for name in self._colours})
         )
         self._units, self._points, self._shades = {}, {}, {}
-        for atlas in (atlas_of(corpus, "step"), atlas_of(corpus, "run")):
+        of_steps = cast(StepAtlas, atlas_of(corpus, "step"))
+        names = {"step": of_steps.named(redaction.text)}
+        names["run"] = of_steps.of_runs.named_after(names["step"])
+        for atlas in (of_steps, of_steps.of_runs):
             used, colourings = atlas.wait_for(method), {}
             for name in self._colours:
                 colourings[name], self._shades[name] = colouring(atlas, runs, columns[name])
-            self._units[atlas.unit] = {
-                "method": used,
-                "names": atlas.named(redaction.text),
-                "colourings": colourings,
-            }
+            self._units[atlas.unit] = {"method": used, "names": names[atlas.unit], "colourings": colourings}
             steps, places = atlas.points["step"].fillna(0).to_numpy(int), atlas.places[used] * EXTENT
             points = np.column_stack([steps, places.round(), atlas.topics]).astype(int)
             sizes = np.bincount(atlas.runs, minlength=len(runs))
