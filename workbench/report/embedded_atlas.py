@@ -9,8 +9,8 @@ from workbench.diagnosis.explanation import Explanation
 from workbench.meaning.atlas import Method, StepAtlas, atlas_of
 from workbench.patterns import Patterns
 from workbench.redaction.redaction import Redaction
-from workbench.views.advice import Row
 from workbench.views.atlas_pages import EXTENT, colour_choices, colour_column, colouring
+from workbench.views.rows import Row
 
 _COLOURS = ("success", "group", "model", "cause", "pattern")
 _BYTES_PER_RUN, _BYTES_PER_POINT = 160, 20

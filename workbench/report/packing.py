@@ -9,11 +9,11 @@ import numpy as np
 
 from workbench.errors import WorkbenchError
 from workbench.report.results import Results, without_folders
-from workbench.views.advice import Row
 from workbench.views.category_counts import category_counts
 from workbench.views.filters import comparable, filterable
 from workbench.views.labelling import labels_in_logs
 from workbench.views.panel import json_text
+from workbench.views.rows import Row
 from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
 

@@ -19,7 +19,7 @@ from workbench.report.packing import TEXT_LENGTHS, KeptRun, Packer, script_json
 from workbench.report.results import Results
 from workbench.report.sections import Links, example_ids, sections_of
 from workbench.views import bundle
-from workbench.views.advice import Row
+from workbench.views.rows import Row
 
 MEGABYTE = 1_000_000
 _BYTES_PER_LINK = 700

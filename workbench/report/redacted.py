@@ -12,8 +12,9 @@ from workbench.comparison import Comparison
 from workbench.corpus import Corpus, Run
 from workbench.redaction.redaction import Redaction
 from workbench.views import captions
-from workbench.views.advice import Advice, Row, RowsByRun
+from workbench.views.advice import Advice
 from workbench.views.cause_pages import CausePages
+from workbench.views.rows import Row, RowsByRun
 
 _COMPARISON_TABLES = ("sides", "summary", "tasks", "causes", "patterns", "checks", "usage")
 

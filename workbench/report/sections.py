@@ -14,10 +14,10 @@ from workbench.report.packing import KeptRun
 from workbench.report.results import Results, without_folders
 from workbench.study.agreement import agreement, overview_of
 from workbench.views import charts
-from workbench.views.advice import Row
 from workbench.views.captions import duration
 from workbench.views.category_counts import NO_CATEGORY
 from workbench.views.charts.theme import AnyChart, svg_of
+from workbench.views.rows import Row
 
 _TOP_CAUSES = 3
 _LISTED = 8

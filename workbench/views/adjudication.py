@@ -9,9 +9,9 @@ from workbench.labels import LabelStore
 from workbench.labels.events import annotator_name
 from workbench.labels.store import lock_state
 from workbench.study.study import Study
-from workbench.views.advice import Row
 from workbench.views.labelling import Labelling
 from workbench.views.panel import Answers, Panel, Position, Screen
+from workbench.views.rows import Row
 from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
 

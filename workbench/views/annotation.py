@@ -14,10 +14,11 @@ from workbench.errors import WorkbenchError
 from workbench.labels import LabelStore, Taxonomy
 from workbench.study.session import Session
 from workbench.study.study import Study
-from workbench.views.advice import Advice, Row
+from workbench.views.advice import Advice
 from workbench.views.annotation_advice import LearningAdvice
 from workbench.views.labelling import Labelling
 from workbench.views.panel import Answers, Panel, Position, Screen
+from workbench.views.rows import Row
 from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
 

@@ -16,10 +16,10 @@ from workbench.meaning.vectors import step_vectors
 from workbench.patterns import Patterns
 from workbench.patterns.umap_job import UmapJob
 from workbench.views import captions, palette
-from workbench.views.advice import Row
 from workbench.views.colour_classes import colour_classes
 from workbench.views.filters import filterable
 from workbench.views.requests import Pages, request
+from workbench.views.rows import Row
 from workbench.views.run_queue import RunQueue
 from workbench.views.run_selection import RunSelection
 

@@ -5,8 +5,8 @@ from collections import Counter
 import pandas as pd
 
 from workbench.labels.taxonomy import Taxonomy, category_name
-from workbench.views.advice import Row
 from workbench.views.colour_classes import colour_classes
+from workbench.views.rows import Row
 
 NO_CATEGORY = "No category"
 

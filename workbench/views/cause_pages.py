@@ -23,10 +23,11 @@ from workbench.intervals import share_interval, task_codes
 from workbench.patterns import Patterns
 from workbench.trace.trace import Trace
 from workbench.views import captions
-from workbench.views.advice import Advice, Row, RowsByRun
+from workbench.views.advice import Advice
 from workbench.views.cause_tree import TAUGHT, Node, in_scope, tree_of
 from workbench.views.history_pages import HistoryPages
 from workbench.views.requests import Pages, request
+from workbench.views.rows import Row, RowsByRun
 
 EXAMPLES = 3
 _FEW_FAILURES = 5

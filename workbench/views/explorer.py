@@ -27,13 +27,14 @@ from workbench.labels.store import as_store, lock_history
 from workbench.meaning.answers import saved_behaviors
 from workbench.patterns import Patterns
 from workbench.patterns.patterns import PatternsLike
-from workbench.views.advice import Advice, Row
+from workbench.views.advice import Advice
 from workbench.views.atlas_pages import AtlasPages, colour_column
 from workbench.views.category_counts import category_counts, critical_categories
 from workbench.views.cause_pages import CausePages
 from workbench.views.cause_tree import Node
 from workbench.views.labelling import Labelling, revision_of
 from workbench.views.panel import Answers, Panel, Position, Screen
+from workbench.views.rows import Row
 from workbench.views.run_pages import RunPages
 from workbench.views.run_queue import RunQueue
 from workbench.views.run_selection import OF_THE_TREE, RunSelection

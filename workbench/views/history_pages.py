@@ -17,8 +17,8 @@ from workbench.diagnosis.explanation import Explanation
 from workbench.errors import WorkbenchError
 from workbench.labels.event_log import file_stem
 from workbench.patterns import Patterns
-from workbench.views.advice import Row
 from workbench.views.requests import Pages, request
+from workbench.views.rows import Row
 
 _CELL = ["rate", "low", "high", "adjusted", "count", "runs", "change", "before", "after", "paired", "new"]
 

@@ -21,9 +21,9 @@ from workbench.labels.state import Conflict, LabelState
 from workbench.labels.store import lock_history, lock_state
 from workbench.labels.taxonomy import category_name
 from workbench.study.importing import Importer
-from workbench.views.advice import Row, RowsByRun
 from workbench.views.labelling_files import LabelFiles
 from workbench.views.panel import Answers
+from workbench.views.rows import Row, RowsByRun
 
 _PLAIN = ("label_id", "step", "kind", "category", "taxonomy", "origin")
 _WATCH_EVERY_S = 1.0

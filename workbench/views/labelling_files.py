@@ -15,8 +15,8 @@ from workbench.labels.events import Event, encode
 from workbench.labels.state import in_time
 from workbench.labels.store import lock_history
 from workbench.study import exporting
-from workbench.views.advice import Row
 from workbench.views.panel import Answers
+from workbench.views.rows import Row
 
 _SET_ON_BINDER = ("BINDER_LAUNCH_HOST", "BINDER_REPO_URL", "BINDER_SERVICE_HOST")
 

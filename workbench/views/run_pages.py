@@ -13,10 +13,11 @@ from workbench.trace.alignment import Outline, aligned
 from workbench.trace.nearest_trials import PassingTrials
 from workbench.trace.trace import Trace
 from workbench.views import captions
-from workbench.views.advice import Advice, Row
+from workbench.views.advice import Advice
 from workbench.views.blocks import Block, block_of, blocks_of, summary_of
 from workbench.views.outline import outline_of
 from workbench.views.requests import Pages, request
+from workbench.views.rows import Row
 
 _LONGEST_TASK = 4_000
 _LONGEST_EXPECTED = 20_000

@@ -6,8 +6,9 @@ import pandas as pd
 
 from workbench.corpus import Corpus, Run, records_by_id
 from workbench.views import captions
-from workbench.views.advice import NOTABLE, Advice, Row, RowsByRun
+from workbench.views.advice import NOTABLE, Advice
 from workbench.views.requests import Pages, request
+from workbench.views.rows import Row, RowsByRun
 
 _MOST_CELLS = 36
 _MARKS = ".!x^*"  # Where steps share a cell, the later mark in this list wins.

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.errors import WorkbenchError
-from workbench.views.advice import Row
+from workbench.views.rows import Row
 from workbench.views.run_queue import RunQueue
 
 OF_THE_TREE = ("cause", "pattern")

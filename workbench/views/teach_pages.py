@@ -23,8 +23,8 @@ from workbench.meaning.answers import (
     saved_behaviors,
 )
 from workbench.views import captions
-from workbench.views.advice import Row
 from workbench.views.requests import Pages, request
+from workbench.views.rows import Row
 
 if TYPE_CHECKING:  # Elsewhere it is imported when first needed, since SciPy is slow to import.
     from workbench.meaning.behavior import Behavior
