@@ -1,6 +1,6 @@
 /** @import { CauseRow } from "./causes.js" */
 /** @import { Source } from "./types.js" */
-import { button, fill, h } from "./dom.js";
+import { button, fill, h, withCode } from "./dom.js";
 import { readRuns } from "./filters.js";
 import { BASES, CHANGE_GLYPHS, counted, percent, spending } from "./format.js";
 
@@ -115,9 +115,4 @@ function bySide({ changes }, sides) {
       ),
     ]),
   );
-}
-
-/** Text in which what stands between backticks is code. @param {string} text */
-function withCode(text) {
-  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 }

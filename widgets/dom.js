@@ -87,3 +87,8 @@ function withAttributes(element, attributes) {
   }
   return element;
 }
+
+/** Text in which what stands between backticks is code. @param {string} text */
+export function withCode(text) {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
+}

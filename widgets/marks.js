@@ -1,6 +1,6 @@
 /** @import { OpenRun } from "./open-run.js" */
 /** @import { Finding, Label, Verdict } from "./types.js" */
-import { button, h } from "./dom.js";
+import { button, h, withCode } from "./dom.js";
 import { percent } from "./format.js";
 
 /** The severity from which a finding is marked. It is the same in views/advice.py. */
@@ -57,9 +57,10 @@ export function stepLink(run, step, text = `step ${step}`) {
 
 /** A sentence in which each "step N" is a link, unless it is quoted. @param {OpenRun} run @param {string} sentence */
 export function withStepLinks(run, sentence) {
-  return sentence.split(/("[^"]*"|\b[Ss]tep \d+\b)/).map((part, index) => {
+  return sentence.split(/("[^"]*"|\b[Ss]tep \d+\b)/).flatMap((part, index) => {
+    if (index % 2 === 0) return withCode(part);
     const step = part.startsWith('"') ? Number.NaN : Number(part.slice("step ".length));
-    return index % 2 && step < run.length ? stepLink(run, step, part) : part;
+    return step < run.length ? stepLink(run, step, part) : part;
   });
 }
 

@@ -66,3 +66,21 @@ def test_a_region_is_taught_saved_and_counted_by_model(notebook, outside_data):
     notebook.press("Enter")
     expect(page.locator(".twb-source-taught[aria-level='2']")).to_contain_text("Hands overtaught")
     assert notebook.sources() == cells
+
+
+def test_an_answer_given_with_no_kernel_is_saved_by_the_next_one(notebook):
+    chat = [{"role": "user", "content": "Refund it."}, {"role": "assistant", "content": "I cannot help."}]
+    notebook.run(f"import workbench as wb\ncorpus = wb.load({chat!r})\nwb.explore(corpus, annotator='ana')")
+    page, panel = notebook.page, notebook.page.locator(".twb-teach")
+    page.get_by_role("tab", name="Atlas").click()
+    page.get_by_label("Behaviour to teach").fill("cannot help")
+    notebook.press("Enter")
+    expect(panel).to_contain_text("0 answered")
+    notebook.restart_kernel()
+    panel.get_by_role("button", name="Yes").click()
+    expect(panel).to_contain_text("This browser keeps your answer")
+
+    notebook.run_all()
+    page.get_by_role("tab", name="Atlas").click()
+    expect(panel).to_contain_text("is saved now")
+    assert notebook.value("wb.behavior_answers(corpus, 'cannot help')['present'].tolist()") == [True]
