@@ -8,7 +8,7 @@ import pytest
 
 import workbench as wb
 from workbench.corpus import run_records
-from workbench.corpus.table_files import cell_count, cell_number
+from workbench.corpus.cells import cell_count, cell_number
 
 FIXTURES = Path(__file__).parent / "fixtures"
 STEPS = FIXTURES / "table/steps.csv"

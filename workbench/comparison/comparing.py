@@ -18,7 +18,6 @@ from workbench.comparison.task_changes import task_table
 from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
-from workbench.corpus.summary import counted
 from workbench.diagnosis.causes import Attribution
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.explanation import Explanation, attribution_of
@@ -26,6 +25,7 @@ from workbench.errors import WorkbenchError
 from workbench.intervals import LEVEL, benjamini_hochberg, holm, share_interval, task_codes
 from workbench.labels.sources import LabelSource, labels_frame
 from workbench.patterns.patterns import Patterns, PatternsLike
+from workbench.phrasing import counted
 
 MOST_SIDES = 50
 _MOST_SIDES_UNASKED = 8

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
+from workbench.cards import MUTED, html_card, html_table
 from workbench.comparison.task_changes import TaskGroup, noise_remark, task_groups
-from workbench.corpus.summary import MUTED, counted, html_card, html_table, plain_lines
 from workbench.intervals import LEVEL
+from workbench.phrasing import counted, plain_lines
 
 if TYPE_CHECKING:
     from workbench.comparison.comparing import Comparison

@@ -17,7 +17,6 @@ from workbench.comparison.reruns import FixCheck, Rerun, plain_rerun
 from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
-from workbench.corpus.summary import counted, listed, plain_lines
 from workbench.detectors.custom import REGISTERED
 from workbench.detectors.observation import TYPES
 from workbench.diagnosis.causes import UNEXPLAINED
@@ -26,6 +25,7 @@ from workbench.diagnosis.explanation import Explanation, behaviors_of
 from workbench.documents import document_bytes, fields_of, read_document
 from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.files import PathLike, local_path, read_whole, write_whole
+from workbench.phrasing import counted, listed, plain_lines
 from workbench.redaction.redactor import Redactor, redaction_for
 
 _COUNTS = ["runs", "failed", "with_cause"]

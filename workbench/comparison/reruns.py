@@ -7,8 +7,8 @@ import pandas as pd
 import scipy
 from numpy.typing import NDArray
 
-from workbench.corpus.summary import counted, plain_lines
 from workbench.intervals import LEVEL
+from workbench.phrasing import counted, plain_lines
 
 Counts = NDArray[np.int64]
 _DRAWS = 4000

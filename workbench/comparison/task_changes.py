@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from workbench.comparison.differences import PerTask
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
-from workbench.corpus.summary import counted
 from workbench.intervals import LEVEL, benjamini_hochberg, task_codes
+from workbench.phrasing import counted
 
 _COLUMNS = pa.schema(
     dict.fromkeys(["baseline", "side", "task_id", "change"], TEXT)

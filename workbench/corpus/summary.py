@@ -1,48 +1,16 @@
 """What a corpus says about itself, in a notebook and in a terminal."""
 
-from collections.abc import Iterable
 from html import escape
 
 import pandas as pd
 
+from workbench.cards import MUTED, html_card, html_table
+from workbench.phrasing import counted, plain_lines
+
 _LISTED = 4
 _PROBLEMS_SHOWN = 5
 _MOST_STEPS_PER_CALL = 20
-MUTED = "color:var(--jp-ui-font-color2,#667085)"
 _CELL = "text-align:left;padding:2px 16px 2px 0;background:none;vertical-align:top"
-
-
-def counted(n: int, noun: str) -> str:
-    """``1 run``, ``1,200 runs``."""
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
-def listed(items: Iterable[object], limit: int = 3, *, last: str = "and") -> str:
-    """Write "a, b and c", or "a, b, c and 4 more"."""
-    words = [str(item) for item in items]
-    if len(words) > limit:
-        words[limit:] = [f"{len(words) - limit} more"]
-    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
-
-
-def plain_lines(lines: Iterable[str]) -> str:
-    """Names come from logs, and a terminal would obey control codes in them."""
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
-
-
-def html_card(content: str, notes: Iterable[str] = ()) -> str:
-    """A result as a notebook shows it: HTML, then plain notes. MathJax would take $5 for a formula."""
-    content += "".join(f'<div style="{MUTED}">{escape(note)}</div>' for note in notes)
-    return (
-        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:960px;padding:12px 16px;font-size:13px;'
-        f'line-height:1.5;border:1px solid var(--jp-border-color2,#e0e4ea);border-radius:8px">{content}</div>'
-    )
-
-
-def html_table(rows: Iterable[Iterable[str]], style: str = "") -> str:
-    """Rows of ``<td>`` elements, without the stripes and the equal columns that Jupyter would give them."""
-    body = "".join(f'<tr style="background:none">{"".join(cells)}</tr>' for cells in rows)
-    return f'<table style="margin:6px 0;font-size:13px;table-layout:auto;{style}">{body}</table>'
 
 
 def verdict_counts(runs: pd.DataFrame) -> dict[str, int]:

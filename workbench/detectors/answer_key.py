@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from workbench.corpus.summary import listed
 from workbench.detectors.changes import (
     Differences,
     Wanted,
@@ -17,6 +16,7 @@ from workbench.detectors.changes import (
 )
 from workbench.detectors.observation import Family, Observation, ObservationType, Tag, Wording
 from workbench.detectors.registry import detector
+from workbench.phrasing import listed
 from workbench.trace.actions import overrides_of, read_call
 from workbench.trace.quoting import quoted
 from workbench.trace.text import plain_words

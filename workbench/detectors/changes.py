@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from workbench.corpus.summary import listed
 from workbench.detectors.observation import Observation, ObservationType
+from workbench.phrasing import listed
 from workbench.trace import english
 from workbench.trace.effects import tool_words
 from workbench.trace.lineage import is_id

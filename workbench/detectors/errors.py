@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from workbench.corpus.summary import counted
 from workbench.detectors.observation import Family, Observation, ObservationType, Tag, Wording
 from workbench.detectors.recovery import culprit, unrecovered
 from workbench.detectors.registry import detector
+from workbench.phrasing import counted
 from workbench.trace.domains import Topic
 from workbench.trace.effects import LOOKUPS
 from workbench.trace.error_text import error_line

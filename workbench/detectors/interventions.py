@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from workbench.corpus import Step
-from workbench.corpus.summary import counted
 from workbench.detectors.dialogue import WORK_UNDONE
 from workbench.detectors.observation import Family, Observation, ObservationType, Tag, Wording
 from workbench.detectors.registry import detector
+from workbench.phrasing import counted
 from workbench.trace.paths import file_name
 from workbench.trace.quoting import quoted
 from workbench.trace.trace import Call, Trace

@@ -5,10 +5,10 @@ from itertools import groupby
 
 from rapidfuzz import fuzz
 
-from workbench.corpus.summary import listed
 from workbench.detectors.observation import Family, Observation, ObservationType, Tag, Wording
 from workbench.detectors.recovery import culprit
 from workbench.detectors.registry import detector
+from workbench.phrasing import listed
 from workbench.trace.quoting import normalised
 from workbench.trace.shell import NO_COMMAND, WAIT
 from workbench.trace.trace import Call, Trace

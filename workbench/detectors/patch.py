@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from workbench.corpus import Corpus, iter_runs, require_corpus
 from workbench.corpus.schema import TEXT, as_frame
-from workbench.corpus.summary import listed
 from workbench.detectors.observation import Family, Observation, ObservationType, Tag
 from workbench.detectors.registry import detector
+from workbench.phrasing import listed
 from workbench.trace.paths import file_name, is_test_file, patched_files
 from workbench.trace.trace import Call, Trace
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from rapidfuzz import fuzz
 
 from workbench.corpus import Step
-from workbench.corpus.summary import counted
 from workbench.detectors.dialogue import USER_REPHRASE
 from workbench.detectors.observation import Family, Observation, ObservationType
 from workbench.detectors.registry import detector
+from workbench.phrasing import counted
 from workbench.trace.domains import Topic
 from workbench.trace.trace import Trace
 

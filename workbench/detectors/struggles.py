@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, takewhile
 
-from workbench.corpus.summary import counted
 from workbench.detectors.recovery import culprit
+from workbench.phrasing import counted
 from workbench.trace.effects import LOOKUPS, tool_words
 from workbench.trace.error_text import error_line
 from workbench.trace.paths import file_name

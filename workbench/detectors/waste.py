@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from workbench.corpus.summary import counted, listed
 from workbench.detectors.observation import Family, Observation, ObservationType
 from workbench.detectors.registry import detector
+from workbench.phrasing import counted, listed
 from workbench.trace.domains import Topic
 from workbench.trace.lineage import first_mentions, links
 from workbench.trace.shell import IDLE

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from workbench.corpus.summary import MUTED, counted, html_card, listed, plain_lines
+from workbench.cards import MUTED, html_card
 from workbench.diagnosis import review
 from workbench.diagnosis.causes import MODEL_PREFIX
+from workbench.phrasing import counted, listed, plain_lines
 from workbench.redaction.secrets import redact_secrets
 
 SOURCES = {

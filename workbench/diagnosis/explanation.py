@@ -12,7 +12,6 @@ from workbench.arguments import BehaviorsLike, RulesLike
 from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT, as_frame
-from workbench.corpus.summary import counted
 from workbench.diagnosis import cause_text, causes, review
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.inputs import labelled_mistakes
@@ -21,6 +20,7 @@ from workbench.diagnosis.policy import policy_table, rule_counts
 from workbench.errors import WorkbenchError
 from workbench.intervals import share_interval, task_codes
 from workbench.labels.sources import LabelSource
+from workbench.phrasing import counted
 
 if TYPE_CHECKING:
     from workbench.meaning.behavior import Behavior

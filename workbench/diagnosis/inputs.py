@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from workbench.arguments import BehaviorsLike, RulesLike
 from workbench.corpus import Corpus
+from workbench.corpus.cells import cell_flag, cell_number, cell_text
 from workbench.corpus.frames import frame_of, rows_in
 from workbench.corpus.schema import TEXT
-from workbench.corpus.table_files import cell_flag, cell_number, cell_text
 from workbench.detectors.observation import FINDINGS, TYPES, Family, ObservationType
 from workbench.errors import WorkbenchError
 from workbench.labels.sources import LabelSource, labels_frame

@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
-from workbench.corpus.summary import counted
 from workbench.detectors.causes.harness import MALFORMED_CALLS
 from workbench.detectors.causes.stops import OUT_OF_STEPS
+from workbench.phrasing import counted
 
 _COLUMNS = pa.schema(
     {"cause": TEXT, "share": pa.float64(), "message": TEXT, "runs": pa.int64(), "group": TEXT}

@@ -13,9 +13,9 @@ import pyarrow as pa
 from workbench.corpus.frames import rows_in
 from workbench.corpus.gc_tuning import fewer_collections
 from workbench.corpus.schema import TEXT
-from workbench.corpus.summary import counted
 from workbench.detectors.observation import Family, Observation, Observed
 from workbench.errors import WorkbenchError
+from workbench.phrasing import counted
 
 TRIAGE = pa.schema({"run_id": TEXT, "priority": pa.float64(), "reason": TEXT})
 

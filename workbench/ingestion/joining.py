@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 from workbench.corpus import Label, Problem, Run
 from workbench.corpus.schema import COUNTS, RUNS
 from workbench.corpus.store.parts import taken
-from workbench.corpus.summary import counted, listed
 from workbench.corpus.tables import array_of, column_values, table_of
 from workbench.ingestion.file_index import FileReading, unpack_run
+from workbench.phrasing import counted, listed
 from workbench.readers.assembly import Assembly
 from workbench.readers.builder import Attachment
 from workbench.readers.entries import Entry, FileOrigin

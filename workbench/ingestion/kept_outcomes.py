@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from workbench.corpus import Corpus, Problem, Run
 from workbench.corpus.corpus import stored_steps
 from workbench.corpus.identity import run_finder
-from workbench.corpus.summary import counted, listed
 from workbench.corpus.tables import records_without_steps
+from workbench.phrasing import counted, listed
 from workbench.readers.entries import Entry
 from workbench.readers.options import Options
 from workbench.readers.verdicts import passes

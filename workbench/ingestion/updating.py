@@ -15,7 +15,6 @@ from workbench.corpus.store.manifest import Manifest
 from workbench.corpus.store.opening import StoredSteps
 from workbench.corpus.store.parts import RowLocation, taken
 from workbench.corpus.store.saving import publish
-from workbench.corpus.summary import counted, listed
 from workbench.corpus.tables import table_of
 from workbench.corpus.workers import Workers
 from workbench.errors import WorkbenchError
@@ -26,6 +25,7 @@ from workbench.ingestion.kept_outcomes import keep_outcomes
 from workbench.ingestion.planning import ReadPlan
 from workbench.ingestion.tasks import IngestJob
 from workbench.ingestion.watching import digest
+from workbench.phrasing import counted, listed
 from workbench.readers.assembly import Assembly, labels_of
 from workbench.readers.loading import name_of, nothing_read
 from workbench.readers.outcomes import Outcomes

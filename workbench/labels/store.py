@@ -18,7 +18,6 @@ from workbench.corpus import Corpus, Label, require_corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.identity import lasting_part
 from workbench.corpus.schema import LABELS, PROBLEMS, TEXT, TIME, as_frame
-from workbench.corpus.summary import counted
 from workbench.corpus.tables import table_of
 from workbench.errors import WorkbenchError
 from workbench.files import local_path
@@ -27,6 +26,7 @@ from workbench.labels.changes import label_event, new_event, removal_of, require
 from workbench.labels.event_log import EventLog, RewrittenError
 from workbench.labels.events import MODES, STATUSES, Event, annotator_name
 from workbench.labels.state import EventHistory, LabelState, in_time
+from workbench.phrasing import counted
 
 _PROGRESS = pa.schema({"run_id": TEXT, "annotator": TEXT, "status": TEXT, "created_at": TIME})
 _VERDICTS = pa.schema(

@@ -12,9 +12,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.files import PathLike, drafting, local_path, read_whole, write_whole
+from workbench.phrasing import counted
 
 # The least that the providers' batch services take in one file.
 _MOST_REQUESTS, _MOST_BYTES = 50_000, 100 * 10**6

@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.corpus.schema import as_frame
-from workbench.corpus.summary import counted
 from workbench.detectors.causes.graded_tests import BREAKS_EXISTING, OUTPUT_MISSING, PARTIAL_FIX
 from workbench.diagnosis import causes
 from workbench.diagnosis.diagnosis import Diagnosis
@@ -21,6 +20,7 @@ from workbench.llm.cause_list import ListedCause, read_causes, write_causes
 from workbench.llm.cause_questions import MOST_PROPOSED, check_control, propose_causes, state_cause, testable
 from workbench.llm.jobs import Job, Row, Runner
 from workbench.llm.localizing import focus_steps
+from workbench.phrasing import counted
 from workbench.trace.trace import by_task, passing_trials
 
 # Proven, but they only say which part of the grading failed.

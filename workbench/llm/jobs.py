@@ -13,12 +13,12 @@ from tqdm.auto import tqdm
 from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
-from workbench.corpus.summary import counted, listed
 from workbench.errors import WorkbenchWarning
 from workbench.llm.budget import USAGE
 from workbench.llm.calls import WAITING, Caller, Setup
 from workbench.llm.circuit_breaker import CircuitBreaker
 from workbench.llm.replies import UnansweredError
+from workbench.phrasing import counted, listed
 from workbench.redaction.redaction import Redaction
 from workbench.redaction.redactor import Redactor, redaction_for, redactor_of
 

@@ -9,7 +9,6 @@ import yaml
 
 from workbench.corpus import Corpus, iter_runs
 from workbench.corpus.schema import TEXT
-from workbench.corpus.summary import counted
 from workbench.detectors.policy import Rules, rules_for
 from workbench.detectors.policy.checking import violations
 from workbench.detectors.policy.matching import matching
@@ -17,6 +16,7 @@ from workbench.detectors.policy.model import Rule, version_of
 from workbench.files import write_whole
 from workbench.intervals import share_interval, task_codes
 from workbench.llm.jobs import Row
+from workbench.phrasing import counted
 from workbench.trace.trace import Trace
 
 _ENDS = ("", "_low", "_high")

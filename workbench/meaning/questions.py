@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from workbench.arguments import require_choice
+from workbench.corpus.cells import cell_flag, cell_number, cell_text
 from workbench.corpus.frames import rows_in
-from workbench.corpus.table_files import cell_flag, cell_number, cell_text
 from workbench.errors import WorkbenchError
 from workbench.meaning.answers import PURPOSES
 from workbench.meaning.audit import audit_questions

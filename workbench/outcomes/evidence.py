@@ -7,11 +7,11 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from workbench.corpus import Run, Step
-from workbench.corpus.summary import counted
 from workbench.detectors.changes import Wanted, described, differences, last_real_step
 from workbench.detectors.observation import NO_STEP, Family, Observation, Tag
 from workbench.detectors.registry import observations
 from workbench.patterns.clues import Clue, clues_of
+from workbench.phrasing import counted
 from workbench.readers.spans import is_evaluator
 from workbench.redaction.secrets import redact_secrets
 from workbench.trace.text import prose

@@ -15,7 +15,6 @@ from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.gc_tuning import fewer_collections
 from workbench.corpus.schema import TEXT
-from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.files import local_path
 from workbench.outcomes import serialization
@@ -24,6 +23,7 @@ from workbench.outcomes.rate import estimate_rate, looks_chosen
 from workbench.outcomes.reasons import strongest_step
 from workbench.outcomes.serialization import Learned, Quality
 from workbench.outcomes.training import fingerprint, learn
+from workbench.phrasing import counted
 from workbench.trace.trace import by_task, traces_of
 
 _PREDICTIONS = {

@@ -7,7 +7,6 @@ import pandas as pd
 
 from workbench.corpus import Corpus
 from workbench.corpus.identity import digest_of
-from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
 from workbench.intervals import RESAMPLES, task_codes
 from workbench.localizer.scorer import Floats
@@ -22,6 +21,7 @@ from workbench.outcomes.regression import (
     fit_regression,
 )
 from workbench.outcomes.serialization import Learned, Quality
+from workbench.phrasing import counted
 from workbench.trace.trace import Trace, by_task, traces_of
 
 # These bound the memory that a fit takes, whatever the size of the store.

@@ -15,7 +15,6 @@ import workbench as wb
 from workbench.arguments import RulesLike, did_you_mean, require_choice, require_whole
 from workbench.corpus import Corpus, corpus_of, run_record
 from workbench.corpus.schema import as_frame
-from workbench.corpus.summary import listed
 from workbench.detectors.observation import NO_STEP
 from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.files import local_path
@@ -32,6 +31,7 @@ from workbench.patterns.storage import write_patterns
 from workbench.patterns.tables import NO_PATTERN, Matching
 from workbench.patterns.umap_job import UmapJob
 from workbench.patterns.wording import shortened
+from workbench.phrasing import listed
 
 Runs = Literal["failed", "all"]
 

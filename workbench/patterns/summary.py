@@ -5,7 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.corpus.summary import MUTED, counted, html_card, html_table, not_passing, plain_lines
+from workbench.cards import MUTED, html_card, html_table
+from workbench.corpus.summary import not_passing
+from workbench.phrasing import counted, plain_lines
 
 _CELL = "padding:5px 16px 5px 0;background:none;vertical-align:top"
 _FAILED, _PASSED = "#d6534a", "#7c8798"

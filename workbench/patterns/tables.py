@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT, as_frame
-from workbench.corpus.summary import listed
 from workbench.detectors.observation import NO_STEP
 from workbench.intervals import share_interval
 from workbench.patterns.clues import OPEN_ENDED
@@ -18,6 +17,7 @@ from workbench.patterns.condition_matrix import FEW_RUNS
 from workbench.patterns.index import ClueIndex, Mask
 from workbench.patterns.rules import Definition
 from workbench.patterns.wording import rule_text
+from workbench.phrasing import listed
 
 TABLE = pa.schema(
     {

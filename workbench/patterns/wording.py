@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from workbench.corpus.summary import listed
 from workbench.detectors.observation import TYPES, Family, ObservationType, Tag
 from workbench.patterns.clues import FORMS, OPEN_ENDED
 from workbench.patterns.rules import NOTHING_DONE, PARTLY_DONE, Condition, Rule
+from workbench.phrasing import listed
 
 SHORT = 24
 Checks = Mapping[str, ObservationType]

@@ -5,7 +5,7 @@ from functools import cache
 
 from workbench.corpus import Problem
 from workbench.corpus.identity import RunId
-from workbench.corpus.summary import counted, listed
+from workbench.phrasing import counted, listed
 from workbench.readers.entries import Entry, FileOrigin
 
 _TELLING = ("task_id", "trial", "model", "success", "started_at")

@@ -10,20 +10,12 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from workbench.corpus import Corpus, Problem
+from workbench.corpus.cells import cell_flag, cell_number, cell_text, is_empty
 from workbench.corpus.identity import run_finder
-from workbench.corpus.summary import counted, listed
-from workbench.corpus.table_files import (
-    Row,
-    Table,
-    cell_flag,
-    cell_number,
-    cell_text,
-    frame_table,
-    is_empty,
-    plain_name,
-)
+from workbench.corpus.table_files import Row, Table, frame_table, plain_name
 from workbench.errors import WorkbenchError
 from workbench.files import PathLike
+from workbench.phrasing import counted, listed
 from workbench.readers.builder import Attachment
 from workbench.readers.columns import RUN_NAMES, renamed
 from workbench.readers.discovery import discover

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from workbench.corpus.table_files import cell_count, cell_flag, cell_number, cell_text
+from workbench.corpus.cells import cell_count, cell_flag, cell_number, cell_text
 from workbench.errors import WorkbenchError
 from workbench.readers.builder import RunBuilder
 from workbench.readers.columns import RUN_NAMES

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from workbench.corpus import Step
-from workbench.corpus.summary import counted, listed
 from workbench.corpus.table_files import plain_name
 from workbench.errors import WorkbenchError
+from workbench.phrasing import counted, listed
 from workbench.readers.builder import RunBuilder
 from workbench.readers.chat_wrappers import is_message
 from workbench.readers.columns import RUN_NAMES, STEP_NAMES

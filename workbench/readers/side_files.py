@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from workbench.corpus import Problem
-from workbench.corpus.summary import counted, listed
+from workbench.phrasing import counted, listed
 from workbench.readers.builder import Attachment
 from workbench.readers.entries import Entry, FileOrigin, shared_depth
 

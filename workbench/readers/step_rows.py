@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench.corpus import Step
-from workbench.corpus.table_files import cell_count, cell_flag, cell_number, cell_text, is_empty, plain_name
+from workbench.corpus.cells import cell_count, cell_flag, cell_number, cell_text, is_empty
+from workbench.corpus.table_files import plain_name
 from workbench.errors import WorkbenchError
 from workbench.readers.builder import RunBuilder
 from workbench.readers.columns import STEP_NAMES

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.corpus.table_files import cell_flag
+from workbench.corpus.cells import cell_flag
 from workbench.corpus.tables import to_json
 from workbench.errors import WorkbenchError
 

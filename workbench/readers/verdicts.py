@@ -1,8 +1,8 @@
 """From graders' numbers to ``score`` and ``success``."""
 
 from workbench.corpus import Problem
-from workbench.corpus.summary import counted, listed
 from workbench.errors import WorkbenchError
+from workbench.phrasing import counted, listed
 from workbench.readers.entries import Entry
 from workbench.readers.options import Options
 

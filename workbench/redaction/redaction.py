@@ -15,8 +15,8 @@ import pyarrow as pa
 from workbench.corpus import Corpus, read_image, require_corpus
 from workbench.corpus.corpus import step_source_of, steps_table_of
 from workbench.corpus.schema import STEPS, as_frame
-from workbench.corpus.summary import listed
 from workbench.corpus.tables import to_json
+from workbench.phrasing import listed
 from workbench.redaction import placeholders
 from workbench.redaction.addresses import EMAIL
 from workbench.redaction.contexts import IN_ADDRESS, NAMED

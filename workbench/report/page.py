@@ -13,8 +13,8 @@ import jinja2
 from markupsafe import Markup, escape
 
 from workbench.assets import WIDGETS
-from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
+from workbench.phrasing import counted
 from workbench.report.packing import TEXT_LENGTHS, KeptRun, Packer, script_json
 from workbench.report.results import Results
 from workbench.report.sections import Links, example_ids, sections_of

@@ -8,8 +8,9 @@ import pandas as pd
 from markupsafe import escape
 
 from workbench.comparison import Comparison, display, pass_k
-from workbench.corpus.summary import acts_by_tool_calls, counted, listed, problem_lines, verdict_counts
+from workbench.corpus.summary import acts_by_tool_calls, problem_lines, verdict_counts
 from workbench.intervals import share_interval, task_codes
+from workbench.phrasing import counted, listed
 from workbench.report.packing import KeptRun
 from workbench.report.results import Results, without_folders
 from workbench.study.agreement import agreement, overview_of

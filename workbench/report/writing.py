@@ -14,7 +14,6 @@ from workbench.arguments import BehaviorsLike, RulesLike, require_whole
 from workbench.comparison.sides import By
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.gc_tuning import fewer_collections
-from workbench.corpus.summary import counted, listed
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.explanation import Explanation, attribution_of
 from workbench.diagnosis.localizing import Localizer
@@ -24,6 +23,7 @@ from workbench.labels import LabelStore, load_taxonomy
 from workbench.labels.sources import LabelSource, labels_frame
 from workbench.meaning.answers import saved_behaviors
 from workbench.patterns.patterns import PatternsLike
+from workbench.phrasing import counted, listed
 from workbench.redaction.redactor import Redactor
 from workbench.report.packing import TEXT_LENGTHS
 from workbench.report.page import MEGABYTE, left_out, page_of

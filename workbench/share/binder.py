@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
-from workbench.corpus.summary import counted
+from workbench.phrasing import counted
 from workbench.share.environment import pins
 from workbench.share.wheel import write_wheel
 

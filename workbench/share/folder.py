@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbench.corpus import Corpus
-from workbench.corpus.summary import counted
 from workbench.datasets.catalogue import load_logs_or_dataset
 from workbench.errors import WorkbenchError
 from workbench.files import drafting, local_path, read_whole
 from workbench.labels import LabelStore
+from workbench.phrasing import counted
 from workbench.readers import load
 from workbench.redaction.redactor import Redactor, redaction_for
 from workbench.share.binder import write_environment

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from workbench.corpus import Corpus
-from workbench.corpus.summary import counted
 from workbench.documents import read_json
 from workbench.files import write_whole
 from workbench.labels import LabelStore
@@ -20,6 +19,7 @@ from workbench.meaning.answers import (
     behaviors_folder,
     saved_behaviors,
 )
+from workbench.phrasing import counted
 from workbench.redaction.redaction import Redaction
 
 _TEXTS = ("id", "annotator", "note", "category", "taxonomy")

@@ -15,11 +15,11 @@ from workbench.arguments import require_whole
 from workbench.corpus import Corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
-from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
 from workbench.intervals import UNMEASURED, Estimate, share_interval, task_codes
 from workbench.labels.events import DECISIONS
 from workbench.labels.sources import LabelSource, labels_with_orphans
+from workbench.phrasing import counted
 from workbench.study import agreement_summary
 from workbench.study.coefficients import Rated, cohen_kappa, corrected, krippendorff_alpha
 from workbench.study.decisions import Decision, Ratings, consensus_frame, decisions_of, ratings_of, turns_of

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.corpus.summary import MUTED, html_card, html_table, plain_lines
+from workbench.cards import MUTED, html_card, html_table
+from workbench.phrasing import plain_lines
 
 Table = list[list[str]]
 """Rows of cells, the first being the header."""

@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 
 from workbench.corpus import Corpus
+from workbench.corpus.cells import cell_text
 from workbench.corpus.frames import rows_in
-from workbench.corpus.summary import counted
-from workbench.corpus.table_files import cell_text, plain_name
+from workbench.corpus.table_files import plain_name
 from workbench.errors import WorkbenchError
 from workbench.files import PathLike, local_path
 from workbench.labels import LabelStore, Taxonomy
@@ -21,6 +21,7 @@ from workbench.labels.events import Event, known_spelling
 from workbench.labels.state import LabelState
 from workbench.labels.store import append_events, lock_state
 from workbench.labels.taxonomy import built_in, category_id, category_name
+from workbench.phrasing import counted
 from workbench.study import published
 from workbench.study.label_files import Located, records_of_file, records_of_path
 from workbench.study.label_rows import digest, event_of, version_of, without_copied_keys

@@ -9,8 +9,8 @@ from typing import Any
 from unicodedata import normalize
 
 from workbench.corpus import Corpus, Label
+from workbench.corpus.cells import cell_count, cell_number, cell_text
 from workbench.corpus.corpus import run_ids_of
-from workbench.corpus.table_files import cell_count, cell_number, cell_text
 from workbench.errors import WorkbenchError
 from workbench.labels.anchors import Anchor, locate_events
 from workbench.labels.changes import label_event, unanchored_event

@@ -8,15 +8,16 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.arguments import require_share
+from workbench.cards import html_card
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
-from workbench.corpus.summary import counted, html_card
 from workbench.errors import WorkbenchError
 from workbench.labels import Category, LabelStore, Taxonomy
 from workbench.labels.changes import revision_of
 from workbench.labels.events import Event
 from workbench.labels.store import append_events, lock_state
 from workbench.labels.taxonomy import category_id
+from workbench.phrasing import counted
 from workbench.study.progress import saturation_of
 
 _COUNT = pa.int64()

@@ -7,11 +7,11 @@ import pandas as pd
 
 from workbench.arguments import require_choice
 from workbench.corpus.corpus import run_ids_of
-from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
 from workbench.labels.events import annotator_name
 from workbench.labels.state import in_time
 from workbench.labels.store import lock_history, lock_state
+from workbench.phrasing import counted
 from workbench.study.plan import FILE_NAME
 from workbench.study.progress import coverage_of, runs_read, statuses_of
 from workbench.study.queues import by_uncertainty

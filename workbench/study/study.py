@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.arguments import require_choice
+from workbench.cards import html_card
 from workbench.corpus import Corpus, require_corpus
 from workbench.corpus.frames import frame_of
 from workbench.corpus.schema import TEXT
-from workbench.corpus.summary import counted, html_card
 from workbench.errors import WorkbenchError
 from workbench.files import PathLike
 from workbench.labels import LabelStore, Taxonomy, load_taxonomy
@@ -19,6 +19,7 @@ from workbench.labels.sources import labels_frame
 from workbench.labels.state import in_time
 from workbench.labels.store import as_store, lock_state
 from workbench.labels.taxonomy import categorised
+from workbench.phrasing import counted
 from workbench.study import exporting, importing
 from workbench.study.agreement import Agreement, agreement
 from workbench.study.decisions import consensus_of

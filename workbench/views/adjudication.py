@@ -4,10 +4,10 @@ import os
 
 from workbench.corpus import Corpus
 from workbench.corpus.frames import rows_in
-from workbench.corpus.summary import counted
 from workbench.labels import LabelStore
 from workbench.labels.events import annotator_name
 from workbench.labels.store import lock_state
+from workbench.phrasing import counted
 from workbench.study.study import Study
 from workbench.views.labelling import Labelling
 from workbench.views.panel import Answers, Panel, Position, Screen

@@ -9,9 +9,9 @@ import pandas as pd
 from workbench.arguments import RulesLike
 from workbench.corpus import Corpus
 from workbench.corpus.frames import rows_in
-from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
 from workbench.labels import LabelStore, Taxonomy
+from workbench.phrasing import counted
 from workbench.study.session import Session
 from workbench.study.study import Study
 from workbench.views.advice import Advice

@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench.corpus import Corpus, Run, Step
 from workbench.corpus.corpus import derived_by_id
-from workbench.corpus.summary import counted
+from workbench.phrasing import counted
 
 VERDICTS = {True: "passed", False: "failed", None: "ungraded"}
 _LONGEST_TITLE, _LONGEST_SIDE = 44, 18

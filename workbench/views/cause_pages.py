@@ -13,7 +13,7 @@ from workbench.comparison.comparing import share_changes
 from workbench.comparison.periods import natural_periods
 from workbench.corpus import Run, run_record
 from workbench.corpus.corpus import run_index
-from workbench.corpus.summary import counted, problem_lines, verdict_counts
+from workbench.corpus.summary import problem_lines, verdict_counts
 from workbench.detectors.observation import TYPES, Tag
 from workbench.detectors.registry import observations
 from workbench.diagnosis.cause_text import SOURCES
@@ -21,6 +21,7 @@ from workbench.diagnosis.causes import UNEXPLAINED
 from workbench.diagnosis.explanation import Explanation, candidates_of
 from workbench.intervals import share_interval, task_codes
 from workbench.patterns import Patterns
+from workbench.phrasing import counted
 from workbench.trace.trace import Trace
 from workbench.views import captions
 from workbench.views.advice import Advice

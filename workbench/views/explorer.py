@@ -14,7 +14,6 @@ from workbench.comparison.comparing import compare_sides, natural_sides, pattern
 from workbench.corpus import Corpus
 from workbench.corpus.corpus import run_index
 from workbench.corpus.gc_tuning import fewer_collections
-from workbench.corpus.summary import counted
 from workbench.diagnosis.causes import Attribution
 from workbench.diagnosis.diagnosis import Diagnosis
 from workbench.diagnosis.explanation import Explanation, attribution_of
@@ -27,6 +26,7 @@ from workbench.labels.store import as_store, lock_history
 from workbench.meaning.answers import saved_behaviors
 from workbench.patterns import Patterns
 from workbench.patterns.patterns import PatternsLike
+from workbench.phrasing import counted
 from workbench.views.advice import Advice
 from workbench.views.atlas_pages import AtlasPages, colour_column
 from workbench.views.category_counts import category_counts, critical_categories

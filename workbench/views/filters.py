@@ -12,8 +12,8 @@ import pandas as pd
 
 from workbench.corpus import Corpus
 from workbench.corpus.corpus import steps_containing
-from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
+from workbench.phrasing import counted
 
 Kind = Literal["number", "boolean", "time", "text", "numeric text"]
 

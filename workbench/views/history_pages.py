@@ -12,11 +12,11 @@ from workbench.comparison.periods import natural_periods, periods_of, version_co
 from workbench.comparison.regression_sets import RegressionSet, regression_set_of, would_replace
 from workbench.comparison.trends import KINDS, OVERALL, history_of
 from workbench.corpus.frames import rows_in
-from workbench.corpus.summary import counted
 from workbench.diagnosis.explanation import Explanation
 from workbench.errors import WorkbenchError
 from workbench.labels.event_log import file_stem
 from workbench.patterns import Patterns
+from workbench.phrasing import counted
 from workbench.views.requests import Pages, request
 from workbench.views.rows import Row
 

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from workbench.corpus import Corpus
-from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
+from workbench.phrasing import counted
 from workbench.views import filters
 
 NEAREST = 100

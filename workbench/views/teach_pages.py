@@ -10,7 +10,6 @@ from workbench.comparison.comparing import natural_sides
 from workbench.corpus import Corpus, run_record
 from workbench.corpus.frames import rows_in
 from workbench.corpus.identity import short_hash
-from workbench.corpus.summary import counted
 from workbench.detectors.observation import TYPES
 from workbench.errors import WorkbenchError
 from workbench.files import read_whole, write_whole
@@ -22,6 +21,7 @@ from workbench.meaning.answers import (
     behaviors_folder,
     saved_behaviors,
 )
+from workbench.phrasing import counted
 from workbench.views import captions
 from workbench.views.requests import Pages, request
 from workbench.views.rows import Row

@@ -9,8 +9,9 @@ from workbench.comparison.gate.record import Record, Recorder, sensitivity
 from workbench.comparison.gate.settings import Settings
 from workbench.corpus import Corpus
 from workbench.corpus.concatenation import joined
-from workbench.corpus.summary import counted, listed, problem_lines
+from workbench.corpus.summary import problem_lines
 from workbench.errors import WorkbenchError, WorkbenchWarning
+from workbench.phrasing import counted, listed
 from workbench.redaction.redactor import Redactor, redaction_for
 
 

@@ -12,10 +12,10 @@ from workbench.comparison.gate.checking import check_runs
 from workbench.comparison.gate.record import Record
 from workbench.comparison.gate.settings import TASKS_NOT_RUN, Settings, read_settings, share_in
 from workbench.corpus import Corpus
-from workbench.corpus.summary import plain_lines
 from workbench.datasets.catalogue import load_logs_or_dataset
 from workbench.errors import WorkbenchError
 from workbench.files import local_path, write_whole
+from workbench.phrasing import plain_lines
 from workbench.redaction.redactor import Redactor, redaction_for
 
 _FORMATS = {"json": outputs.as_json, "junit": outputs.as_junit, "markdown": outputs.as_markdown}

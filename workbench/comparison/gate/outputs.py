@@ -9,10 +9,10 @@ from workbench.comparison.gate.decision import LIMIT
 from workbench.comparison.gate.faults import COMPLETENESS
 from workbench.comparison.gate.record import Record
 from workbench.comparison.gate.settings import PASS_RATE, TASKS_NOT_RUN
-from workbench.corpus.summary import counted, plain_lines
 from workbench.detectors.observation import TYPES
 from workbench.diagnosis.causes import UNEXPLAINED
 from workbench.documents import document_bytes
+from workbench.phrasing import counted, plain_lines
 
 Quote = Callable[[str], str]
 """Marks text that may come from a log."""

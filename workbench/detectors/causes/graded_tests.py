@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from workbench.corpus.summary import counted, listed
 from workbench.detectors.causes.harness import NO_RUNNER
 from workbench.detectors.causes.stops import forced_stop
 from workbench.detectors.causes.submission import FAILURE_DISMISSED, empty_patch
@@ -19,6 +18,7 @@ from workbench.detectors.edits import (
 from workbench.detectors.grading import Criterion, criteria, grader_of
 from workbench.detectors.observation import NO_STEP, Family, Observation, ObservationType
 from workbench.detectors.registry import detector
+from workbench.phrasing import counted, listed
 from workbench.trace.paths import file_name, is_test_file
 from workbench.trace.quoting import normalised, quoted, shortened
 from workbench.trace.text import words_in

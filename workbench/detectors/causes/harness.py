@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from workbench.corpus import Step
-from workbench.corpus.summary import counted
 from workbench.detectors.ending import rejected_replies
 from workbench.detectors.errors import (
     ACCESS_DENIED,
@@ -18,6 +17,7 @@ from workbench.detectors.errors import (
 )
 from workbench.detectors.observation import Family, Observation, ObservationType
 from workbench.detectors.registry import detector
+from workbench.phrasing import counted
 from workbench.trace.domains import Topic
 from workbench.trace.domains.terminal import is_typed
 from workbench.trace.quoting import normalised, quoted, shortened

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from workbench.corpus.summary import counted
 from workbench.detectors.causes.harness import REPLIES_REJECTED, many_rejected_replies
 from workbench.detectors.ending import rejected_replies
 from workbench.detectors.observation import NO_STEP, Family, Observation, ObservationType
 from workbench.detectors.registry import detector
+from workbench.phrasing import counted
 from workbench.readers.values import as_number
 from workbench.trace.domains import Topic
 from workbench.trace.error_text import error_line

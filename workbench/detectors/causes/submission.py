@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from workbench.corpus.summary import listed
 from workbench.detectors.causes.stops import forced_stop
 from workbench.detectors.claims import closing_words
 from workbench.detectors.edits import (
@@ -16,6 +15,7 @@ from workbench.detectors.edits import (
 )
 from workbench.detectors.observation import Family, Observation, ObservationType
 from workbench.detectors.registry import detector
+from workbench.phrasing import listed
 from workbench.trace import english
 from workbench.trace.domains import Topic
 from workbench.trace.paths import file_name, is_test_file, patched_files

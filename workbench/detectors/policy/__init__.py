@@ -12,13 +12,13 @@ from rapidfuzz.distance import OSA
 from workbench.arguments import RulesLike
 from workbench.assets import DATASETS
 from workbench.corpus import Run
-from workbench.corpus.summary import listed
 from workbench.detectors.observation import Observation
 from workbench.detectors.policy.checking import violations
 from workbench.detectors.policy.model import Rule, selectors, version_of
 from workbench.detectors.policy.reading import SIZE_LIMIT, rules_from_yaml, validated
 from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.files import expanded, local_path, write_whole
+from workbench.phrasing import listed
 from workbench.trace.trace import Trace
 
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NamedTuple
 
 from workbench.corpus import Step
-from workbench.corpus.summary import counted, listed
 from workbench.detectors.custom import step_frames
 from workbench.detectors.observation import Family, Observation, ObservationType
 from workbench.detectors.policy.comparing import failure_of, values_at
 from workbench.detectors.policy.matching import facts_of, in_words, matches, matching, values_of
 from workbench.detectors.policy.model import Earlier, Match, Other, Rule, RuleCondition, Source, named, regex
 from workbench.errors import WorkbenchError
+from workbench.phrasing import counted, listed
 from workbench.trace.english import agrees
 from workbench.trace.lineage import first_mentions
 from workbench.trace.quoting import quoted

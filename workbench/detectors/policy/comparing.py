@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from workbench.corpus.summary import listed
+from workbench.phrasing import listed
 from workbench.trace.quoting import shortened
 from workbench.trace.trace import leaves
 

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from workbench.corpus import Step
-from workbench.corpus.summary import listed
 from workbench.detectors.policy.comparing import Facts, failure_of, values_at
 from workbench.detectors.policy.model import Match, named, regex
+from workbench.phrasing import listed
 from workbench.trace.quoting import quoted
 from workbench.trace.trace import Call, Trace
 

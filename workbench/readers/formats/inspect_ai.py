@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from workbench.corpus.summary import listed
 from workbench.errors import WorkbenchError
+from workbench.phrasing import listed
 from workbench.readers.builder import USAGE_FIELDS, RunBuilder
 from workbench.readers.formats._inspect_events import Events, add_span_usage
 from workbench.readers.log_file import LogFile

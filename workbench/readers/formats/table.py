@@ -6,7 +6,7 @@ A row per run that holds chat messages is read by the chat formats.
 from collections.abc import Iterator
 from typing import Any
 
-from workbench.corpus.table_files import cell_text, is_empty
+from workbench.corpus.cells import cell_text, is_empty
 from workbench.errors import WorkbenchError
 from workbench.readers.builder import RunBuilder
 from workbench.readers.columns import RUN_NAMES, STEP_NAMES, missing_columns, renamed

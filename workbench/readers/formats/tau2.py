@@ -9,7 +9,7 @@ follow the grader, with a warning.
 from collections.abc import Iterator
 from typing import Any
 
-from workbench.corpus.summary import counted
+from workbench.phrasing import counted
 from workbench.readers.builder import RunBuilder
 from workbench.readers.failures import presume_success
 from workbench.readers.log_file import LogFile

@@ -5,10 +5,10 @@ from collections import Counter
 import altair as alt
 import pandas as pd
 
-from workbench.corpus.summary import counted
 from workbench.errors import WorkbenchError
 from workbench.labels import load_taxonomy
 from workbench.labels.taxonomy import BUILT_IN
+from workbench.phrasing import counted
 from workbench.study.agreement import Agreement
 from workbench.study.open_coding import OpenCoding
 from workbench.study.study import Study

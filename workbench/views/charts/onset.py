@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.comparison import process
-from workbench.corpus.summary import counted
+from workbench.phrasing import counted
 from workbench.views.charts.drawing import PERCENT, Source, first_of, frame_from
 from workbench.views.charts.theme import INK, AnyChart, notice, themed
 from workbench.views.palette import FAILED, GREY

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from workbench.corpus.summary import listed
 from workbench.detectors.causes.records import types
 from workbench.detectors.causes.records.mismatch import Mismatch, attempts_at, is_general_change, named
 from workbench.detectors.changes import (
@@ -12,6 +11,7 @@ from workbench.detectors.changes import (
     target_of,
 )
 from workbench.detectors.observation import Observation
+from workbench.phrasing import listed
 from workbench.trace.trace import Trace
 
 _FEWEST_TRIALS = 3

@@ -1,6 +1,5 @@
 """Why a change that should have been made was not."""
 
-from workbench.corpus.summary import counted
 from workbench.detectors.causes.harness import is_outage
 from workbench.detectors.causes.records import dead_ends, lookups, simulated_user
 from workbench.detectors.causes.records.mismatch import (
@@ -30,6 +29,7 @@ from workbench.detectors.causes.records.types import (
 from workbench.detectors.changes import Wanted, last_real_step
 from workbench.detectors.claims import claimed_changes
 from workbench.detectors.observation import Observation
+from workbench.phrasing import counted
 from workbench.trace import english
 from workbench.trace.conversation import Conversation, between
 from workbench.trace.quoting import normalised, quoted

@@ -1,6 +1,5 @@
 """Why a change was made that should not have been."""
 
-from workbench.corpus.summary import counted, listed
 from workbench.detectors.causes.records import simulated_user
 from workbench.detectors.causes.records.dead_ends import locked_out
 from workbench.detectors.causes.records.mismatch import (
@@ -24,6 +23,7 @@ from workbench.detectors.causes.records.types import (
 from workbench.detectors.causes.records.wrong_values import wrong_record
 from workbench.detectors.changes import Wanted, target_of
 from workbench.detectors.observation import Observation
+from workbench.phrasing import counted, listed
 from workbench.trace import english
 from workbench.trace.conversation import Conversation, between
 from workbench.trace.text import plain_words

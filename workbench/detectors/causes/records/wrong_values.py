@@ -6,7 +6,6 @@ from typing import Any
 from rapidfuzz.distance import OSA
 
 from workbench.corpus import Step
-from workbench.corpus.summary import listed
 from workbench.detectors.causes.records import simulated_user
 from workbench.detectors.causes.records.dead_ends import locked_out
 from workbench.detectors.causes.records.mismatch import (
@@ -32,6 +31,7 @@ from workbench.detectors.causes.records.types import (
 )
 from workbench.detectors.changes import Wanted, contrast, unpaired
 from workbench.detectors.observation import Observation
+from workbench.phrasing import listed
 from workbench.trace import english
 from workbench.trace.conversation import Conversation, between
 from workbench.trace.lineage import is_id
