@@ -123,6 +123,12 @@ def test_bad_input_exits_with_2_and_leaves_no_stale_result(stores, monkeypatch, 
     assert json.loads((stores / "stale.json").read_bytes())["status"] == "error"
 
 
+def test_runs_without_task_ids_are_refused_for_that_reason():
+    old, new = (corpus(run(name, user("Hi."), say("Hello."))) for name in ("old", "new"))
+    with pytest.raises(wb.WorkbenchError, match="share no task: no run has a task id"):
+        check_runs(new, old, Settings())
+
+
 def test_an_input_is_never_overwritten(stores, monkeypatch):
     assert invoke(stores, monkeypatch, "check garbled.json --baseline old --json garbled.json").exit_code == 2
     assert (stores / "garbled.json").read_text() == '{"messages": ['

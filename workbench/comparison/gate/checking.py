@@ -63,8 +63,9 @@ def _require_readable(new: Corpus, baseline: Corpus) -> None:
 
 def _no_shared_tasks(old_tasks: set[str], new_tasks: set[str]) -> WorkbenchError:
     old, new = (listed(sorted(tasks), 2) or "no task ids" for tasks in (old_tasks, new_tasks))
+    why = f"they have {new}, and it has {old}. Check the paths"
     return WorkbenchError(
-        f"The new runs and the baseline share no task: they have {new}, and it has {old}. Check the paths. "
+        f"The new runs and the baseline share no task: {why if old != new else 'no run has a task id'}. "
         "To compare runs of different tasks, use workbench compare."
     )
 
