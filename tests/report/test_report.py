@@ -153,6 +153,12 @@ def test_it_leads_with_warnings_and_causes_which_follow_the_labels():
     assert page.runs["old-10"]["row"]["opens_at"] == 3
 
 
+def test_the_lead_names_what_its_advice_is_about():
+    key = {"actions": [{"tool": "enable_roaming", "args": {}}]}
+    failed = run("r", user("No data."), call("transfer_to_human"), success=False, reference=key)
+    assert "Runs by detail: enable_roaming (1). List in the prompt" in written(corpus(failed)).text
+
+
 def test_patterns_of_other_runs_are_counted_on_these():
     logs = refunds([False] * 12)
     page = written(logs.filter(["r0", "r1"]), patterns=wb.find_patterns(logs))

@@ -20,7 +20,7 @@ from workbench.views.category_counts import NO_CATEGORY
 from workbench.views.charts.theme import AnyChart, svg_of
 from workbench.views.rows import Row
 
-_TOP_CAUSES = 3
+_TOP_CAUSES, _TOP_DETAILS = 3, 3
 _LISTED = 8
 _ORIGINS = {"human": "by people", "model": "model-labelled", "simulated": "simulated"}
 
@@ -37,6 +37,7 @@ def sections_of(results: Results, seed: int) -> Row:
     """All that does not depend on which runs are kept."""
     runs, causes = results.corpus.runs, results.causes.answers["causes"]
     explained = [row for row in causes["rows"] if row["depth"] == 1 and row["gain"] is not None]
+    top = sorted(explained, key=lambda row: -row["runs"])[:_TOP_CAUSES] or _to_review(causes["rows"])
     return {
         "name": without_folders(results.corpus.name),
         "verdicts": verdict_counts(runs),
@@ -45,8 +46,7 @@ def sections_of(results: Results, seed: int) -> Row:
         "figures": list(_figures(results, seed)),
         "warnings": causes["warnings"],
         "explained": sum(row["runs"] for row in explained),
-        "top_causes": sorted(explained, key=lambda row: -row["runs"])[:_TOP_CAUSES]
-        or _to_review(causes["rows"]),
+        "top_causes": [row | {"details": _details(row, causes["rows"])} for row in top],
         "has_history": bool(results.causes.answers["history"]),
         "checks": results.checks.to_dict("records"),
         "comparison": results.comparison and _comparison(results.comparison),
@@ -178,6 +178,12 @@ def _inputs(results: Results) -> Row:
 def _picture(chart: AnyChart) -> str:
     """As an image, in which no script runs. It is not base64, so a search of the file finds its words."""
     return escape("data:image/svg+xml," + quote(svg_of(chart), safe=" =:/,.;()@'"))
+
+
+def _details(cause: Row, rows: list[Row]) -> str:
+    """What the advice applies to, such as the tools concerned."""
+    own = [row for row in rows if row["key"].startswith(f"{cause['key']}/")]
+    return listed([f"{row['name']} ({row['runs']:,})" for row in own], _TOP_DETAILS) if own else ""
 
 
 def _to_review(rows: list[Row]) -> list[Row]:
