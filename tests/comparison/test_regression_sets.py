@@ -42,6 +42,7 @@ def test_each_task_gets_a_status(kept):
     assert result.tasks["run_id"][:4].fillna("").tolist() == ["", "1.0", "2.0", ""]
     assert result.fixed
     assert "gone from 7, still in 1, replaced by another failure in 1, untested in 1" in result.verdict
+    assert "Other causes may have grown" in result.verdict
 
 
 def test_a_cause_that_only_moved_to_other_tasks_is_not_fixed(kept):

@@ -55,7 +55,7 @@ class FixCheck:
         if not is_rarer:
             answer = "No clear improvement: a plain rerun could have done as well."
         elif self.fixed:
-            answer = "The fix helped: the cause is rarer than a plain rerun would leave it."
+            answer = "The fix helped with this cause: it is rarer than a plain rerun would leave it."
         else:
             answer = "The cause is rarer, but at least half of the tasks that it left fail in other ways."
         expected = f"{rerun.expected:.{0 if rerun.expected >= 10 else 1}f}"
@@ -69,7 +69,9 @@ class FixCheck:
             f"It is in {rerun.seen:,} of {counted(rerun.runs, 'run')} {where}, where a plain "
             f"rerun would give {about} {expected} (p = {rerun.p_value:.2g}).",
         ]
-        if is_lower_bound and not is_rarer:
+        if self.fixed:
+            lines.append("Other causes may have grown, so compare the versions for the pass rate.")
+        elif is_lower_bound and not is_rarer:
             lines.append("The set comes from single trials, so rerun the whole job for a sharper test.")
         self.verdict, self._lines = " ".join(lines), lines
 
