@@ -1,6 +1,6 @@
 /** @import { Source } from "./types.js" */
 import { causeCard } from "./cause-card.js";
-import { button, fill, h } from "./dom.js";
+import { button, fill, h, notice } from "./dom.js";
 import { addFilter, isOfTree, readRuns } from "./filters.js";
 import { CHANGE_GLYPHS, counted, percent, spending } from "./format.js";
 import { bindKeys } from "./keyboard.js";
@@ -48,6 +48,7 @@ const FEW_PASSES = 10;
  * @param {HTMLElement} root @param {Source} source
  */
 export async function causes(root, source) {
+  fill(root, notice("Reading the runs for causes…"));
   /** @type {[Causes, unknown]} */
   let [whole, labelling] = await Promise.all([source.ask("causes"), source.ask("labelling")]);
   let data = whole;
