@@ -122,6 +122,12 @@ def test_several_folders_are_versions_to_explore_and_to_report(served, paths):
     assert "2 runs" in CliRunner().invoke(app, ["report", *paths], catch_exceptions=False).output
 
 
+def test_a_dataset_can_be_one_of_the_versions(served):
+    Path("chat.json").write_text(json.dumps({"messages": [{"role": "user", "content": "Where am I?"}]}))
+    CliRunner().invoke(app, ["explore", "sample", "chat.json"], catch_exceptions=False)
+    assert set(load_logs_or_dataset(served[0]["logs"]).runs["group"]) == {"sample", "chat.json"}
+
+
 def test_explore_leaves_reading_the_logs_to_its_page(served, monkeypatch):
     Path("chat.json").write_text("[unclosed")
     CliRunner().invoke(app, ["explore", "chat.json"], catch_exceptions=False)

@@ -96,7 +96,9 @@ def is_dataset(logs: str) -> bool:
 
 
 def load_logs_or_dataset(logs: str | dict[str, str]) -> Corpus:
-    return load(logs) if isinstance(logs, str) and is_dataset(logs) else readers.load(logs)
+    if isinstance(logs, dict):
+        return readers.load({name: fetch(each) if is_dataset(each) else each for name, each in logs.items()})
+    return load(logs) if is_dataset(logs) else readers.load(logs)
 
 
 @cache
