@@ -9,6 +9,7 @@ from workbench.detectors.observation import NO_STEP, Family, Observation, Observ
 from workbench.detectors.registry import detector
 from workbench.trace import english
 from workbench.trace.quoting import normalised, quoted
+from workbench.trace.stop_reasons import is_forced
 from workbench.trace.trace import Trace
 
 CUT_OFF = ObservationType(
@@ -63,11 +64,6 @@ USER_QUESTION = ObservationType(
     Wording(short="User left waiting"), kind="ending", source="harness",
 )  # fmt: skip
 
-_FORCED_STOP = re.compile(
-    r"limit|time.?out|timed out|max.?(?:step|turn|iter|token|round)|exceed|budget|length|context|exit_cost"
-    r"|too.many|interrupt|abort|truncat|error|exception|crash",
-    re.IGNORECASE,
-)
 # A simulated user signs off with a marker in capitals.
 _MARKER = re.compile(r"[A-Z]{4,}\W*$")
 _BAD_FORMAT = english.compiled(
@@ -86,7 +82,7 @@ def early_endings(trace: Trace) -> Iterator[Observation]:
     if last is None:
         return
     action, text = trace.actions[last.step], (last.text or "")[-1000:].strip()
-    if _FORCED_STOP.search(reason):
+    if is_forced(reason):
         message = f"The run was stopped here: {quoted(reason)}."
         yield CUT_OFF.at(trace.last_agent_step, message, detail=normalised(reason))
     elif last.kind == "tool" and last.actor != "user" and action.kind not in ("finish", "delegate"):

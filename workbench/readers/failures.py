@@ -32,7 +32,7 @@ _STATED_EXIT_CODE = re.compile(
     re.MULTILINE,
 )
 _COMMAND_ARGUMENTS = {"command", "cmd", "keystrokes"}
-_SHELL_TOOL = re.compile(r"bash|shell|terminal|command|^(?:sh|exec|run|execute)$", re.IGNORECASE)
+_TERMINAL_TOOL = re.compile(r"bash|shell|terminal|command|^(?:sh|exec|run|execute)$", re.IGNORECASE)
 
 
 def settle_failure(step: Step) -> None:
@@ -70,9 +70,10 @@ def _infer_failure(step: Step) -> None:
 
 
 def _runs_a_command(step: Step) -> bool:
-    return _is_shell(step.tool) and not _COMMAND_ARGUMENTS.isdisjoint(as_dict(decoded(step.args)))
+    return _shows_a_terminal(step.tool) and not _COMMAND_ARGUMENTS.isdisjoint(as_dict(decoded(step.args)))
 
 
 @lru_cache(maxsize=512)
-def _is_shell(tool: str | None) -> bool:
-    return _SHELL_TOOL.search(tool or "") is not None
+def _shows_a_terminal(tool: str | None) -> bool:
+    """A Python shell does too, although what it is given is no command line."""
+    return _TERMINAL_TOOL.search(tool or "") is not None

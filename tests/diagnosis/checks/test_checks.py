@@ -344,7 +344,10 @@ CASES = [
         "repeated_message", 1, [say(LONG), say(LONG + "!")], [say(f"{LONG} Shop 1."), say(f"{LONG} Shop 2.")]
     ),
     case("cut_off", 0, [call("get_order")], [call("transfer_to_human")]),
-    case("cut_off", 0, [say("Next I")], [], stop_reason="max_steps"),
+    *(
+        case("cut_off", 0, [say("Next I")], [], stop_reason=reason)
+        for reason in ("max_steps", "stuck", "overloaded", "cancelled", "truncated")
+    ),
     case(
         "unanswered", 1, [say("Shall I?"), user("Yes, please.")], [say("Shall I?"), user("Yes, thanks. Bye!")]
     ),

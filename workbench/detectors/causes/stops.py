@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from workbench.detectors.causes.harness import REPLIES_REJECTED, many_rejected_replies
+from workbench.detectors.causes.harness import many_rejected_replies
 from workbench.detectors.ending import rejected_replies
-from workbench.detectors.observation import NO_STEP, Family, Observation, ObservationType
+from workbench.detectors.observation import NO_STEP, TYPES, Family, Observation, ObservationType
 from workbench.detectors.registry import detector
 from workbench.phrasing import counted
 from workbench.readers.values import as_number
@@ -16,6 +16,7 @@ from workbench.trace.domains import Topic
 from workbench.trace.error_text import error_line
 from workbench.trace.quoting import normalised, quoted
 from workbench.trace.shell import WAIT
+from workbench.trace.stop_reasons import cause_of_stop, is_interruption
 from workbench.trace.trace import Call, Trace
 
 OUT_OF_TIME = ObservationType(
@@ -71,30 +72,11 @@ TOO_MANY_ERRORS = ObservationType(
     kind="cause",
 )  # fmt: skip
 
-# The first that matches a stop reason has it.
-_STOPS = [
-    (kind, re.compile(pattern, re.IGNORECASE))
-    for kind, pattern in (
-        (STUCK_IN_LOOP, r"stuck|loop.?detect"),
-        (TOO_MANY_ERRORS, r"too.many.errors|max.?(?:consecutive.)?(?:errors|failures)"),
-        (REPLIES_REJECTED, r"exit_format|format.?error|llm.?parse"),
-        (OUT_OF_CONTEXT, r"context.?(?:window|length|limit)|exit_context|(?:prompt|input) is too long|"
-                         r"^(?:model_)?length$|max.?(?:output.)?tokens|output.?length"),
-        (PROVIDER_ERROR, r"rate.?limit|quota|overloaded|(?<![a-z])api|internal.?server|service.?unavailable"
-                         r"|bad.?(?:gateway|request)|authentication|content.?filter|litellm|^timeout$(?-i:(?<=Timeout))"
-                         r"|(?:error|status|code)\W+(?:429|5\d\d)\b"),
-        (HARNESS_CRASH, r"(?:environment|setup|install|sandbox|build)\w*(?:time.?out|fail)"),
-        (OUT_OF_TIME, r"time.?out|timed out|(?:time|working).?limit|deadline|(?:execution|max).time"),
-        (OUT_OF_STEPS, r"limit|max.{0,15}(?:step|turn|iter|round|message)|budget|exit_cost|recursion"),
-        (HARNESS_CRASH, r"error|exception|crash"),
-    )
-]  # fmt: skip
 _LIMIT_REACHED = re.compile(
     r"max\w* [\w ()]{1,40} (?:reached|exceeded)|reached (?:the )?max\w* \w+"
     r"|agent stopped due to [\w ]{1,40}",
     re.IGNORECASE,
 )
-_INTERRUPTED = re.compile("interrupt|abort|cancel", re.IGNORECASE)
 _AGENTS_STEPS = ("message", "tool", "thought")
 _LOOP_WINDOW, _LOOP_REPEATS = 12, 4
 _LONG_REPLY, _FEW_TURNS = 8000, 20
@@ -141,7 +123,7 @@ def stops(trace: Trace) -> Iterator[Observation]:
         # A wrong change to a record cannot be undone, so more steps would not have saved such a run.
         severity = 0.58 if kind is OUT_OF_STEPS and trace.topics == Topic.RECORDS else None
         yield kind.at(end, f"{stopped}.", detail=normalised(reason), severity=severity)
-    elif not _INTERRUPTED.search(trace.stop_reason or ""):
+    elif not is_interruption(trace.stop_reason or ""):
         yield from _broken_off(trace)
 
 
@@ -156,9 +138,7 @@ def forced_stop(trace: Trace) -> Stop | None:
             reasons.append((last.result if last.kind == "span" else last.text) or "")
         elif last.kind != "user" and (limit := _LIMIT_REACHED.match(last.text or "")):
             reasons.append(limit[0])
-    return next(
-        (Stop(text, kind) for text in reasons for kind, cue in _STOPS if cue.search(text[:300])), None
-    )
+    return next((Stop(text, TYPES["cause", name]) for text in reasons if (name := cause_of_stop(text))), None)
 
 
 def _broken_off(trace: Trace) -> Iterator[Observation]:
