@@ -60,6 +60,22 @@ def test_a_redacted_export_among_the_logs_is_a_copy_of_its_own_runs_only(tmp_pat
         assert again.steps_of("1")["text"][1] == said
 
 
+@pytest.mark.parametrize(
+    ("said", "old", "new"),
+    [
+        ("Nothing to redact.", {}, {}),
+        ("Ask mina@larkspur.example.", *[{"run_id": None, "task_id": "sum"}] * 2),
+        ("Ask mina@larkspur.example.", {"duration_s": 2}, {"duration_s": 3}),
+    ],
+)
+def test_a_redacted_export_of_an_earlier_job_is_no_copy_of_a_later_one(tmp_path, said, old, new):
+    logs = write(tmp_path / "logs" / "later.jsonl", attempt("Eight.", **new))
+    wb.export.atif(wb.load([attempt(said, **old)]), logs / "earlier.jsonl", mask=True)
+    assert len(wb.load(logs)) == len(wb.ingest(logs, tmp_path / "store", diagnose=False, workers=1)) == 2
+    write(logs / "own.jsonl", attempt(said, **old))
+    assert len(wb.load(logs)) == len(wb.ingest(logs, tmp_path / "store", diagnose=False, workers=1)) == 2
+
+
 def test_an_export_with_redacted_ids_is_known_by_its_times(sample, tmp_path):
     three = sample.filter(sample.runs["run_id"][:3].tolist())
     logs = tmp_path / "logs"

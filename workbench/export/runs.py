@@ -61,7 +61,7 @@ def atif(
         for run in runs_to_export(corpus, redaction):
             document, held = trajectory_of(Conversations(run))
             parts = own_exports.atif_parts(document)
-            yield document | {"extra": _details(run, held, parts, labelled, redaction.is_on)}
+            yield document | {"extra": _details(run, held, parts, labelled)}
 
     write_records(documents, path, corpus, labels=frame, mask=mask, overwrite=overwrite, are_documents=True)
 
@@ -114,7 +114,7 @@ def messages(
             if details:
                 held = [step for message in main for step in message.steps]
                 parts = own_exports.chat_parts(record["messages"])
-                record["metadata"] = _details(run, held, parts, labelled, redaction.is_on)
+                record["metadata"] = _details(run, held, parts, labelled)
             yield record
 
     write_records(records, path, corpus, labels=frame, mask=mask, overwrite=overwrite)
@@ -129,9 +129,7 @@ def _given_labels(
     return frame, rows_by_run(corpus, frame, "labels", "kind")
 
 
-def _details(
-    run: Run, held: list[Step], parts: list[Step], labelled: dict[str, list[Row]], is_redacted: bool
-) -> Record:
+def _details(run: Run, held: list[Step], parts: list[Step], labelled: dict[str, list[Row]]) -> Record:
     """The run's columns, and how each step differs from the part that a reader will find for it."""
     places = {step.step: place for place, step in enumerate(held)}
     rows = []
@@ -149,7 +147,6 @@ def _details(
         "steps": rows,
         "meta": run.meta,
         "labels": labels or None,
-        "redacted": is_redacted or None,
     }
     return without({name: getattr(run, name) for name in own_exports.RUN_COLUMNS}) | {KEY: without(details)}
 

@@ -13,7 +13,7 @@ from workbench.corpus.tables import inline_image, to_json
 from workbench.errors import WorkbenchError
 from workbench.files import PathLike, drafting, local_path
 from workbench.labels.event_log import file_stem
-from workbench.readers.own_exports import Record, picture_sources
+from workbench.readers.own_exports import Record, details_in, picture_sources
 from workbench.redaction.redaction import Redaction
 from workbench.redaction.redactor import Redactor, redaction_for
 
@@ -45,7 +45,7 @@ def write_records(
     if is_lines or is_file:
         _refuse_existing(target, overwrite)
     redaction = redaction_for(mask, corpus, labels=labels)
-    records = map(redaction.record, make_records(redaction))
+    records = (_redacted(record, redaction) for record in make_records(redaction))
     with drafting(target) as draft:
         if is_lines:
             with gzip.open(draft, "wb") if target.suffix.lower() == ".gz" else draft.open("wb") as file:
@@ -58,6 +58,14 @@ def write_records(
             _write_documents(named, draft, target, overwrite)
     if redaction.is_on:
         print(redaction.summary())
+
+
+def _redacted(record: Record, redaction: Redaction) -> Record:
+    """Only a run that changed is marked. Loading can tell exactly whether any other is a copy."""
+    redacted = redaction.record(record)
+    if (details := details_in(redacted)) and redacted != record:
+        details["redacted"] = True
+    return redacted
 
 
 def _write_documents(named: Iterable[tuple[str, Record]], draft: Path, folder: Path, overwrite: bool) -> None:

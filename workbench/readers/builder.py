@@ -60,6 +60,7 @@ class RunBuilder:
         """A readable start for a made run id, in place of ``task_id``."""
         self.takes_verdict = True
         """False keeps every Attachment off this run, as for an attempt that was not submitted."""
+        self.is_redacted = False
         self.labels: list[tuple[Step | None, Label]] = []
         self.last_stop_reason: str | None = None
         """How the latest model call ended. It is the run's, unless that is set."""

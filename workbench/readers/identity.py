@@ -9,6 +9,7 @@ from workbench.phrasing import counted, listed
 from workbench.readers.entries import Entry, FileOrigin
 
 _TELLING = ("task_id", "trial", "model", "success", "started_at")
+_MEASURED = ("duration_s", "input_tokens", "output_tokens", "cost_usd")
 _COMPLETED_BY_A_COPY = ("task_id", "trial", "model", "agent", "success", "score", "reference")
 
 
@@ -56,7 +57,7 @@ def _without_copies(entries: list[Entry]) -> tuple[list[Entry], list[Problem]]:
 
     def is_copy(a: Entry, b: Entry) -> bool:
         """Two models can give the same short answer, and that is two runs."""
-        if _differ(a, b):
+        if _differ(a, b, _TELLING):
             return False
         ours, theirs = a.read.details, b.read.details
         if not ours or not theirs or ours.rpartition(":")[0] != theirs.rpartition(":")[0]:
@@ -96,6 +97,11 @@ def _originals_of_redacted(entries: list[Entry]) -> dict[Entry, Entry]:
         run = entry.run
         return run.group, run.started_at, run.duration_s, run.trial, run.success, entry.counts
 
+    def may_be_original(entry: Entry, copy: Entry) -> bool:
+        """An id that was made from the steps still says which steps those were."""
+        digests = "", RunId.parse(entry.own_id).digest, entry.read.digest[:8]
+        return RunId.parse(copy.own_id).digest in digests and not _differ(entry, copy, _TELLING + _MEASURED)
+
     if not (redacted := [entry for entry in entries if entry.read.is_redacted]):
         return {}
     by_name = defaultdict(list)
@@ -107,14 +113,14 @@ def _originals_of_redacted(entries: list[Entry]) -> dict[Entry, Entry]:
                 by_times.setdefault(times(entry), entry)
     originals = {}
     for copy in redacted:
-        namesakes = (each for each in by_name[name(copy)] if not _differ(each, copy))
+        namesakes = (each for each in by_name[name(copy)] if may_be_original(each, copy))
         if original := next(namesakes, None) or by_times.get(times(copy)):
             originals[copy] = original
     return originals
 
 
-def _differ(a: Entry, b: Entry) -> bool:
-    facts = ((getattr(a.run, name), getattr(b.run, name)) for name in _TELLING)
+def _differ(a: Entry, b: Entry, names: tuple[str, ...]) -> bool:
+    facts = ((getattr(a.run, name), getattr(b.run, name)) for name in names)
     return any(x is not None and y is not None and x != y for x, y in facts)
 
 

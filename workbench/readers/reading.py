@@ -12,7 +12,6 @@ from workbench.errors import WorkbenchError
 from workbench.readers.builder import Attachment, RunBuilder, as_logged
 from workbench.readers.columns import missing_columns
 from workbench.readers.log_file import UNREADABLE, LogFile, cause_of
-from workbench.readers.own_exports import details_in
 from workbench.readers.parsing import is_deeper
 from workbench.readers.registry import reader_for
 from workbench.readers.self_check import checked_runs, suggestion
@@ -47,7 +46,7 @@ class ReadRun:
     is_excerpt: bool = False
     """Whether it is from an export of ours that holds only a part of each run."""
     is_redacted: bool = False
-    """Whether it is from a redacted export of ours, so that its digest may not be that of its log."""
+    """Whether redaction changed it in an export of ours, so that its digest may not be that of its log."""
 
 
 Item = ReadRun | Attachment | Problem
@@ -66,7 +65,6 @@ def read_file(file: LogFile) -> Iterator[Item]:
         for item in file.each(lambda item: _finished(item, file, reader.name), checked_runs(file, reader)):
             if isinstance(item, ReadRun):
                 item.is_excerpt = any(marks <= fields for marks in _EXCERPT_FIELDS)
-                item.is_redacted = bool(fields) and "redacted" in details_in(file.first)
             found = True
             yield item
         if not found and not file.report.problems and not file.report.claimed:
@@ -112,6 +110,7 @@ def _finished(item: RunBuilder | Attachment, file: LogFile, format_name: str) ->
         {index: step.step for index, step in anchors.items()},
         item.takes_verdict,
         f"{run.format}:{details_of(run)}" if written < _SHORT_RUN else None,
+        is_redacted=item.is_redacted,
     )
 
 

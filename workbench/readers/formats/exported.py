@@ -2,9 +2,9 @@
 
 The details are under ``workbench`` in ATIF's ``extra`` or the line's ``metadata``: ``version`` (1);
 ``parts``, a letter for each thought, message and call of the plain record; ``steps``, with each step's
-``part`` and the columns that differ from it; the run's ``meta`` and ``labels``; and ``redacted``, if it was.
-Edited text is read as edited. If messages were added or removed, the run is read without its details, with a
-warning.
+``part`` and the columns that differ from it; the run's ``meta`` and ``labels``; and ``redacted``, if that
+changed the run. Edited text is read as edited. If messages were added or removed, the run is read without its
+details, with a warning.
 """
 
 import base64
@@ -61,7 +61,7 @@ def _inline_pictures(record: Record, file: LogFile) -> None:
 
 def _restored(columns: Record, details: Record, parts: list[Step]) -> RunBuilder:
     run = RunBuilder(meta=details.get("meta"), **_only(columns, own_exports.RUN_COLUMNS))
-    run.run.group = as_text(run.run.group)
+    run.run.group, run.is_redacted = as_text(run.run.group), "redacted" in details
     for number, row in enumerate(details["steps"]):
         part = parts[row["part"]] if "part" in row else Step()
         step = replace(part, step=number, **_only(row, own_exports.STEP_COLUMNS))
