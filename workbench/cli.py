@@ -24,7 +24,7 @@ Logs = Annotated[
 ]
 Versions = Annotated[
     list[str],
-    typer.Argument(help="Logs or the name of a dataset. Several folders or files are compared as versions."),
+    typer.Argument(help="Logs or the name of a dataset. Several are compared as versions, so quote a glob."),
 ]
 RulesFile = Annotated[Path | None, typer.Option(help="A file of your own rules.")]
 Behaviors = Annotated[Path | None, typer.Option(help="A saved behaviour, or a folder of them.")]
