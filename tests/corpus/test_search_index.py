@@ -71,13 +71,22 @@ def test_it_knows_every_character_that_is_another_case_of_an_ascii_letter():
 
 
 @pytest.mark.parametrize(
-    "damage", [None, lambda old: old[:-9], lambda old: old[:600] + bytes(300) + old[900:]]
+    "damage",
+    [
+        None,
+        lambda old: b"",
+        lambda old: old[:-9],
+        lambda old: old[:600] + bytes(300) + old[900:],
+        lambda old: old.replace(b"folded", b"fooled"),
+    ],
 )
-def test_a_missing_or_damaged_file_changes_no_hit(loaded, tmp_path, damage):
+def test_a_missing_or_damaged_file_changes_no_hit_and_is_made_anew(loaded, tmp_path, damage):
     loaded.save(tmp_path)
     (file,) = tmp_path.glob("search/*")
-    file.write_bytes(damage(file.read_bytes())) if damage else file.unlink()
+    sound = file.read_bytes()
+    file.write_bytes(damage(sound)) if damage else file.unlink()
     assert_finds_the_same(wb.load(tmp_path), loaded, ["shared", "seat"])
+    assert file.read_bytes() == sound
 
 
 def test_a_store_is_saved_and_searched_although_its_index_cannot_be_written(loaded, tmp_path, monkeypatch):

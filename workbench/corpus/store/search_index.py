@@ -1,13 +1,15 @@
 """The files of ``search/``: each part's text, laid out to be searched several times as fast as Parquet.
 
 They only save time. A write makes them, and so does the first search of a local store that lacks them.
-A store in which one is still missing, or cannot be read, is searched through its parts.
+A store in which one is still missing, or cannot be read, is searched through its parts. A local file that
+cannot be read is deleted, so the next search makes it anew.
 
 Version 1 is an LZ4 Arrow file with a batch for each row group of the part, and a row for each step.
 """
 
 import logging
 import re
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -110,10 +112,22 @@ def _pattern(text: str) -> str:
 
 def _hits_in(place: Place, pattern: str, part: str) -> pa.Table:
     hits = []
-    with place.whole(search_path(part)) as stream:
-        file = pa.ipc.open_file(stream, options=UNPACKING)
-        for batch in map(file.get_batch, range(file.num_record_batches)):
-            batch.validate(full=True)
-            has_text = pc.match_substring_regex(batch["folded"], pattern).take(batch["first_row"])
-            hits.append(batch.select(HITS.names).filter(has_text))
+    for batch in _batches_in(place, search_path(part)):
+        has_text = pc.match_substring_regex(batch["folded"], pattern).take(batch["first_row"])
+        hits.append(batch.select(HITS.names).filter(has_text))
     return pa.Table.from_batches(hits, HITS).combine_chunks()
+
+
+def _batches_in(place: Place, path: str) -> Iterator[pa.RecordBatch]:
+    try:
+        with place.whole(path) as stream:
+            file = pa.ipc.open_file(stream, options=UNPACKING)
+            if file.schema != _SCHEMA:
+                raise pa.ArrowInvalid(f"{path} has other columns")
+            for batch in map(file.get_batch, range(file.num_record_batches)):
+                batch.validate(full=True)
+                yield batch
+    except (OSError, pa.ArrowException):
+        if place.is_local:
+            place.remove(path)
+        raise
