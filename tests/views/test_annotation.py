@@ -308,3 +308,10 @@ def test_the_command_reports_mistakes_before_it_serves(tmp_path, arguments, caus
     (tmp_path / "study.yaml").write_text(f"annotators: [{ONE}]\nmode: blind\n")
     with pytest.raises(wb.WorkbenchError, match=cause):
         CliRunner().invoke(app, ["annotate", *arguments, "--labels", str(tmp_path)], catch_exceptions=False)
+
+
+def test_the_command_leaves_the_logs_to_its_page(study, monkeypatch):
+    monkeypatch.setattr("workbench.readers.load", lambda *_, **__: pytest.fail("The logs were read."))
+    assert annotator_settings("sample", study.store.folder, ONE, None, None, None)["logs"] == "sample"
+    with pytest.raises(wb.WorkbenchError, match="not in the study"):
+        annotator_settings("sample", study.store.folder, "nobody", None, None, None)

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import workbench as wb
 from workbench.assets import WIDGETS
+from workbench.corpus import corpus_of
 from workbench.datasets.catalogue import fetch, is_dataset, load_logs_or_dataset
 from workbench.diagnosis.inputs import read_behaviors, read_rules
 from workbench.errors import WorkbenchError
@@ -41,8 +42,7 @@ def explorer_settings(
     load_taxonomy(taxonomy)
     store = LabelStore(labels)
     store.frame()
-    if isinstance(logs, str) and is_dataset(logs):
-        fetch(logs)  # A download shows its progress here.
+    _download(logs)
     files = {"rules": rules, "behaviors": behaviors, "taxonomy": taxonomy}
     found = {name: _absolute(path) for name, path in files.items()}
     return {"logs": logs, "labels": str(store.folder), "annotator": annotator, **found}
@@ -55,8 +55,9 @@ def annotator_settings(
     from workbench.study.session import folder_warning, require_allowed
     from workbench.study.study import Study
 
-    study = Study(load_logs_or_dataset(logs), labels, order=order, taxonomy=taxonomy)
+    study = Study(corpus_of([]), labels, order=order, taxonomy=taxonomy)
     require_allowed(study, annotator, mode)
+    _download(logs)
     if warning := folder_warning(study)[0]:
         # A folder that was named on purpose usually holds a study, whose runs may be blind.
         mode = mode or (None if labels == Path("labels") else "blind")
@@ -117,6 +118,12 @@ def page() -> Any:
         return shown.add_class("twb-page")
     except WorkbenchError as error:
         return ipywidgets.HTML(f"<pre>{escape(str(error))}</pre>")
+
+
+def _download(logs: str | dict[str, str]) -> None:
+    """Fetch the datasets among ``logs`` now, since the page would not show the progress."""
+    for name in filter(is_dataset, logs.values() if isinstance(logs, dict) else [logs]):
+        fetch(name)
 
 
 def _set_xsrf_cookie(request: Any, notebook: object, cwd: str) -> None:
