@@ -39,6 +39,9 @@ export function blockText(block, text = block.text, quotes = []) {
   return h("div", "twb-text twb-diff", ...lines);
 }
 
+/** @param {string} text */
+const oneLine = (text) => text.replace(/\s+/g, " ");
+
 /** @param {Block} block @param {boolean} tight */
 function folded(block, tight) {
   const [characters, lines] = tight ? [160, 2] : FOLDS[block.style];
@@ -47,7 +50,9 @@ function folded(block, tight) {
   const room = text.length < characters + 40 ? text.length : characters;
   const shown = text.slice(0, room).split("\n").slice(0, lines).join("\n");
   const goesOn = shown.length < text.length || (!block.whole && !block.gist);
-  return { text: goesOn ? `${shown.trimEnd()} …` : shown, cut: goesOn || Boolean(block.gist) };
+  const hidesFailure = block.failure && !oneLine(shown).includes(oneLine(block.failure).slice(0, QUOTE_START));
+  const rest = hidesFailure ? ` …\n${block.failure}` : " …";
+  return { text: goesOn ? shown.trimEnd() + rest : shown, cut: goesOn || Boolean(block.gist) };
 }
 
 /**

@@ -122,6 +122,7 @@
  * @property {string} text  The beginning, where `whole` is false.
  * @property {boolean} whole
  * @property {string} [gist]  What shows when it is folded, if that is not its beginning.
+ * @property {string} [failure]  The line that says what failed, which shows even when it is folded.
  * @property {number} size  Bytes in the log.
  *
  * @typedef {object} Label

@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import workbench as wb
-from tests.support import call
+from tests.support import call, corpus, run
 from workbench.corpus import Step, run_records
 from workbench.views.blocks import block_of, blocks_of, summary_of
+from workbench.views.run_pages import RunPages
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(),
@@ -98,3 +99,16 @@ def test_a_screenshot_that_did_not_come_with_the_log_is_named(tmp_path):
     assert [block.text for block in blocks_of(step)[1]] == [
         "The screenshot 1.png is not in the loaded folder."
     ]
+
+
+def test_a_result_is_sent_with_the_line_that_says_what_failed():
+    line = "--- FAIL: TestRefund (0.02s)"
+    output = "=== RUN TestCart\n" * 400 + f"{line}\nFAIL\n"
+    steps = [
+        call("bash", {"command": "go test ./..."}, output, error=True),
+        call("bash", {"command": "go test ./... | tail -500"}, output),
+        call("bash", {"command": "cat old.log"}, output),
+        call("upload", {}, "Sending\n" * 20 + "Access denied\nBye", error=True),
+    ]
+    sent = RunPages(corpus(run("r", *steps)), None).steps("r", 0, 4)
+    assert [step["blocks"][-1].get("failure") for step in sent] == [line, line, None, "Access denied"]

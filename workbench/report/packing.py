@@ -169,7 +169,7 @@ class Packer:
             )
         # Redacted again as it is shown: without its colour codes and escapes, a text may reveal a key.
         for block in (block for part in [*steps, *data["expected"]] for block in part["blocks"]):
-            block |= {key: self._redact(block[key]) for key in ("text", "gist") if key in block}
+            block |= {key: self._redact(block[key]) for key in ("text", "gist", "failure") if key in block}
         is_compared = data["has_passing_trial"] and data["verdict"] != "passed"
         alignment = self._alignment(run_id) if is_compared else None
         return {

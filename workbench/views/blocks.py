@@ -9,8 +9,10 @@ from itertools import groupby
 from typing import Any
 
 from workbench.corpus import Step
+from workbench.detectors.struggles import struggles
+from workbench.trace.error_text import error_line
 from workbench.trace.text import without_colours
-from workbench.trace.trace import leaves
+from workbench.trace.trace import Trace, leaves
 
 SENT_AHEAD = 3_000
 _PART = 40_000
@@ -18,6 +20,7 @@ _PART = 40_000
 _LARGEST_REFORMATTED = 500_000
 _LONGEST_INLINE_ARGUMENT = 90
 _LONGEST_SUMMARY = 140
+_LONGEST_FAILURE = 300
 _FEWEST_SPACES, _MOST_FIELDS = 5, 6
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|\{\s*\}|\[\s*\]|[{}\[\],:]|[^\s"{}\[\],:]+')
@@ -37,10 +40,12 @@ class Block:
     size: int
     name: str | None = None
 
-    def beginning(self, length: int = SENT_AHEAD) -> dict[str, Any]:
+    def beginning(self, length: int = SENT_AHEAD, failure: str | None = None) -> dict[str, Any]:
         shown = {"text": without_colours(self.text[:length]), "whole": len(self.text) <= length}
         if (gist := self.gist) != self.text:
             shown["gist"] = without_colours(gist[:SENT_AHEAD])
+        if failure and self.role == "result" and self.style != "json":
+            shown["failure"] = failure
         return {"role": self.role, "style": self.style, "name": self.name, "size": self.size, **shown}
 
     @property
@@ -88,6 +93,16 @@ def blocks_of(step: Step) -> tuple[str, list[Block]]:
     if missing:
         blocks.append(Block("result", "prose", f"The screenshot {missing} is not in the loaded folder.", 0))
     return signature, blocks
+
+
+def failure_lines(trace: Trace) -> dict[int, str]:
+    """By step, the line of a result that says what failed, even where a pipe hid the exit code."""
+    tries = (each for struggle in trace.once(struggles) for each in struggle.failures)
+    return {step.step: error_line(step.result or "") for step in trace.steps if step.has_failed} | {
+        each.last: each.error[:_LONGEST_FAILURE]
+        for each in tries
+        if each.error and each.error in without_colours(trace.steps[each.last].result or "")
+    }
 
 
 def summary_of(signature: str, blocks: list[Block]) -> str:

@@ -14,7 +14,7 @@ from workbench.trace.nearest_trials import PassingTrials
 from workbench.trace.trace import Trace
 from workbench.views import captions
 from workbench.views.advice import Advice
-from workbench.views.blocks import Block, block_of, blocks_of, summary_of
+from workbench.views.blocks import Block, block_of, blocks_of, failure_lines, summary_of
 from workbench.views.outline import outline_of
 from workbench.views.requests import Pages, request
 from workbench.views.rows import Row
@@ -99,14 +99,16 @@ class RunPages(Pages):
     def steps(self, run_id: str, start: int, count: int) -> list[Row]:
         """``StepData`` of widgets/types.js."""
         page = []
-        for step in self.trace_of(run_id).steps[start : start + count]:
+        for step in (trace := self.trace_of(run_id)).steps[start : start + count]:
             signature, blocks = blocks_of(step)
             page.append(
                 {
                     "tool": step.tool,
                     "signature": signature,
                     "summary": summary_of(signature, blocks),
-                    "blocks": [block.beginning() for block in blocks],
+                    "blocks": [
+                        block.beginning(failure=trace.once(failure_lines).get(step.step)) for block in blocks
+                    ],
                     "images": min(len(step.images or ()), _MOST_IMAGES),
                 }
             )
