@@ -149,9 +149,18 @@ def test_an_attachment_of_an_unknown_kind_leaves_the_text_readable():
 
 
 @pytest.mark.parametrize(("last", "marked"), [("", True), (ANSWER, False)])
-def test_a_run_that_ends_on_an_empty_reply_says_so(last, marked):
-    replies = [{"role": "assistant", "content": text} for text in ("", last)]
-    run = only_run([{"role": "user", "content": QUESTION}, *replies])
+@pytest.mark.parametrize(
+    ("form", "fields"),
+    [
+        ("openai-chat", {}),
+        ("anthropic", {"type": "message", "stop_reason": "end_turn"}),
+        ("openai-responses", {"type": "message"}),
+    ],
+)
+def test_a_run_that_ends_on_an_empty_reply_says_so(form, fields, last, marked):
+    replies = [{"role": "assistant", "content": text, **fields} for text in ("", last)]
+    prompt = [{"type": "input_text" if form == "openai-responses" else "text", "text": QUESTION}]
+    run = only_run([{"role": "user", "content": prompt}, *replies], format=form)
     assert ("ended_on_empty_reply" in (run.meta or {})) == marked
 
 

@@ -370,3 +370,11 @@ def test_a_graders_calls_are_not_the_agents(read):
 def test_a_trace_of_a_grader_alone_is_its_run(read):
     run = read(*graded_by_a_model())
     assert (run.input_tokens, run.n_tool_calls) == (700, 1)
+
+
+def test_a_field_that_a_trace_lacks_does_not_erase_metadata_of_that_name():
+    own = {"session_id": "week-3", "release": "v2", "workflow": "refunds"}
+    tool = {"object": "trace.span", "id": "a", "trace_id": "t", "span_data": {"type": "function"}}
+    agents_sdk = [{"object": "trace", "id": "t", "metadata": own}, tool]
+    langfuse = [{"id": "t", "timestamp": "2026-01-01", "htmlPath": "/t", "input": QUESTION, "metadata": own}]
+    assert only_run(agents_sdk).meta == only_run(langfuse).meta == own

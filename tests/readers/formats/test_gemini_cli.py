@@ -10,6 +10,7 @@ from tests.readers.coding_logs import (
     texts,
     tokens,
 )
+from tests.readers.traces import only_run
 
 LOG = "gemini-cli/session-log.jsonl"
 
@@ -60,3 +61,10 @@ def test_the_list_of_prompts_beside_the_sessions_is_no_run(tmp_path):
     }
     saved_lines(tmp_path, [prompt], name="logs.json")
     assert [run.run_id for run in runs_in(tmp_path)] == ["logged"]
+
+
+def test_a_session_that_opens_on_a_result_is_read():
+    result = {"functionResponse": {"name": "ls", "response": {"output": "cal.py"}}}
+    messages = [{"type": "user", "content": [result]}, {"type": "gemini", "content": "Found it."}]
+    run = only_run([{"sessionId": "s", "projectHash": "p", "messages": messages}])
+    assert [step.text for step in run.steps] == ["cal.py", "Found it."]

@@ -13,6 +13,7 @@ from tests.readers.coding_logs import (
     texts,
     tokens,
 )
+from tests.readers.traces import only_run
 
 
 def test_v0_counts_calls_and_usage_once_and_skips_filler():
@@ -110,3 +111,9 @@ def test_a_command_that_has_not_ended_says_so(tmp_path, code, result):
     action = {"id": 0, "source": "agent", "action": "run", "args": {"command": "make"}}
     seen = {"id": 1, "cause": 0, "observation": "run", "content": "Building", "extras": extras}
     assert run_in(saved_lines(tmp_path, action, seen)).steps[0].result == result
+
+
+def test_a_v0_message_of_a_picture_alone_shows_the_picture():
+    picture = "data:image/png;base64,AAAA"
+    event = {"source": "user", "action": "message", "args": {"content": "", "image_urls": [picture]}}
+    assert [(step.text, step.images) for step in only_run([event]).steps] == [(None, [picture])]

@@ -62,7 +62,7 @@ class V0Events:
         run.turn(time=event.get("timestamp"))
         text, images = as_text(first_of(args, "content", "summary")), None
         if pictures := [{"type": "image", "url": url} for url in as_list(args.get("image_urls"))]:
-            text, images = content_of(run, [text, *pictures])
+            text, images = content_of(run, [text or "", *pictures])
         if kind != "message" or (text or "").startswith(HARNESS_PROMPTS):
             run.system(text)
         elif event.get("source") == "user":

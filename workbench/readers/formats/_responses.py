@@ -39,9 +39,12 @@ def add_item(run: RunBuilder, item: dict[str, Any]) -> None:
     if is_output(item):
         add_output(run, item)
     elif is_from_model(item):
-        if not continues_turn(run):
+        start, is_new_turn = len(run.steps), not continues_turn(run)
+        if is_new_turn:
             run.turn()
         add_model_item(run, item)
+        if is_new_turn and "role" in item and len(run.steps) == start:
+            run.empty_reply()
     elif "role" in item:
         add_message(run, item)
     elif kind in ("mcp_approval_request", "mcp_approval_response", "mcp_list_tools"):

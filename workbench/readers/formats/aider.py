@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from workbench.readers.builder import RunBuilder
+from workbench.readers.formats._coding import first_prompt
 from workbench.readers.formats._ids import lasting_id
 from workbench.readers.formats._sessions import records_of
 from workbench.readers.log_file import LogFile
@@ -57,8 +58,7 @@ def _run_of(started: str, text: str) -> RunBuilder:
             run.turn(model=run.run.model if not mark else None)
             (run.user if mark else run.say)(words)
     # The opening has the task's folder and the first prompt, and stays as the session grows.
-    prompt = next((step.text for step in run.steps if step.kind == "user"), None)
-    run.run.run_id = lasting_id(NAME, started.strip(), prompt)
+    run.run.run_id = lasting_id(NAME, started.strip(), first_prompt(run))
     return run
 
 

@@ -41,9 +41,12 @@ def _add(run: RunBuilder, message: dict[str, Any]) -> None:
     # Adjacent messages of one role are one turn.
     speaker = last and last.actor
     if role == "assistant" and not message.get("tool_calls"):
-        if speaker != run.actor:
+        start, is_new_turn = len(run.steps), speaker != run.actor
+        if is_new_turn:
             run.turn(time=time, model=as_text(message.get("model")))
         add_reply(run, message.get("content"))
+        if is_new_turn and len(run.steps) == start:
+            run.empty_reply()
         if usage := message.get("usage"):
             add_usage(run, usage)
     elif role == "user":

@@ -172,8 +172,10 @@ def _add_prompt(run: RunBuilder, caller: str, message: dict[str, Any], parts: li
     for part in parts:
         if response := as_dict(part.get("functionResponse")):
             call = run.call_with(response.get("id"))
+            if not response.get("id") and run.steps:
+                call = run.steps[-1]
             # A result is usually on its call already.
-            if call.result is None if call else response.get("id") or run.steps[-1].result is None:
+            if call is None or call.result is None:
                 _add_result(run, [part], response.get("id"), False, message.get("timestamp"))
     text, images = _content_of(run, parts)
     run.turn(time=message.get("timestamp"))

@@ -13,6 +13,7 @@ from typing import Any
 from workbench.errors import WorkbenchError
 from workbench.readers.builder import RunBuilder, note
 from workbench.readers.formats import atif
+from workbench.readers.formats._coding import first_prompt
 from workbench.readers.log_file import DAMAGED, UNREADABLE, LogFile, cause_of
 from workbench.readers.registry import reader_for
 from workbench.readers.values import as_dict, as_flag, as_number, as_text, dicts, dig, first_of, without
@@ -98,7 +99,7 @@ class _TrialFolder:
         run.task_id = as_text(task or result.get("task_id")) or run.task_id
         run.task = as_text(result.get("instruction")) or run.task
         run.agent = dig(result, "agent_info", "name") or dig(config, "agent", "name") or run.agent
-        named_model = dig(result, "agent_info", "model_info", "name") or dig(config, "agent", "model_name")
+        named_model = dig(result, "agent_info", "model_info", "name")
         run.model = dig(config, "agent", "model_name") or run.model or named_model
         run.format, run.source = NAME, run.source or self.file.source
         failure = as_dict(result.get("exception_info"))
@@ -140,8 +141,7 @@ class _TrialFolder:
                 builder.turn()
                 builder.nest(stage, builder.add("span", stage.actor, name))
                 builder.run.model = stage.run.model
-                prompts = (step.text for step in stage.steps if step.kind == "user")
-                builder.run.task = builder.run.task or next(prompts, None)
+                builder.run.task = builder.run.task or first_prompt(stage)
         return builder
 
     def _trajectory(self, file: LogFile | None) -> RunBuilder | None:

@@ -132,7 +132,8 @@ def _run(file: LogFile, trace_id: str, trace: _LangfuseTrace) -> RunBuilder:
     run = RunBuilder(
         run_id=trace_id,
         agent=as_text(trace.fields.get("name") or first.get("traceName")),
-        meta=without(_metadata(trace.fields), *_NOT_KEPT) | {"session_id": facts.pop("sessionId"), **facts},
+        meta=without(_metadata(trace.fields), *_NOT_KEPT)
+        | without({"session_id": facts.pop("sessionId"), **facts}),
     )
     if scores := [without({key: score.get(key) for key in _SCORE_FIELDS}) for score in trace.scores.values()]:
         run.run.reference = {"grader": scores}

@@ -55,7 +55,7 @@ def _links(file: LogFile) -> Iterator[Link]:
 
 def _run(file: LogFile, name: str, header: dict[str, Any], records: dict[str, dict[str, Any]]) -> RunBuilder:
     facts = {"workflow": header.get("workflow_name"), "session_id": header.get("group_id")}
-    run = RunBuilder(run_id=name, meta=without(as_dict(header.get("metadata")) | facts))
+    run = RunBuilder(run_id=name, meta=without(as_dict(header.get("metadata")) | without(facts)))
     return add_spans(file, run, [_span(run, record, index) for index, record in enumerate(records.values())])
 
 
