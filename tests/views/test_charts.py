@@ -92,3 +92,8 @@ def test_altairs_own_settings_are_left_alone():
 
 def test_a_users_config_wins():
     assert bars().configure(background="red").to_dict()["config"]["background"] == "red"
+
+
+def test_a_graph_whose_edges_share_no_action_is_drawn():
+    edges = process.transitions(corpus(run("a", *(call(f"tool{n}") for n in range(50)))), level="tool")
+    assert "tool47" in texts(charts.transitions(edges.iloc[1::2]))

@@ -120,5 +120,5 @@ def _name_places(points: pd.DataFrame, table: pd.DataFrame, *, character: float,
             covered = [(abs(every - spot) < half + line / 8).all(axis=1).sum() for spot in free]
             best = free[int(np.argmin(covered))]
             boxes.append((best, half))
-            places.append((*best.round(4), row.short_name, row.pattern))
-    return pd.DataFrame(places, columns=["x", "y", "text", "pattern"])
+            places.append((*best.round(4), row.short_name))
+    return pd.DataFrame(places, columns=["x", "y", "text"])

@@ -144,7 +144,9 @@ def _curve(start: complex, end: complex) -> list[complex]:
     else:
         bend = (start + end) / 2 + 0.13j * (end - start)
         points = (1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t**2 * end
-    return list(points[np.minimum(abs(points - start), abs(points - end)) > _CLEARANCE])
+    # Neighbours on a crowded ring are nearer than two clearances.
+    clearance = min(_CLEARANCE, abs(end - start) / 3 or _CLEARANCE)
+    return list(points[np.minimum(abs(points - start), abs(points - end)) > clearance])
 
 
 def _by_success(edges: pd.DataFrame) -> alt.Color:
