@@ -64,6 +64,8 @@ export class LabelBook extends EventTarget {
     if (accepted !== this.annotator) {
       for (const kept of [this.#confirmed, this.#earlier, this.statuses]) kept.clear();
       this.#history = [];
+      // Reading before anyone signed in counts for whoever does.
+      if (this.annotator) this.#stopwatch.reset();
     }
     this.annotator = accepted;
     return accepted;

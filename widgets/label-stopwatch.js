@@ -29,6 +29,12 @@ export class Stopwatch {
     return (this.#spent.get(runId) ?? 0) / 1000;
   }
 
+  /** Start again from nothing, on the same run. */
+  reset() {
+    this.#lap();
+    this.#spent.clear();
+  }
+
   #lap() {
     const now = performance.now();
     const lap = this.#hidden ? 0 : Math.min(now - this.#since, LONGEST_PAUSE_MS);

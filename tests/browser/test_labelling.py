@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
@@ -64,9 +65,13 @@ def test_the_annotator_is_known_before_any_key_and_after_a_restart(notebook):
     assert saved(notebook, "c") == [["Ana", "critical", 5, "invented_information", "wrong order"]]
 
     who.get_by_role("button", name="Change").click()
+    handed_over = time.monotonic()
     page.keyboard.type("Ben\n")
     expect(who).to_contain_text("Labelling as Ben")
     assert [label[:3] for label in saved(notebook, "c")] == [["Ana", "critical", 5], ["Ben", "critical", 5]]
+    # None of Ana's time is Ben's. Seconds are stored to a tenth.
+    seconds = wb.LabelStore(notebook.folder / "labels").frame().set_index("annotator")["seconds"]
+    assert seconds["Ben"] <= time.monotonic() - handed_over + 0.05
 
 
 def test_a_note_typed_as_the_server_stops_is_kept_and_overwrites_nothing(browser, tmp_path):
