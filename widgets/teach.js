@@ -161,8 +161,8 @@ export function teachPanel(element, source) {
 
   function readRuns() {
     if (!lesson?.is_taught) return;
-    // The number of answers makes it a new filter once the behaviour has changed.
-    const value = { name: lesson.name, answered: lesson.answered };
+    // The id makes it a new filter, since the behaviour may have changed.
+    const value = { name: lesson.name, id: newId() };
     source.set("filters", [{ kind: "behavior", value, label: lesson.name }]);
     source.set("tab", "runs");
   }
