@@ -173,3 +173,27 @@ def test_saving_again_and_again_keeps_the_file_that_was_there_first(explore, tmp
     ask(explorer, "save_behavior", name=NAME)
     assert first in [file.read_bytes() for file in folder.iterdir()]
     assert [file.name for file in folder.glob("*.json")] == ["mine.json"]
+
+
+def test_what_a_terminal_wrote_is_searched_but_not_taught_on(explore):  # noqa: F811
+    def chat(n):
+        output = say(f"exitcode: 1 (execution failed)\nThe server is unable to help with {n}.", "terminal")
+        idle = say("There is no code for me to execute.", "terminal")
+        steps = (
+            user("Cost?"),
+            say("```python\nask()\n```"),
+            output,
+            say(f"Exit code 1. {GIVING_UP[n % 2]}"),
+            idle,
+        )
+        return run(f"r{n}", *steps, success=False)
+
+    chats = corpus(*map(chat, range(4)))
+    explorer = explore(chats)
+    lesson = ask(explorer, "start_lesson", name=NAME, first={"run_id": "r0", "step": 2})
+    assert lesson["question"]["step"] == 3
+    behavior = wb.Behavior(NAME, NAME).fit(
+        chats, pd.DataFrame([{"run_id": "r0", "step": 3, "present": True}])
+    )
+    assert set(behavior.predict(chats)["step"]) == {1, 3}
+    assert wb.search(chats, "the server is unable")["step"].iloc[0] == 2

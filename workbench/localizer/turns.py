@@ -1,6 +1,5 @@
 """A run as the localizer sees it: turns, each with a role, in one of four settings."""
 
-import re
 from collections.abc import Iterable
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from workbench.corpus import Step
 from workbench.localizer.scorer import Example, Features
-from workbench.trace.text import CODE_OUTPUT
+from workbench.trace.text import CODE_OUTPUT, is_terminals_reply
 from workbench.trace.trace import Call, Trace
 
 
@@ -35,7 +34,6 @@ FEATURES = {
 }
 # An agent that only ever directs is told from a talkative one by this many handovers.
 _HANDOVERS = 3
-_NOTHING_TO_RUN = re.compile(r".{0,30}\bno code\b.{0,60}\b(?:execute|run)\b")
 
 
 @dataclass(slots=True)
@@ -179,7 +177,7 @@ def _role(step: Step, known: str | None) -> str:
         return known or "call"
     if step.kind in ("system", "span"):
         return "context"
-    if known or CODE_OUTPUT.match(step.text or "") or _NOTHING_TO_RUN.match(step.text or ""):
+    if known or is_terminals_reply(step.text or ""):
         return known or "output"
     if step.kind == "user":
         # What opens a sub-agent's work is its caller's brief.

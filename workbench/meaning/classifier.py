@@ -47,7 +47,7 @@ class Classifier(NamedTuple):
         return vectors.quoted(rows, self.sentence_scores(vectors), score=scores, present=scores >= FLAGGED)
 
     def applies(self, vectors: StepVectors) -> Flags:
-        return np.where(vectors.is_users, "user" in self.sides, "agent" in self.sides)
+        return np.where(vectors.is_users, "user" in self.sides, "agent" in self.sides) & ~vectors.is_output
 
     def sentence_scores(self, vectors: StepVectors) -> Floats:
         return vectors.match(self.words) + self.phrase_weight * vectors.match(self.phrase)

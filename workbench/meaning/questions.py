@@ -46,7 +46,8 @@ def answers_in(vectors: StepVectors, given: object, *, blanks: bool = False) -> 
 def first_questions(vectors: StepVectors, phrase: str, answers: pd.DataFrame, n: int) -> pd.DataFrame:
     """The best matches of a phrase."""
     of_sentences = vectors.match(phrase_weights(vectors, phrase)) * ~vectors.is_template
-    worth = np.where(vectors.is_users == is_about_users(phrase), vectors.best(of_sentences), -np.inf)
+    applies = (vectors.is_users == is_about_users(phrase)) & ~vectors.is_output
+    worth = np.where(applies, vectors.best(of_sentences), -np.inf)
     rows = _unlike(vectors, worth, of_sentences, answers["row"], n)
     return vectors.quoted(rows, of_sentences).assign(purpose="learn")
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from workbench.corpus import Corpus
 from workbench.corpus.corpus import steps_table_of
 from workbench.corpus.schema import TEXT, Step
+from workbench.trace.text import is_terminals_reply
 
 # "1. Open it" is one sentence, and "It costs $20. Shall I?" two.
 _BREAK = re.compile(r"(?<=[^\d\s][.!?]) |(?<=\d\d[.!?]) |\n|(?<=[。！？])")
@@ -38,7 +39,7 @@ def sentences_of(step: Step) -> list[str]:
 
 
 def sentence_table(batch: Corpus) -> pa.Table:
-    """``run_id``, ``step``, ``kind`` and ``sentences`` of the steps that say or do something."""
+    """``run_id``, ``step``, ``kind``, ``is_output`` and ``sentences`` of steps that say or do something."""
     steps = steps_table_of(batch)
     steps = steps.filter(pc.is_in(steps["kind"], pa.array(["user", "message", "thought", "tool"], TEXT)))
     short = (pc.utf8_slice_codeunits(steps[name], 0, _LONGEST).to_pylist() for name in ("args", "result"))
@@ -48,9 +49,20 @@ def sentence_table(batch: Corpus) -> pa.Table:
             *(steps[name].to_pylist() for name in ("text", "tool", "is_error")), *short, strict=True
         )
     ]
-    table = steps.select(["run_id", "step", "kind"])
+    table = steps.select(["run_id", "step", "kind"]).append_column("is_output", _is_output(steps))
     table = table.append_column("sentences", pa.array(sentences, pa.list_(TEXT)))
     return table.filter(pc.greater(pc.list_value_length(table["sentences"]), 0))
+
+
+def _is_output(steps: pa.Table) -> pa.Array:
+    """The messages of a speaker that only ever reports on code: a terminal that is a member of a chat."""
+    speakers = list(zip(steps["run_id"].to_pylist(), steps["actor"].to_pylist(), strict=True))
+    openings = pc.utf8_slice_codeunits(steps["text"], 0, _LONGEST).to_pylist()
+    talkers: set[tuple[str, str | None]] = set()
+    for speaker, kind, text in zip(speakers, steps["kind"].to_pylist(), openings, strict=True):
+        if speaker not in talkers and (kind != "message" or not is_terminals_reply(text or "")):
+            talkers.add(speaker)
+    return pa.array([speaker not in talkers for speaker in speakers], pa.bool_())
 
 
 def _beginning(text: str, length: int) -> str:

@@ -84,6 +84,8 @@ class StepVectors:
         The runs that are covered, which are all of them up to ``MOST_STEPS`` steps.
     steps : DataFrame
         ``run_id``, ``step`` and ``kind``, in the order of the corpus.
+    is_output : array
+        The steps that a terminal wrote. They can be searched, but are nobody's behaviour.
     keys : array
         The term of each column of ``sentence_terms`` (a row per distinct sentence) and ``terms`` (per step).
     """
@@ -100,8 +102,9 @@ class StepVectors:
         self._run_ids = pd.Index(runs["run_id"].tolist(), dtype=object)
         owners = self._run_ids.get_indexer(table["run_id"].to_pylist())
         table = table.take(order := np.argsort(owners, kind="stable"))
-        self.steps, self.owners = as_frame(table.drop_columns("sentences")), owners[order]
+        self.steps, self.owners = as_frame(table.select(["run_id", "step", "kind"])), owners[order]
         self.is_users = (self.steps["kind"] == "user").to_numpy(bool)
+        self.is_output = table["is_output"].to_numpy()
         self._places = pd.Index(self.owners << 32 | table["step"].to_numpy())
         lists = table["sentences"].combine_chunks()
         coded = lists.flatten().dictionary_encode()

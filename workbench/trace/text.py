@@ -6,6 +6,7 @@ from functools import lru_cache
 
 # Chats have no tool calls: code is posted in one message and its output comes back in the next.
 CODE_OUTPUT = re.compile(r"\s*(?:exit ?code|return ?code|exit status)\W{1,3}(-?\d+)", re.IGNORECASE)
+_NOTHING_TO_RUN = re.compile(r".{0,30}\bno code\b.{0,60}\b(?:execute|run)\b")
 SENTENCE_END = re.compile(r"[.!?](?=\s|$)|\n")
 AMOUNT = re.compile(r"[$€£] ?(\d{1,3}(?:,\d{3}){1,4}(?:\.\d\d?)?|\d{1,12}(?:\.\d\d?)?)")
 _TERMINAL_CODE = re.compile(
@@ -20,6 +21,11 @@ _LETTERS = bytes.maketrans(
     (string.ascii_uppercase + string.punctuation).encode(),
     (string.ascii_lowercase + " " * len(string.punctuation)).encode(),
 )
+
+
+def is_terminals_reply(text: str) -> bool:
+    """Whether a chat message reads as the output of posted code, or as saying that none was posted."""
+    return bool(CODE_OUTPUT.match(text) or _NOTHING_TO_RUN.match(text))
 
 
 def numbers_in(text: str) -> set[bytes]:

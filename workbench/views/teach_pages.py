@@ -225,10 +225,10 @@ class TeachPages(Pages):
 
         vectors = step_vectors(self._corpus)
         rows = vectors.rows_of(pd.DataFrame(steps, columns=["run_id", "step"]))
-        known = [step for step, row in zip(steps, rows, strict=True) if row >= 0]
         distinct: dict[str, Row] = {}
-        for text, step in zip(vectors.texts(rows[rows >= 0]), known, strict=True):
-            distinct.setdefault(text, step)
+        for step, row in zip(steps, rows, strict=True):
+            if row >= 0 and not vectors.is_output[row]:
+                distinct.setdefault(vectors.texts([row])[0], step)
         return list(distinct.values())
 
     def _card(self, lesson: _Lesson, about: Row) -> Row:
