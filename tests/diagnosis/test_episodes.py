@@ -108,3 +108,18 @@ def test_the_requests_of_any_run_cover_each_step_once():
     for run_id, length in logs.runs[["run_id", "n_steps"]].itertuples(index=False):
         own = requests[requests["run_id"] == run_id]
         assert [n for row in own.itertuples() for n in range(row.first, row.last + 1)] == list(range(length))
+
+
+def test_a_struggle_claims_no_outcome_that_the_log_does_not_show():
+    def editor(command, *result):
+        return call("str_replace_editor", {"command": command, "path": "cart.go"}, *result)
+
+    def summary(*steps):
+        return episodes(*steps, kind="struggle", columns=["summary"])[0][0]
+
+    for last, outcome in [("view", "The file was read in step 2."), ("str_replace", "It worked in step 2.")]:
+        assert summary(*(editor("str_replace", "No match", True) for _ in "12"), editor(last)).endswith(
+            outcome
+        )
+    broken = [sh('ls "a', "bash: unexpected EOF", True) for _ in "12"]
+    assert summary(*broken, sh("ls a")) == 'A malformed command failed 2 times with "bash: unexpected EOF".'

@@ -71,7 +71,7 @@ def _retries(trace: Trace, calls: list[Call]) -> Iterator[Observation]:
         yield RETRY_LOOP.at(
             same[1].step,
             f"{first.tool if first.name == NO_COMMAND else first.name} was called {len(same)} times in a "
-            "row with the same arguments, "
+            f"row with the same {'arguments' if first.command is None else 'command'}, "
             f"from step {first.step} to step {same[-1].step}{outcome}.",
             evidence=[call.step for call in same],
             subject=first.name,

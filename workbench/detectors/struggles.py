@@ -17,6 +17,7 @@ from workbench.trace.text import clipped, without_colours
 from workbench.trace.trace import Call, Trace
 
 TESTS, CODE = "tests", "code"
+_MALFORMED_COMMAND = "A malformed command"
 # Behind a pipe or before a semicolon, a program's exit code is lost and only its output tells.
 _SHOWS_FAILURE = re.compile(
     r"^(?:\[[\w:-]+\] )?\s*(?:--- FAIL: .*|FAIL(?:ED)?\b.*|=* ?(?:Tests: +)?[1-9]\d* failed\b.*"
@@ -78,9 +79,17 @@ class Struggle:
         times = "once" if len(self.failures) == 1 else counted(len(self.failures), "time")
         is_same = len({normalised(each.error or "") for each in self.failures}) == 1
         how = f"{' with' if is_same else ', for example with'} {quoted(error, 140)}" if error else ""
-        worked = "Some passed" if self.goal == TESTS else "It worked"
-        since = f"{worked} in step {self.success.call.step}" if self.success else "No later try worked"
-        return f"{subject} failed {times}{how}. {since}."
+        return f"{subject} failed {times}{how}.{self._outcome}"
+
+    @property
+    def _outcome(self) -> str:
+        if self.success is None:
+            # Nothing that works is malformed, so that goal never has a success.
+            return "" if self.goal == _MALFORMED_COMMAND else " No later try worked."
+        call = self.success.call
+        if call.command is None and not call.writes and self.failures[-1].call.writes:
+            return f" The file was read in step {call.step}."
+        return f" {'Some passed' if self.goal == TESTS else 'It worked'} in step {call.step}."
 
 
 def struggles(trace: Trace) -> list[Struggle]:
@@ -170,7 +179,7 @@ def _goals(each: Try) -> list[str]:
     if program := missing_program(each.output):
         return [goals.get(program, program)]
     if _MALFORMED.search(each.error):
-        return ["A malformed command"]
+        return [_MALFORMED_COMMAND]
     name = (culprit(call) if call.error is not None else None) or call.runner or call.name
     # That a file is not there, or nothing matches, is the answer to a lookup.
     return [] if name in lookups or name == "garbled command" else [goals.get(name, name)]

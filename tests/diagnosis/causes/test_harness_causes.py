@@ -153,6 +153,8 @@ def test_a_failed_model_span_is_a_stop_and_a_programs_own_error_is_not():
          "The longest reply, of 1, had 9,000 output tokens."),
         ([sh("make", duration_s=500)], "one slow call", "The call in step 1 took 500 s."),
         (work(2), "still working", "The agent was still working, after 2 turns."),
+        ([say("Look.", "lead"), say("Looking.", "surfer")], "still working",
+         "The agents were still working."),
         ([call("bash_command", {"keystrokes": "", "duration": 60}) for _ in range(5)], "waiting for commands",
          "The agent waited for output 5 times, for 300 s in all."),
     ],

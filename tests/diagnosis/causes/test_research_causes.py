@@ -1,7 +1,7 @@
 """Teams of agents, and agents that act by writing code."""
 
 from tests.diagnosis.causes.coding_runs import cause_of
-from tests.support import say, user
+from tests.support import call, say, user
 
 ORDER = "Open the museum's ticket page and read out the price for adults."
 
@@ -57,3 +57,8 @@ def test_a_mention_of_made_up_data_is_not_reported_as_its_use():
         "assumed_data",
         'The agent speaks of assumed or made-up data: "The old total was based on mock data."',
     )
+
+
+def test_the_program_that_hands_in_the_answer_is_not_said_to_fail():
+    steps = *program("print(price)", "NameError: price", 1), call("final_answer", {"answer": "12"}, None)
+    assert cause_of(user("Cost?"), *steps)[3].endswith("and no program worked between it and the answer.")

@@ -44,7 +44,9 @@ def failed_programs(trace: Trace) -> Iterator[Observation]:
     failed = [call for call in programs if call.step > worked and call.error]
     if failed and not trace.once(forced_stop) and not _is_mended_in_answer(trace, failed[-1]):
         error = failed[0].error or ""
-        message = f"The program failed with {quoted(error, 100)}, and no later program worked."
+        answers = any(call.kind == "finish" and call.step > failed[-1].step for call in trace.calls)
+        later = "no program worked between it and the answer" if answers else "no later program worked"
+        message = f"The program failed with {quoted(error, 100)}, and {later}."
         yield CODE_NEVER_WORKED.at(failed[0].step, message, detail=normalised(error.partition(":")[0]))
 
 

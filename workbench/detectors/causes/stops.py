@@ -191,4 +191,7 @@ def _time_spent(trace: Trace) -> tuple[str, str]:
     if sum(waits) >= much:
         times = counted(len(waits), "time")
         return "waiting for commands", f"The agent waited for output {times}, for {sum(waits):,.0f} s in all."
+    if len({step.actor for step in trace.steps if step.kind == "message"}) > 1:
+        # A team's log counts notes and handovers as turns.
+        return "still working", "The agents were still working."
     return "still working", f"The agent was still working, after {counted(turns, 'turn')}."
