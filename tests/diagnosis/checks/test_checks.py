@@ -606,7 +606,9 @@ def test_half_an_emoji_in_an_argument_is_shown():
     steps = call("book", {"who": "A\ud83d"}), call("bash", {"command": "rm -r d\ud83d"}), say("It is 3.")
     logs = corpus(run("r", *steps, success=False, **key(("book", {"who": "B"}))))
     assert {"wrong_arguments", "destructive_command"} <= set(wb.detect(logs)["check"])
-    assert wb.localize(logs)["step"].iloc[0] == 0
+    reasons = wb.localize(logs).head(2).set_index("step")["reason"]  # The two are all but tied.
+    assert '"A\N{REPLACEMENT CHARACTER}"' in reasons[0]
+    assert '"rm -r d\N{REPLACEMENT CHARACTER}"' in reasons[1]
 
 
 def test_a_duplicate_states_its_recorded_cost():
