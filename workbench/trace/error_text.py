@@ -4,7 +4,10 @@ import re
 
 from workbench.trace.text import CODE_OUTPUT, without_colours
 
-_EXCEPTION_LINE = re.compile(r"^(?:E +)?([\w.]*(?:Error|Exception)\b(?::.*[^:\[{\n]|))$", re.MULTILINE)
+# Some of Python's own modules call their exception ``error``, as in ``re.error``.
+_EXCEPTION_LINE = re.compile(
+    r"^(?:E +)?([\w.]*(?:Error|Exception|\.error(?=:))\b(?::.*[^:\[{\n]|))$", re.MULTILINE
+)
 _ERROR_WORDS = re.compile(
     r"error|fatal|fail(?:ed|ure\b|s\b|\b)|not found|no such|denied|cannot|can't|could not|invalid|unable"
     r"|timed out|refused|unexpected eof|are ignored"
@@ -27,7 +30,9 @@ def error_line(result: str) -> str:
     text = _WRAPPING.sub("", without_colours(ends)).strip()
     if "\n" not in text:
         return _PROVIDERS_JSON.sub(r"\2", text)[:300]
-    if ("Error" in text or "Exception" in text) and (raised := _EXCEPTION_LINE.findall(text)):
+    if ("Error" in text or "Exception" in text or ".error:" in text) and (
+        raised := _EXCEPTION_LINE.findall(text)
+    ):
         return raised[-1].strip()[:300]
     lines = [line.strip() for line in text.splitlines() if line.strip() and not CODE_OUTPUT.match(line)]
     # Some harnesses add a bracketed footer, such as "[error] ...", to every failure.
