@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from workbench.detectors.causes.harness import many_rejected_replies
+from workbench.detectors.causes.harness import REPLIES_REJECTED, many_rejected_replies
 from workbench.detectors.ending import rejected_replies
-from workbench.detectors.observation import NO_STEP, TYPES, Family, Observation, ObservationType
+from workbench.detectors.observation import NO_STEP, Family, Observation, ObservationType
 from workbench.detectors.registry import detector
 from workbench.phrasing import counted
 from workbench.readers.values import as_number
@@ -16,7 +16,7 @@ from workbench.trace.domains import Topic
 from workbench.trace.error_text import error_line
 from workbench.trace.quoting import normalised, quoted
 from workbench.trace.shell import WAIT
-from workbench.trace.stop_reasons import cause_of_stop, is_interruption
+from workbench.trace.stop_reasons import Stopper, is_interruption, stopper_of
 from workbench.trace.trace import Call, Trace
 
 OUT_OF_TIME = ObservationType(
@@ -72,6 +72,16 @@ TOO_MANY_ERRORS = ObservationType(
     kind="cause",
 )  # fmt: skip
 
+_CAUSES = {
+    Stopper.LOOP: STUCK_IN_LOOP,
+    Stopper.ERRORS: TOO_MANY_ERRORS,
+    Stopper.FORMAT: REPLIES_REJECTED,
+    Stopper.CONTEXT: OUT_OF_CONTEXT,
+    Stopper.PROVIDER: PROVIDER_ERROR,
+    Stopper.CRASH: HARNESS_CRASH,
+    Stopper.TIME: OUT_OF_TIME,
+    Stopper.STEPS: OUT_OF_STEPS,
+}
 _LIMIT_REACHED = re.compile(
     r"max\w* [\w ()]{1,40} (?:reached|exceeded)|reached (?:the )?max\w* \w+"
     r"|agent stopped due to [\w ]{1,40}",
@@ -138,7 +148,7 @@ def forced_stop(trace: Trace) -> Stop | None:
             reasons.append((last.result if last.kind == "span" else last.text) or "")
         elif last.kind != "user" and (limit := _LIMIT_REACHED.match(last.text or "")):
             reasons.append(limit[0])
-    return next((Stop(text, TYPES["cause", name]) for text in reasons if (name := cause_of_stop(text))), None)
+    return next((Stop(text, _CAUSES[by]) for text in reasons if (by := stopper_of(text))), None)
 
 
 def _broken_off(trace: Trace) -> Iterator[Observation]:
