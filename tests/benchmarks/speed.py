@@ -196,7 +196,7 @@ def explorer(folder):
 
 
 def ten_million(folder):
-    """Left out unless named: it writes 10 GB of logs, and takes over half an hour of CPU."""
+    """Left out unless named: it writes 8.5 GB of logs, and takes 45 minutes of CPU."""
     large_store.measure(folder, runs=472_400)
 
 
