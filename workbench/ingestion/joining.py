@@ -17,7 +17,7 @@ from workbench.corpus.tables import array_of, column_values, table_of
 from workbench.ingestion.file_index import FileReading, unpack_run
 from workbench.phrasing import counted, listed
 from workbench.readers.assembly import Assembly
-from workbench.readers.builder import Attachment
+from workbench.readers.attachment import Attachment
 from workbench.readers.entries import Entry, FileOrigin
 from workbench.readers.reading import ReadRun
 from workbench.readers.walk import Key

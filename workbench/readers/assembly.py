@@ -11,7 +11,7 @@ from workbench.corpus.corpus import ImageLoader
 from workbench.corpus.schema import COUNTS, LABELS, PROBLEMS, RUNS, STEPS, as_frame
 from workbench.corpus.step_source import MemorySteps
 from workbench.corpus.tables import row_ranges, table_of, with_run_ids
-from workbench.readers.builder import Attachment
+from workbench.readers.attachment import Attachment
 from workbench.readers.entries import Entry, FileOrigin
 from workbench.readers.identity import distinct_runs
 from workbench.readers.options import Options

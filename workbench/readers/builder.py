@@ -1,7 +1,7 @@
 """Building a run step by step, in the same way for every format."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from workbench.corpus import Label, Run, Step
@@ -10,25 +10,6 @@ from workbench.readers.failures import settle_failure
 from workbench.readers.values import arguments_text, as_count, as_number, as_text, as_time, written_time
 
 USAGE_FIELDS = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
-
-
-@dataclass(slots=True)
-class Attachment:
-    """What a side file says about a run of another file.
-
-    It goes to the runs whose ``task_id`` is ``key``, or whose builder lists it in ``keys``; of
-    several, to those that lie nearest to the side file. A label's ``step`` is a ``source_index`` or
-    a span's id.
-    """
-
-    key: str
-    success: bool | None = None
-    score: float | None = None
-    reference: dict[str, Any] = field(default_factory=dict)
-    """Merged into the run's, such as ``{"grader": report}``."""
-    labels: list[Label] = field(default_factory=list)
-    fallback: bool = False
-    """A summary: it yields to any other verdict, and is not missed if its run is absent."""
 
 
 class RunBuilder:

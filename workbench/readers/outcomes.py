@@ -16,7 +16,7 @@ from workbench.corpus.table_files import Row, Table, frame_table, plain_name
 from workbench.errors import WorkbenchError
 from workbench.files import PathLike
 from workbench.phrasing import counted, listed
-from workbench.readers.builder import Attachment
+from workbench.readers.attachment import Attachment
 from workbench.readers.columns import RUN_NAMES, renamed
 from workbench.readers.discovery import discover
 from workbench.readers.entries import Entry

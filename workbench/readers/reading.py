@@ -9,7 +9,8 @@ from workbench.corpus.identity import AGENT_KINDS, details_of, digest_of
 from workbench.corpus.table_files import plain_name
 from workbench.corpus.tables import to_json, valid_text
 from workbench.errors import WorkbenchError
-from workbench.readers.builder import Attachment, RunBuilder, as_logged
+from workbench.readers.attachment import Attachment
+from workbench.readers.builder import RunBuilder, as_logged
 from workbench.readers.columns import missing_columns
 from workbench.readers.log_file import UNREADABLE, LogFile, cause_of
 from workbench.readers.parsing import is_deeper

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from workbench.corpus import Problem
 from workbench.phrasing import counted, listed
-from workbench.readers.builder import Attachment
+from workbench.readers.attachment import Attachment
 from workbench.readers.entries import Entry, FileOrigin, shared_depth
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from workbench.corpus import Label
-from workbench.readers.builder import Attachment
+from workbench.readers.attachment import Attachment
 from workbench.readers.log_file import LogFile
 from workbench.readers.values import as_text, dicts, dig
 

@@ -12,7 +12,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from workbench.errors import WorkbenchError
-from workbench.readers.builder import Attachment, RunBuilder
+from workbench.readers.attachment import Attachment
+from workbench.readers.builder import RunBuilder
 from workbench.readers.formats._ids import content_id
 from workbench.readers.formats._sessions import Line
 from workbench.readers.log_file import LogFile

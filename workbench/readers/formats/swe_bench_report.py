@@ -7,7 +7,7 @@ Reports are read per instance, as a run's summary, as the leaderboard's ``result
 from collections.abc import Iterator
 from typing import Any
 
-from workbench.readers.builder import Attachment
+from workbench.readers.attachment import Attachment
 from workbench.readers.log_file import LogFile
 from workbench.readers.values import as_dict, as_flag, as_list, without
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from workbench.corpus import Label
 from workbench.labels.taxonomy import category_id, load_taxonomy
-from workbench.readers.builder import Attachment
+from workbench.readers.attachment import Attachment
 from workbench.readers.log_file import LogFile
 from workbench.readers.values import as_text, dicts
 
