@@ -157,6 +157,7 @@ def test_the_heading_of_an_empty_output_is_not_the_error():
         ("Error code: 429 - {'error': {'message': 'Slow down', 'code': 1}}", "Error code: 429 - Slow down"),
         ('{"error": {"message": "No such order"}}', '{"error": {"message": "No such order"}}'),
         ("Traceback:\n    raise source.error(why)\nre.error: bad range 9-0", "re.error: bad range 9-0"),
+        ("Command: make\nOutput: no such target\nError: (none)\nExit Code: 2", "Output: no such target"),
         ("These paths are ignored:\nbuild\nhint: Use -f.\nhint: Or not.", "These paths are ignored: build"),
     ],
 )

@@ -19,6 +19,8 @@ _WRAPPING = re.compile(
     r"|\A(?s:.{0,1000}?)\nProcess running with session ID \d+\n"
     # smolagents repeats the statement before its error, and git follows its own with hints.
     r"|(?:AgentExecutionError: )?Code execution failed at line (?s:.*?) due to: |\nhint: .*"
+    # Gemini CLI prints this field of a command's result even when it is empty.
+    r"|\nError: \(none\)"
 )
 # A model provider's error is the name of an exception and then JSON, whose message comes last.
 _PROVIDERS_JSON = re.compile(r"""(?<= - )\{.{0,200}?["']message["']: ?(["'])(.+?)\1[,}].*""")
